@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.21)
+project(dfsim VERSION 0.1.0 DESCRIPTION "A simulator of dataflow AI accelerators" LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Designated initialisers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# GCC 12 reports overlaps in std::string that are not there (its bug 105329).
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SimGrid REQUIRED IMPORTED_TARGET simgrid)
+find_package(Boost 1.74 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+include(CTest)
+include(cmake/Embed.cmake)
+
+# One library a folder: the linker keeps the dependencies pointing one way.
+function(dfsim_library name)
+  cmake_parse_arguments(ARG "" "" "FOLDERS;USES;PRIVATELY_USES" ${ARGN})
+  list(TRANSFORM ARG_FOLDERS APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARG_FOLDERS})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATELY_USES})
+endfunction()
+
+dfsim_library(dfsim_base FOLDERS base USES fmt::fmt PRIVATELY_USES yaml-cpp)
+dfsim_library(dfsim_arch FOLDERS arch USES dfsim_base)
+dfsim_library(dfsim_graph FOLDERS graph USES dfsim_base Boost::headers)
+dfsim_library(dfsim_program FOLDERS mapping/program USES dfsim_arch)
+dfsim_library(dfsim_mapping FOLDERS mapping mapping/cost mapping/passes mapping/strategies mapping/strategies/*
+              USES dfsim_graph dfsim_program)
+dfsim_library(dfsim_trace FOLDERS sim/trace USES dfsim_program PRIVATELY_USES HDF5::HDF5)
+dfsim_library(dfsim_sim FOLDERS sim USES dfsim_program PRIVATELY_USES PkgConfig::SimGrid)
+dfsim_library(dfsim_scenarios FOLDERS scenarios
+              USES dfsim_mapping dfsim_sim dfsim_trace nlohmann_json::nlohmann_json)
+target_compile_definitions(dfsim_trace PUBLIC DFSIM_VERSION="${PROJECT_VERSION}")
+dfsim_embed(dfsim_arch embedded_systems "${PROJECT_SOURCE_DIR}/arch/systems/*.yaml")
+dfsim_embed(dfsim_graph embedded_models "${PROJECT_SOURCE_DIR}/graph/models/*.yaml")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS tools/cli/*.cpp)
+add_executable(dfsim ${cli_sources})
+target_link_libraries(dfsim PRIVATE dfsim_scenarios CLI11::CLI11)
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace dfsim {
+
+/// A whole input file. Throws an InputError if it cannot be read or is larger than `max_bytes`.
+std::string read_file(const std::filesystem::path& file, std::size_t max_bytes);
+
+/// An output written under a temporary name and renamed when complete, so that a failure or a kill
+/// never damages what the path held before.
+class OutputFile {
+ public:
+  /// Throws an InputError if `target` cannot be written, or is a file that read_file has read.
+  explicit OutputFile(const std::filesystem::path& target);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  const std::filesystem::path& target() const { return target_; }
+  const std::filesystem::path& temporary() const { return temporary_; }
+  void write(std::string_view text) const;
+  void commit();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+};
+
+/// Marks a file that a library reads by itself as an input, which no OutputFile may replace.
+void note_input(const std::filesystem::path& file);
+
+}  // namespace dfsim

@@ -1,0 +1,167 @@
+#include "arch/read_system.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "arch/system_schema.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "base/yaml.h"
+
+namespace dfsim {
+
+std::span<const EmbeddedFile> embedded_systems();
+
+namespace {
+
+Datapath read_datapath(Reader& in, const std::string& unit) {
+  Datapath path{.efficiency = in.number(unit + ".efficiency")};
+  const std::vector<std::string_view> formats = names_of<Format>();
+  for (const std::string& name : in.children(unit + ".rate")) {
+    const std::string key = fmt::format("{}.rate.{}", unit, name);
+    const auto format = std::ranges::find(formats, name);
+    if (format == formats.end()) in.entry(key).reject("unknown number format. " + choices_for(name, formats));
+    path.rates.at(format - formats.begin()) = in.get<FlopRate>(key);
+  }
+  return path;
+}
+
+ProcessingElement read_pe(Reader& in) {
+  const std::vector<Count> tile = in.extents("pe.matrix.tile", 3, 3);
+  ProcessingElement pe{.grid = in.grid("pe.grid"),
+                       .compute_unit = in.text("pe.compute_unit"),
+                       .memory_unit = in.has("pe.memory_unit") ? in.text("pe.memory_unit") : "",
+                       .memory = in.bytes("pe.memory"),
+                       .reserved = in.bytes("pe.reserved"),
+                       .memory_bandwidth = in.get<Bandwidth>("pe.memory_bandwidth"),
+                       .matrix = read_datapath(in, "pe.matrix"),
+                       .vector = read_datapath(in, "pe.vector"),
+                       .tile = {tile[0], tile[1], tile[2]},
+                       .wide_accumulate = in.number("pe.matrix.wide_accumulate"),
+                       .operand_load = in.has("pe.matrix.operand_load")
+                                           ? in.get<Bandwidth>("pe.matrix.operand_load")
+                                           : Bandwidth(),
+                       .skips_zeros = in.flag("pe.matrix.skips_zeros"),
+                       .overlaps_noc = in.flag("pe.overlaps_noc")};
+  if (in.children("pe.matrix.rate").empty()) {
+    throw InputError(
+        "system.pe.matrix.rate is missing. Give a rate a PE for a format, such as {bf16: 1 TFLOP/s}");
+  }
+  if (pe.reserved >= pe.memory) {
+    in.entry("pe.memory").reject("no more than system.pe.reserved, which is " + to_text(pe.reserved));
+  }
+  const Datapath listed = pe.vector;
+  for (std::size_t index = 0; index < format_count; ++index) {
+    if (!listed.native(static_cast<Format>(index))) pe.vector.rates.at(index) = pe.matrix.rates.at(index);
+  }
+  return pe;
+}
+
+MemoryTier read_tier(Reader& in, const std::string& name) {
+  const std::string key = "memory." + name + ".";
+  if (name == "sram") {
+    throw InputError("system.memory.sram: that name is the PEs' own memory, which system.pe.memory sets");
+  }
+  return {.name = name,
+          .capacity = in.bytes(key + "capacity"),
+          .bandwidth = in.get<Bandwidth>(key + "bandwidth"),
+          .latency = in.get<Seconds>(key + "latency"),
+          .efficiency = in.number(key + "efficiency"),
+          .attach = in.choice<Attach>(key + "attach"),
+          .duplex = in.flag(key + "duplex"),
+          .automatic = in.flag(key + "automatic"),
+          .update_bandwidth =
+              in.has(key + "update_bandwidth") ? in.get<Bandwidth>(key + "update_bandwidth") : Bandwidth(),
+          .energy = in.get<Joules>(key + "energy")};
+}
+
+NetworkLevel read_level(Reader& in, const std::string& name) {
+  const std::string key = "network." + name + ".";
+  NetworkLevel level{.name = name,
+                     .size = in.count_or(key + "size", 0),
+                     .topology = in.choice<Topology>(key + "topology"),
+                     .bandwidth = in.get<Bandwidth>(key + "bandwidth"),
+                     .latency = in.get<Seconds>(key + "latency"),
+                     .efficiency = in.number(key + "efficiency"),
+                     .energy = in.get<Joules>(key + "energy")};
+  if (in.has(key + "shape")) {
+    level.shape = in.grid(key + "shape");
+    if (level.size != 0 && level.size != level.shape->size()) {
+      in.entry(key + "shape").reject(fmt::format("the level's size is {}", level.size));
+    }
+    level.size = level.shape->size();
+  }
+  return level;
+}
+
+Compiler read_compiler(Reader& in) {
+  return {.strategy = in.text("compiler.strategy"),
+          .precision = in.choice<Format>("compiler.precision"),
+          .accumulate = in.choice<Format>("compiler.accumulate"),
+          .master_weights = in.choice<Format>("compiler.master_weights"),
+          .fuses_attention = in.choice<int>("compiler.attention") == 0,
+          .fill = in.number("compiler.fill"),
+          .min_matrix_pes = in.count("compiler.min_matrix_pes"),
+          .max_kernel_pes = in.count("compiler.max_kernel_pes"),
+          .tile_tokens = in.count("compiler.tile_tokens"),
+          .buffer_depth = in.number("compiler.buffer_depth")};
+}
+
+}  // namespace
+
+const Catalog& system_catalog() {
+  static const Catalog catalog("system", embedded_systems(), read_yaml);
+  return catalog;
+}
+
+System read_system(const Keys& keys) {
+  Reader in(keys, system_schema());
+  System system{.name = in.text("name"),
+                .description = in.has("description") ? in.text("description") : "",
+                .clock = in.get<Hertz>("clock")};
+  in.set_clock(system.clock);
+  system.pe = read_pe(in);
+  system.noc = {.topology = in.choice<NocTopology>("noc.topology"),
+                .link_bandwidth = in.get<Bandwidth>("noc.link_bandwidth"),
+                .hop_latency = in.get<Seconds>("noc.hop_latency"),
+                .ramp_latency = in.get<Seconds>("noc.ramp_latency"),
+                .efficiency = in.number("noc.efficiency")};
+  for (const std::string& name : in.children("memory")) system.tiers.push_back(read_tier(in, name));
+  std::ranges::stable_sort(system.tiers, std::greater(), &MemoryTier::bandwidth);
+  for (const std::string& name : in.children("network")) system.network.push_back(read_level(in, name));
+  std::ranges::stable_partition(system.network,
+                                [](const NetworkLevel& level) { return level.name == "node"; });
+  system.host = {.bandwidth = in.get<Bandwidth>("host.bandwidth"),
+                 .latency = in.get<Seconds>("host.latency"),
+                 .dispatch = in.get<Seconds>("host.dispatch")};
+  system.overhead = {.kernel = in.get<Seconds>("overhead.kernel"),
+                     .section = in.get<Seconds>("overhead.section"),
+                     .collective = in.get<Seconds>("overhead.collective"),
+                     .step = in.get<Seconds>("overhead.step")};
+  system.compiler = read_compiler(in);
+  if (!in.children("power").empty()) {
+    system.power = Power{.idle = in.get<Watts>("power.idle"),
+                         .flop = in.get<Joules>("power.flop"),
+                         .sram_byte = in.get<Joules>("power.sram_byte"),
+                         .noc_byte = in.get<Joules>("power.noc_byte")};
+  }
+  return system;
+}
+
+Keys at_optimistic_end(const Keys& keys) {
+  Keys result = keys;
+  for (Entry entry : keys.section("system")) {
+    if (entry.high.empty()) continue;
+    const Dimension dimension =
+        system_schema().find(entry.key.substr(entry.key.find('.') + 1))->type.dimension;
+    if (dimension == Dimension::bandwidth || dimension == Dimension::flop_rate ||
+        dimension == Dimension::frequency || entry.key.ends_with(".capacity")) {
+      entry.text = entry.high;
+      result.set(std::move(entry));
+    }
+  }
+  return result;
+}
+
+}  // namespace dfsim

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/format.h"
+#include "base/units.h"
+
+namespace dfsim {
+
+/// The arithmetic of one kind in one PE.
+struct Datapath {
+  std::array<FlopRate, format_count> rates{};
+  double efficiency = 1;  ///< The share of the rate that a kernel's inner loop achieves.
+
+  /// The format that `wanted` runs in: itself, else the narrowest listed one that is as wide.
+  std::optional<Format> native(Format wanted) const;
+  FlopRate rate(Format format) const;
+};
+
+/// The smallest product that a matrix unit does; anything less is padded to it.
+struct Tile {
+  Count m = 1;
+  Count k = 1;
+  Count n = 1;
+};
+
+struct ProcessingElement {
+  Grid grid;
+  std::string compute_unit;
+  std::string memory_unit;  ///< Empty unless memory units are allocated apart from compute units.
+  Bytes memory;
+  Bytes reserved;  ///< Of `memory`: code and routing tables.
+  Bandwidth memory_bandwidth;
+  Datapath matrix;
+  Datapath vector;
+  Tile tile;
+  double wide_accumulate = 1;
+  Bandwidth operand_load;  ///< Zero if loading the stationary operand is free.
+  bool skips_zeros = false;
+  bool overlaps_noc = true;
+};
+
+enum class NocTopology : std::uint8_t { mesh, torus, crossbar };
+constexpr auto names(NocTopology /*tag*/) {
+  return name_list("mesh", "torus", "crossbar");
+}
+
+struct Noc {
+  NocTopology topology = NocTopology::mesh;
+  Bandwidth link_bandwidth;
+  Seconds hop_latency;
+  Seconds ramp_latency;  ///< Entering the network, and again leaving it.
+  double efficiency = 1;
+};
+
+enum class Attach : std::uint8_t { edge, pe };
+constexpr auto names(Attach /*tag*/) {
+  return name_list("edge", "pe");
+}
+
+/// A memory outside the PEs, as one chip sees it.
+struct MemoryTier {
+  std::string name;
+  Bytes capacity;
+  Bandwidth bandwidth;
+  Seconds latency;
+  double efficiency = 1;
+  Attach attach = Attach::edge;
+  bool duplex = false;
+  bool automatic = true;
+  Bandwidth update_bandwidth;  ///< Zero unless the tier runs the optimiser itself.
+  Joules energy;               ///< A byte.
+};
+
+enum class Topology : std::uint8_t { ring, full, switched, mesh, torus };
+constexpr auto names(Topology /*tag*/) {
+  return name_list("ring", "full", "switch", "mesh", "torus");
+}
+
+struct NetworkLevel {
+  std::string name;
+  Count size = 0;  ///< Members, each a group of the level below. Zero: as many as the chips need.
+  std::optional<Grid> shape;
+  Topology topology = Topology::ring;
+  Bandwidth bandwidth;
+  Seconds latency;
+  double efficiency = 1;
+  Joules energy;  ///< A byte and hop.
+};
+
+struct Host {
+  Bandwidth bandwidth;
+  Seconds latency;
+  Seconds dispatch;
+};
+
+struct Overheads {
+  Seconds kernel;
+  Seconds section;
+  Seconds collective;
+  Seconds step;
+};
+
+/// What the vendor's compiler does where the scenario is silent, and the limits that it works within.
+struct Compiler {
+  std::string strategy;
+  Format precision = Format::bf16;
+  Format accumulate = Format::fp32;
+  Format master_weights = Format::fp32;
+  bool fuses_attention = true;
+  double fill = 1;
+  Count min_matrix_pes = 1;
+  Count max_kernel_pes = 0;
+  Count tile_tokens = 0;
+  double buffer_depth = 2;
+};
+
+struct Power {
+  Watts idle;
+  Joules flop;
+  Joules sram_byte;
+  Joules noc_byte;
+};
+
+/// A memory that data can be placed in: the PEs' own, or an index into System::tiers.
+using TierId = int;
+constexpr TierId sram = -1;
+
+/// One chip, and how chips of its kind are wired together.
+struct System {
+  std::string name;
+  std::string description;
+  Hertz clock;
+  ProcessingElement pe;
+  Noc noc;
+  std::vector<MemoryTier> tiers;      ///< Fastest first.
+  std::vector<NetworkLevel> network;  ///< Innermost first.
+  Host host;
+  Overheads overhead;
+  Compiler compiler;
+  std::optional<Power> power;
+
+  Count pes() const { return pe.grid.size(); }
+  FlopRate peak(Format format) const { return pe.matrix.rate(format) * pes(); }
+  std::string tier_name(TierId tier) const { return tier == sram ? "sram" : tiers.at(tier).name; }
+  /// All memories, the PEs' own first.
+  std::vector<TierId> memories() const;
+  /// What data can use of a memory on one chip.
+  Bytes capacity(TierId tier) const;
+  Bandwidth bandwidth(TierId tier) const;
+  /// What the NoC can carry between the chip's edge and its PEs.
+  Bandwidth edge_bandwidth() const;
+  /// Hops across a square region of `pes` PEs.
+  double hops_across(double pes) const;
+  /// The same system with only `budget` PEs a chip, in a rectangle. Off-chip memory stays whole.
+  System limited_to(Count budget) const;
+};
+
+}  // namespace dfsim

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "base/schema.h"
+
+namespace dfsim {
+
+const Schema& system_schema();
+
+}  // namespace dfsim

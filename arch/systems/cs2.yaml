@@ -1,0 +1,58 @@
+description: Cerebras CS-2, one WSE-2 wafer
+clock: {value: 850 MHz, source: "Cerebras/csl-examples timing code; 1.1 GHz is the quoted maximum"}
+pe:
+  grid: {value: 757x996, source: "MeshInfra/WaferLLM and spcl/spatial-collectives: the fabric that programs compile for"}
+  memory: {value: 48 KiB, source: "Cerebras SDK, language appendix"}
+  reserved: {value: 10 KiB, estimate: [2 KiB, 20 KiB], note: kernel code and routing configuration}
+  memory_bandwidth: {value: 24 B/cycle, source: "arXiv:2409.00287: 20 PB/s over 850,000 cores at 1.1 GHz, in whole words"}
+  matrix:
+    rate:
+      fp32: {value: 1 FLOP/cycle, estimate: [1 FLOP/cycle, 2 FLOP/cycle], note: "2n + 10 cycles for n FMACs, second-hand"}
+      fp16: {value: 8 FLOP/cycle, source: "Cerebras SDK, language appendix"}
+      cb16: {value: 8 FLOP/cycle, source: "Cerebras SDK, language appendix"}
+    wide_accumulate: {value: 0.5, source: "Cerebras SDK, language appendix"}
+    efficiency: {value: 0.6, estimate: [0.3, 1], note: compile reports give 3.7 to 4.9 useful FLOP a cycle}
+    skips_zeros: true
+  vector:
+    rate:
+      fp32: {value: 2 FLOP/cycle, source: "Cerebras SDK, language appendix"}
+      fp16: {value: 4 FLOP/cycle, source: "Cerebras SDK, language appendix"}
+    efficiency: {value: 0.1, estimate: [0.005, 1]}
+noc:
+  topology: mesh
+  link_bandwidth: {value: 4 B/cycle, source: "arXiv:2409.00287: 32-bit ports"}
+  hop_latency: {value: 1 cycle, source: "Cerebras SDK deck, SC24 tutorial"}
+  ramp_latency: {value: 5 cycles, source: "Cerebras SDK deck, SC24 tutorial"}
+memory:
+  memoryx:
+    capacity: {value: 12 TB, estimate: [1.2 TB, 1200 TB], note: "sold in this range, arXiv:2503.11698"}
+    bandwidth: {value: 1.2 Tbit/s, estimate: [0.6 Tbit/s, 1.2 Tbit/s], note: "the wafer's whole I/O; MemoryX's own is unpublished"}
+    latency: {value: 5 us, estimate: [1 us, 100 us]}
+    efficiency: {value: 0.8, estimate: [0.1, 1]}
+    update_bandwidth: {value: 1 TB/s, estimate: [50 GB/s, 4 TB/s], note: the DRAM of a dozen servers}
+    energy: {value: 100 pJ, estimate: [30 pJ, 300 pJ]}
+    duplex: true
+    automatic: false
+network:
+  node:
+    topology: switch
+    bandwidth: {value: 1.2 Tbit/s, estimate: [0.6 Tbit/s, 1.2 Tbit/s], note: "SwarmX, taken as the wafer's whole I/O"}
+    latency: {value: 5 us, estimate: [1 us, 20 us]}
+    energy: {value: 100 pJ, estimate: [30 pJ, 300 pJ]}
+host:
+  bandwidth: {value: 10.3 GB/s, source: "hlrs-fcg/cerebras-spmv, measured on a CS-3"}
+  latency: {value: 10 us, estimate: [2 us, 100 us]}
+overhead:
+  kernel: {value: 4843 cycles, source: "hlrs-fcg/cerebras-spmv: a launch on the largest grid"}
+compiler:
+  strategy: whole-graph
+  precision: fp16
+  accumulate: fp16
+  fill: {value: 0.93, source: "arXiv:2601.19904, Table I: allocation levels off there"}
+  max_kernel_pes: {value: 65604, source: "augustuszzq/Regular-DABench-LLM: the largest kernel of GPT-2 small's compile report"}
+  tile_tokens: {value: 256, estimate: [64, 1024]}
+power:
+  idle: {value: 16.1 kW, estimate: [14 kW, 18 kW], note: second-hand}
+  flop: {value: 1.2 pJ, estimate: [0.5 pJ, 3 pJ], note: "with the other energies, about 23 kW under load"}
+  sram_byte: {value: 0.3 pJ, estimate: [0.1 pJ, 1 pJ]}
+  noc_byte: {value: 0.4 pJ, estimate: [0.1 pJ, 1.5 pJ]}

@@ -1,0 +1,57 @@
+description: SambaNova SN30, one RDU of 8 tiles
+clock: {value: 1.6 GHz, estimate: [1 GHz, 2 GHz], note: unpublished; rates are given without it}
+pe:
+  grid: {value: 40x32, source: "ALCF testbed table: 1,280 PCUs; the shape is assumed"}
+  compute_unit: PCU
+  memory_unit: PMU
+  memory: {value: 512 KiB, source: "Peng et al., ICPE 2024, for the SN10"}
+  memory_bandwidth: {value: 234 GB/s, estimate: [100 GB/s, 400 GB/s], note: "the SN10's 150 TB/s over 640 PMUs, second-hand"}
+  matrix:
+    rate:
+      fp32: {value: 134 GFLOP/s, estimate: [67 GFLOP/s, 269 GFLOP/s]}
+      bf16: {value: 537.5 GFLOP/s, estimate: [515 GFLOP/s, 537.5 GFLOP/s], note: "688 TFLOP/s an RDU, second-hand; ALCF lists over 660"}
+    tile: {value: 1x1x32, estimate: [1x1x16, 1x1x32], note: the lanes of a PCU}
+    efficiency: {value: 0.8, estimate: [0.2, 1]}
+  vector:
+    rate:
+      fp32: {value: 67 GFLOP/s, estimate: [30 GFLOP/s, 270 GFLOP/s]}
+      bf16: {value: 134 GFLOP/s, estimate: [60 GFLOP/s, 540 GFLOP/s]}
+noc:
+  topology: mesh
+  link_bandwidth: {value: 64 B/cycle, estimate: [32 B/cycle, 128 B/cycle], note: one vector a cycle}
+  hop_latency: {value: 2 cycles, estimate: [1 cycle, 4 cycles]}
+memory:
+  ddr:
+    capacity: {value: 1 TB, estimate: [0.5 TB, 1.5 TB], note: second-hand}
+    bandwidth: {value: 200 GB/s, source: "arXiv:2601.19904"}
+    latency: {value: 150 ns, estimate: [80 ns, 500 ns]}
+    efficiency: {value: 0.65, estimate: [0.3, 1], note: "the SN10 streams 100 of 154 GB/s, Peng et al."}
+network:
+  # The innermost group is the two-RDU module; four of them make a DataScale node.
+  node:
+    size: {value: 2, source: "SambaNova SN30 transition guide"}
+    topology: full
+    bandwidth: {value: 100 GB/s, estimate: [25 GB/s, 200 GB/s], note: unpublished}
+    latency: {value: 1 us, estimate: [0.3 us, 5 us]}
+  chassis:
+    size: {value: 4, source: "SambaNova SN30 transition guide"}
+    topology: switch
+    bandwidth: {value: 12.5 GB/s, estimate: [2 GB/s, 32 GB/s], note: unpublished}
+    latency: {value: 2 us, estimate: [1 us, 10 us]}
+  cluster:
+    topology: switch
+    bandwidth: {value: 12.5 GB/s, estimate: [3 GB/s, 50 GB/s], note: Ethernet}
+    latency: {value: 5 us, estimate: [2 us, 20 us]}
+host:
+  bandwidth: {value: 32 GB/s, estimate: [16 GB/s, 64 GB/s], note: PCIe}
+overhead:
+  section: {value: 3 ms, estimate: [10 us, 10 ms], note: program and argument load from host software}
+compiler:
+  strategy: sections
+  precision: bf16
+  attention: unfused
+  fill: {value: 0.8, source: "augustuszzq/Regular-DABench-LLM: the compiler's resource scaling"}
+  min_matrix_pes: {value: 48, estimate: [8, 160]}
+  max_kernel_pes: {value: 160, estimate: [40, 640], note: one tile}
+  tile_tokens: {value: 1024, estimate: [128, 2048]}
+  buffer_depth: {value: 2, estimate: [1, 8], note: "PMUs act as double buffers, arXiv:2405.07518"}

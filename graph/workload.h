@@ -1,0 +1,67 @@
+#pragma once
+
+#include "graph/graph.h"
+#include "graph/model.h"
+
+namespace dfsim {
+
+enum class WorkloadKind : std::uint8_t { train, prefill, decode, generate, matmul };
+constexpr auto names(WorkloadKind /*tag*/) {
+  return name_list("train", "prefill", "decode", "generate", "matmul");
+}
+
+enum class Optimizer : std::uint8_t { adam, lamb, sgd };
+constexpr auto names(Optimizer /*tag*/) {
+  return name_list("adam", "lamb", "sgd");
+}
+
+enum class Recompute : std::uint8_t { none, attention, full };
+constexpr auto names(Recompute /*tag*/) {
+  return name_list("none", "attention", "full");
+}
+
+struct Formats {
+  Format precision = Format::bf16;  ///< Of activations and arithmetic.
+  Format weights = Format::bf16;
+  Format mlp_in_weights = Format::bf16;
+  Format kv = Format::bf16;
+  Format accumulate = Format::fp32;  ///< Of partial sums and summed gradients.
+  Format master_weights = Format::fp32;
+};
+
+struct Workload {
+  WorkloadKind kind = WorkloadKind::prefill;
+  Model model;
+  Formats formats;
+  Count batch = 1;
+  Count seq_len = 1;
+  Count output_len = 0;
+  Count head_tokens = 1;
+  Count cache_tokens = 0;  ///< A sequence's room in the cache.
+  bool fused_attention = true;
+  Optimizer optimizer = Optimizer::adam;
+  double sparsity = 0;
+  Product matmul;
+
+  bool has_model() const { return kind <= WorkloadKind::generate; }
+  bool trains() const { return kind == WorkloadKind::train; }
+  bool decodes() const { return kind == WorkloadKind::decode; }
+  /// Tokens of a sequence that one step processes.
+  Count step_tokens() const { return decodes() ? 1 : seq_len; }
+  /// The steps that `generate` is made of. Both keep its room in the cache.
+  Workload prefill_step() const;
+  Workload decode_step(Count cached) const;
+};
+
+/// The part of a step that moves through the machine as one item.
+struct Slice {
+  Count sequences = 1;
+  Count tokens = 1;  ///< Of each sequence.
+};
+
+/// The operators of one slice: forward, and for training also backward and the update.
+Graph build_graph(const Workload& workload, Slice slice, Recompute recompute = Recompute::none);
+/// The graph of the whole step.
+Graph build_graph(const Workload& workload);
+
+}  // namespace dfsim

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <vector>
+
+#include "mapping/program/ticks.h"
+
+namespace dfsim {
+
+struct Event {
+  Ticks time;
+  /// Breaks ties by place in the program, not by who came first, so that all copies break them alike.
+  std::uint32_t order;
+  std::uint32_t is_message : 1;
+  std::uint32_t id : 31;
+};
+
+/// Pending events as a radix heap: time never goes back, so an event moves only a few times, and the many
+/// events of one cycle on a NoC cost no comparisons at all.
+class EventQueue {
+ public:
+  bool empty() const { return filled_ == 0; }
+  Ticks next_time() const { return earliest_[std::countr_zero(filled_)]; }
+
+  void push(Event event) {
+    const auto bucket = std::bit_width(static_cast<std::uint64_t>(event.time ^ last_));
+    const std::uint64_t bit = std::uint64_t{1} << bucket;
+    earliest_[bucket] = (filled_ & bit) == 0 ? event.time : std::min(earliest_[bucket], event.time);
+    filled_ |= bit;
+    buckets_[bucket].push_back(event);
+  }
+
+  /// Replaces `batch` with all events of the next time, in their order.
+  void pop_batch(std::vector<Event>& batch) {
+    const int bucket = std::countr_zero(filled_);
+    std::vector<Event>& events = buckets_[bucket];
+    last_ = earliest_[bucket];
+    filled_ &= filled_ - 1;
+    batch.clear();
+    for (const Event& event : events) {
+      if (event.time == last_) {
+        batch.push_back(event);
+      } else {
+        push(event);
+      }
+    }
+    events.clear();
+    if (!std::ranges::is_sorted(batch, {}, &Event::order)) std::ranges::stable_sort(batch, {}, &Event::order);
+  }
+
+  /// All events, in the order in which they will happen.
+  std::vector<Event> pending() const;
+  void postpone_all(Ticks delay);
+
+ private:
+  std::array<std::vector<Event>, 64> buckets_;
+  std::array<Ticks, 64> earliest_{};
+  std::uint64_t filled_ = 0;
+  Ticks last_ = 0;
+};
+
+}  // namespace dfsim

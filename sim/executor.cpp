@@ -1,0 +1,315 @@
+#include "sim/executor.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace dfsim {
+namespace {
+
+using Kind = Step::Kind;
+using Status = LaneState::Status;
+
+constexpr Count max_events = 2'000'000'000;
+
+Cause main_cause(const TimeByCause& time) {
+  return static_cast<Cause>(std::ranges::max_element(time.parts) - time.parts.begin());
+}
+
+}  // namespace
+
+Executor::Executor(const Program& program, RoutineId routine, PlayOptions options, Ports& ports,
+                   const Earlier& earlier)
+    : program_(program), options_(options), earlier_(earlier), folder_(state_, routine) {
+  ports.clear();
+  state_.ports = &ports;
+  play_.routine = routine;
+}
+
+Play Executor::run() && {
+  enter(play_.routine, 0, none);
+  play_.copies = static_cast<Count>(state_.frames[0].weight);
+  SimGridCore::instance().run(*this);
+  // A run that stalls just ends, whatever the reason.
+  if (state_.frames.live() > 0) report_stall();
+
+  for (const Ports::Group& group : state_.ports->groups) {
+    for (std::int32_t port = 0; port < program_.resources[group.resource].ports; ++port) {
+      const Load& load = state_.ports->states[group.first + port].load;
+      if (load.busy > 0 || load.bytes > 0) play_.loads.push_back({group.resource, port, group.chip, load});
+    }
+    if (group.first < std::ssize(state_.tally.pe_ticks) && state_.tally.pe_ticks[group.first] > 0) {
+      play_.pe_ticks[{group.chip, group.resource}] = state_.tally.pe_ticks[group.first];
+    }
+  }
+  play_.totals = state_.tally.totals;
+  play_.calls = std::move(state_.tally.calls);
+  play_.timeline = std::move(state_.timeline);
+  return std::move(play_);
+}
+
+std::optional<Ticks> Executor::next_event() const {
+  return state_.events.empty() ? std::nullopt : std::optional(state_.events.next_time());
+}
+
+Ticks Executor::play_next() {
+  state_.now = state_.events.next_time();
+  state_.events.pop_batch(batch_);
+  play_.events += std::ssize(batch_);
+  if (play_.events > max_events)
+    throw InputError(fmt::format("the run is past the limit of {} events", with_commas(max_events)));
+  for (const Event& event : batch_) {
+    if (event.is_message) {
+      move(event.id);
+    } else {
+      resume(event.id);
+    }
+  }
+  if (options_.fold) folder_.poll();
+  return state_.now;
+}
+
+void Executor::enter(RoutineId routine_id, std::int32_t chip, int caller) {
+  const Routine& routine = program_.routines[routine_id];
+  const auto copies = static_cast<std::int32_t>(options_.fold ? 1 : routine.copies());
+  LaneState first = caller == none ? LaneState{} : state_.lanes[caller];
+  Frame frame{
+      .routine = routine_id,
+      .weight = (caller == none ? 1 : state_.frames[first.frame].weight) * real(routine.copies()) / copies,
+      .live = copies * std::ssize(routine.lanes) + 1,
+      .caller = caller,
+      .start = state_.now};
+  if (copies > 1) {
+    frame.ring = static_cast<std::int32_t>(routine.axes[0].count);
+    frame.ring_stride = static_cast<std::int32_t>(routine.axes[0].stride);
+  }
+  frame.queues.reserve(copies * routine.queues.size());
+  for (std::int32_t copy = 0; copy < copies; ++copy) {
+    for (const Queue& queue : routine.queues)
+      frame.queues.push_back({queue.initial, queue.capacity - queue.initial});
+  }
+  const int frame_id = state_.frames.add(std::move(frame));
+
+  for (const Lane& lane : routine.lanes) {
+    for (std::int32_t copy = 0; copy < copies; ++copy) {
+      LaneState state{.step = lane.steps.data(),
+                      .end = lane.steps.data() + lane.steps.size(),
+                      .lane = &lane,
+                      .frame = frame_id,
+                      .copy = copy,
+                      .replica = first.replica,
+                      .chip = chip + static_cast<std::int32_t>(lane.chip),
+                      .order = (1U << 31) + static_cast<std::uint32_t>(&lane - routine.lanes.data()),
+                      .pending = 1,
+                      .path = first.path};
+      Count rest = copy;
+      for (const CopyAxis& axis : routine.axes) {
+        (axis.stride == 0 ? state.replica : state.chip) +=
+            static_cast<std::int32_t>(rest % axis.count * std::max<Count>(axis.stride, 1));
+        rest /= axis.count;
+      }
+      resume_at(state_.lanes.add(state), state_.now);
+    }
+  }
+  leave(frame_id, first.path);
+}
+
+/// One of the frame's lanes or messages has ended.
+void Executor::leave(int frame_id, const TimeByCause& path) {
+  Frame& frame = state_.frames[frame_id];
+  if (path.total() > frame.path.total()) frame.path = path;
+  if (--frame.live > 0) return;
+  settle(frame.path);
+  play_.routine_ticks[frame.routine] += real(state_.now - frame.start);
+  if (frame.caller == none) {
+    play_.time = frame.path;
+  } else {
+    state_.lanes[frame.caller].path = frame.path;
+    resume_at(frame.caller, state_.now);
+  }
+  state_.frames.release(frame_id);
+}
+
+void Executor::resume(int id) {
+  LaneState* lane = &state_.lanes[id];
+  if (--lane->pending > 0) return;
+  if (lane->status == Status::in_task) finish_task(*lane);
+  if (lane->status == Status::in_call) finish_call(*lane);
+  if (lane->status == Status::blocked && state_.now > lane->since) reject_wait(*lane);
+  lane->status = Status::running;
+  while (lane->step != lane->end) {
+    if (!take_step(id, *lane)) return;
+  }
+  lane->status = Status::done;
+  folder_.note_end(id);
+  leave(lane->frame, lane->path);
+  state_.lanes.release(id);
+}
+
+bool Executor::take_step(int id, LaneState& lane) {
+  const Step& step = *lane.step;
+  switch (step.kind) {
+    case Kind::work:
+      start_task(id, lane);
+      return false;
+    case Kind::call:
+      start_call(id, lane);
+      return false;
+    case Kind::send:
+      return send(id, lane);
+    case Kind::signal:
+      return signal(id, lane);
+    case Kind::receive:
+      return receive(id, lane);
+    case Kind::idle:
+      ++lane.step;
+      if (options_.ideal) return true;
+      lane.pending = 1;
+      resume_at(id, state_.now + step.amount);
+      return false;
+    case Kind::hold:
+      hold(lane, step);
+      break;
+    case Kind::mark:
+      settle(lane.path);
+      if (lane.copy == 0) play_.marks.push_back(lane.path);
+      break;
+    case Kind::loop:
+      lane.loops[lane.depth++] = {step.amount, ++loop_entries_};
+      break;
+    case Kind::end_loop:
+      if (--lane.loops[lane.depth - 1].remaining > 0) {
+        lane.step = lane.lane->steps.data() + step.id;
+        folder_.note_round(id);
+        return true;
+      }
+      --lane.depth;
+      break;
+  }
+  ++lane.step;
+  return true;
+}
+
+void Executor::start_task(int id, LaneState& lane) {
+  const Task& task = program_.tasks[lane.step->id];
+  settle(lane.path);
+  lane.status = Status::in_task;
+  lane.pending = 1;
+  lane.since = state_.now;
+  if (options_.ideal) {
+    lane.path.add(task.roofline);
+    return resume_at(id, lane.path.total());
+  }
+  const Resource& pes = program_.resources[task.resource];
+  PortState& port =
+      state_.ports->states[state_.ports->find(task.resource, lane.chip, pes.per_replica ? lane.replica : 0)];
+  if (port.free_at > state_.now) {
+    reject_wait(lane);
+    port.load.waited += real(port.free_at - state_.now);
+    lane.path[pes.cause] += port.free_at - state_.now;
+    lane.since = port.free_at;
+  }
+  lane.path.add(task.launch);
+  for (const TransferId stream : task.streams) {
+    ++lane.pending;
+    schedule_hop(make_message(id, stream, Until::delivered, true), lane.path.total());
+  }
+  lane.path.add(task.time);
+  port.free_at = lane.path.total();
+  resume_at(id, port.free_at);
+}
+
+void Executor::finish_task(LaneState& lane) {
+  const TaskId id = (lane.step++)->id;
+  if (options_.ideal) return;
+  const Task& task = program_.tasks[id];
+  const Resource& pes = program_.resources[task.resource];
+  const double weight = state_.frames[lane.frame].weight;
+  const Ticks duration = state_.now - lane.since;
+  const int port = state_.ports->find(task.resource, lane.chip, pes.per_replica ? lane.replica : 0);
+  state_.ports->states[port].load.add({real(duration), 0, task.sram_bytes, real(task.compute_floor)}, 1);
+  Tally& tally = state_.tally;
+  if (port >= std::ssize(tally.pe_ticks)) tally.pe_ticks.resize(port + 1);
+  tally.pe_ticks[port] += real(duration) * real(task.pes);
+  tally.totals.joules += task.energy.real() * weight;
+  tally.totals.model_flops += task.model_flops * weight;
+  for (const auto& [channel, bytes] : task.reserved_bytes) {
+    const Resource& memory = program_.resources[channel];
+    // The replicas of a chip share its channels, whether or not each is played.
+    const double sharers = options_.fold && pes.per_replica ? real(pes.ports) : 1;
+    const Load load{.busy = bytes / memory.bandwidth.real() * ticks_per_second, .bytes = bytes};
+    state_.ports->states[state_.ports->find(channel, lane.chip, 0)].load.add(load, sharers);
+    tally.totals.joules += bytes * memory.energy.real() * weight;
+  }
+  if (!options_.record) return;
+  TimeByCause time = task.time;
+  time.add(task.launch);
+  const Cause cause = duration > time.total() && !task.streams.empty() ? Cause::memory : main_cause(time);
+  state_.timeline.tasks.push_back({id, cause, lane.chip, lane.since, state_.now, 1, weight});
+}
+
+void Executor::start_call(int id, LaneState& lane) {
+  const Step& step = *lane.step;
+  const auto chip = lane.chip + static_cast<std::int32_t>(step.amount);
+  settle(lane.path);
+  lane.pending = 1;
+  lane.since = state_.now;
+  const int earlier = lane.frame == 0 ? earlier_.play_of(step, chip) : none;
+  if (earlier == none) {
+    ++lane.step;
+    return enter(step.id, chip, id);
+  }
+  lane.status = Status::in_call;
+  lane.path.add(earlier_.plays[earlier].time);
+  resume_at(id, lane.path.total());
+}
+
+void Executor::finish_call(LaneState& lane) {
+  const Step& step = *lane.step++;
+  if (options_.ideal) return;
+  const Count chip = lane.chip + step.amount;
+  const int earlier = earlier_.play_of(step, chip);
+  const Play& play = earlier_.plays[earlier];
+  const double weight = state_.frames[lane.frame].weight;
+  state_.tally.calls[{earlier, chip}] += 1;
+  state_.tally.totals.add(play.totals, weight);
+  if (options_.record)
+    state_.timeline.calls.push_back(
+        {earlier, main_cause(play.time), chip, lane.since, state_.now, 1, weight});
+}
+
+void Executor::hold(const LaneState& lane, const Step& step) {
+  if (options_.ideal) return;
+  const double held = state_.tally.held[{lane.chip, step.id}] += real(step.amount);
+  double& peak = play_.peak_held[{lane.chip, step.id}];
+  peak = std::max(peak, held);
+  if (options_.record) state_.timeline.memory.push_back({lane.chip, step.id, state_.now, held});
+}
+
+void Executor::reject_wait(const LaneState& lane) const {
+  const Routine& routine = program_.routines[state_.frames[lane.frame].routine];
+  if (!routine.scheduled || options_.ideal) return;
+  throw RunError(fmt::format("the static schedule of '{}' is not free of conflicts: '{}' waits at {}",
+                             routine.name, lane.lane->name, to_text(to_seconds(state_.now))));
+}
+
+void Executor::report_stall() const {
+  constexpr std::size_t most_listed = 8;
+  std::vector<std::string> waits;
+  for (const LaneState& lane : state_.lanes.all()) {
+    if (lane.status != Status::blocked || waits.size() == most_listed) continue;
+    const Step& step = *lane.step;
+    const Routine& routine = program_.routines[state_.frames[lane.frame].routine];
+    const std::string& name =
+        step.kind == Kind::send ? program_.transfers[step.id].name : routine.queues[step.id].name;
+    waits.push_back(fmt::format("'{}' on chip {} waits {} '{}'", lane.lane->name, lane.chip,
+                                step.kind == Kind::receive ? "to receive" : "for room to send", name));
+  }
+  throw RunError(
+      fmt::format("the run stalled at {}: {}", to_text(to_seconds(state_.now)), fmt::join(waits, "; ")));
+}
+
+}  // namespace dfsim

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "sim/folder.h"
+#include "sim/simgrid_core.h"
+#include "sim/state.h"
+
+namespace dfsim {
+
+/// What an executor needs to know of the routines that have been played before it.
+struct Earlier {
+  std::vector<Play> plays;
+  /// The play that stands for a call on a chip, or none if the call has to be played in place.
+  std::function<int(const Step& call, Count chip)> play_of;
+};
+
+/// Plays one routine on SimGrid's engine. Lanes are state machines, not actors: each runs until its step
+/// has to wait, and an event resumes it. executor.cpp has the lanes, and messages.cpp what moves between
+/// them.
+class Executor : public TickModel {
+ public:
+  Executor(const Program& program, RoutineId routine, PlayOptions options, Ports& ports,
+           const Earlier& earlier);
+
+  /// Throws a RunError that says who waits for what if the routine cannot end.
+  Play run() &&;
+
+ private:
+  std::optional<Ticks> next_event() const override;
+  Ticks play_next() override;
+  void flow_ended(int flow, Ticks at) override;
+
+  void schedule(Ticks time, std::uint32_t order, bool is_message, int id) {
+    if (time > max_ticks) reject_too_long();
+    state_.events.push({time, order, is_message ? 1U : 0U, static_cast<std::uint32_t>(id)});
+  }
+  void resume_at(int lane, Ticks time) { schedule(time, state_.lanes[lane].order, false, lane); }
+  void enter(RoutineId routine, std::int32_t chip, int caller);
+  void leave(int frame, const TimeByCause& path);
+  void resume(int lane);
+  /// Takes the lane's next step, and returns whether it can take another at once.
+  bool take_step(int id, LaneState& lane);
+  void start_task(int id, LaneState& lane);
+  void finish_task(LaneState& lane);
+  void start_call(int id, LaneState& lane);
+  void finish_call(LaneState& lane);
+  void hold(const LaneState& lane, const Step& step);
+  /// Counts time that a lane idled, which nothing else accounts for, as latency.
+  void settle(TimeByCause& path) const { path[Cause::latency] += state_.now - path.total(); }
+  void reject_wait(const LaneState& lane) const;
+  [[noreturn]] void report_stall() const;
+
+  QueueState& queue_at(int frame, std::int32_t copy, QueueId queue, std::int32_t shift = 0);
+  bool block(int id, LaneState& lane, QueueState& queue);
+  void wake(QueueState& queue, const TimeByCause& path);
+  void push(QueueState& queue, const TimeByCause& path);
+  bool receive(int id, LaneState& lane);
+  bool signal(int id, LaneState& lane);
+  bool send(int id, LaneState& lane);
+  int make_message(int lane, TransferId transfer, Until until, bool is_stream);
+  void schedule_hop(int id, Ticks time);
+  void move(int id);
+  int port_of(const Message& message, const Hop& hop);
+  void cross_link(int id);
+  void start_flow(int id);
+  void end_flow(int id);
+  void deliver(int id);
+  void release_waiter(Message& message, const TimeByCause& path, Ticks at);
+
+  const Program& program_;
+  PlayOptions options_;
+  const Earlier& earlier_;
+  State state_;
+  Folder folder_;
+  Play play_;
+  std::vector<Event> batch_;
+  std::map<int, int> fair_links_;  ///< SimGrid's link of a port.
+  std::vector<int> route_;
+  Count loop_entries_ = 0;
+};
+
+}  // namespace dfsim

@@ -1,0 +1,189 @@
+#include "sim/folder.h"
+
+#include <cmath>
+#include <utility>
+
+#include "sim/simgrid_core.h"
+
+namespace dfsim {
+namespace {
+
+template <class Key>
+void extend(std::map<Key, double>& sums, const std::map<Key, double>& then, double periods) {
+  for (auto& [key, sum] : sums) {
+    const auto before = then.find(key);
+    sum += (sum - (before == then.end() ? 0 : before->second)) * periods;
+  }
+}
+
+template <class Sums>
+void extend(Sums& sums, const Sums& then, double periods) {
+  Sums gain = sums;
+  gain.add(then, -1);
+  sums.add(gain, periods);
+}
+
+}  // namespace
+
+void Folder::check() {
+  const int depth = std::exchange(due_, none);
+  const LaneState& anchor = state_->lanes[anchor_];
+  // Routines that are played in place have state of their own, which snapshots do not cover.
+  if (depth >= anchor.depth || state_->frames.all().size() > 1) return;
+  const LoopState loop = anchor.loops.at(depth);
+  Watch& watch = watches_.at(depth);
+  if (watch.entry != loop.entry) watch = {.entry = loop.entry};
+  if (loop.remaining < 3) return;
+  if (watch.snapshot) {
+    if (const Count periods = periods_ahead(*watch.snapshot); periods > 0) {
+      jump(*watch.snapshot, periods);
+      watch = {.entry = loop.entry};
+      return;
+    }
+  }
+  if (++watch.rounds == watch.renew_at) {
+    watch.snapshot = take_snapshot();
+    watch.renew_at += 1 + watch.renew_at / 4;
+  }
+}
+
+std::vector<Folder::Pending> Folder::pending() const {
+  const auto identity = [&](int id) {
+    const Message& message = state_->messages[id];
+    return std::array<std::int64_t, 7>{message.transfer,
+                                       message.hop,
+                                       message.copy,
+                                       message.chip,
+                                       message.waiter,
+                                       std::max<Ticks>(message.tail - state_->now, 0),
+                                       state_->now - message.sent};
+  };
+  std::vector<Pending> all;
+  for (const Event& event : state_->events.pending()) {
+    const int id = event.id;
+    all.push_back(
+        {event.time - state_->now, event.is_message ? identity(id) : std::array<std::int64_t, 7>{none, id}});
+  }
+  for (const int id : state_->flows)
+    all.push_back({none, identity(id), SimGridCore::instance().remaining_bytes(id)});
+  return all;
+}
+
+Folder::Snapshot Folder::take_snapshot() const {
+  const Timeline& timeline = state_->timeline;
+  return {.now = state_->now,
+          .lanes = state_->lanes.all(),
+          .queues = state_->frames[0].queues,
+          .ports = state_->ports->states,
+          .pending = pending(),
+          .tally = state_->tally,
+          .spans = {timeline.tasks.size(), timeline.transfers.size(), timeline.calls.size()}};
+}
+
+Count Folder::periods_of_lanes(const Snapshot& then) const {
+  Count periods = unbounded;
+  for (int id = 0; id < std::ssize(then.lanes); ++id) {
+    const LaneState& was = then.lanes[id];
+    const LaneState& is = state_->lanes[id];
+    if (is.step != was.step || is.status != was.status || is.pending != was.pending) return 0;
+    for (int depth = 0; depth < is.depth; ++depth) {
+      const Count rounds = was.loops[depth].remaining - is.loops[depth].remaining;
+      if (rounds == 0) continue;
+      if (is.loops[depth].entry != was.loops[depth].entry) return 0;
+      periods = std::min(periods, (is.loops[depth].remaining - 1) / rounds);
+    }
+  }
+  return periods == unbounded ? 0 : periods;
+}
+
+/// A queue may fill or drain steadily, as long as it stays too far from full and empty to hold anyone up.
+Count Folder::periods_of_queues(const Snapshot& then) const {
+  Count periods = unbounded;
+  const std::vector<QueueState>& queues = state_->frames[0].queues;
+  for (std::size_t id = 0; id < queues.size(); ++id) {
+    const QueueState& was = then.queues[id];
+    const QueueState& is = queues[id];
+    const Count gain = is.level - was.level;
+    if (gain == 0 && is.room == was.room) continue;
+    const Count swing = is.traffic - was.traffic;
+    if (gain != was.room - is.room || std::min(was.level, was.room) <= swing) return 0;
+    periods = std::min(periods, ((gain < 0 ? is.level : is.room) - swing) / std::abs(gain));
+  }
+  return periods;
+}
+
+bool Folder::same_activity(const Snapshot& then) const {
+  const auto same_port = [&](const PortState& is, const PortState& was) {
+    return std::max<Ticks>(is.free_at - state_->now, 0) == std::max<Ticks>(was.free_at - then.now, 0);
+  };
+  const auto same_event = [](const Pending& is, const Pending& was) {
+    return is.in == was.in && is.identity == was.identity &&
+           std::abs(is.remaining_bytes - was.remaining_bytes) <= 1e-11 * is.remaining_bytes;
+  };
+  return std::ranges::equal(state_->ports->states, then.ports, same_port) &&
+         std::ranges::equal(pending(), then.pending, same_event);
+}
+
+Count Folder::periods_ahead(const Snapshot& then) const {
+  Count periods = periods_of_lanes(then);
+  if (periods > 0) periods = std::min(periods, periods_of_queues(then));
+  return periods > 0 && same_activity(then) ? periods : 0;
+}
+
+void Folder::jump(const Snapshot& then, Count periods) {
+  const Ticks period = state_->now - then.now;
+  if (Wide{period} * periods + state_->now > max_ticks) reject_too_long();
+  const Ticks delay = period * periods;
+  // In the steady state every chain of causes runs round the same critical cycle as the anchor's.
+  TimeByCause cycle = state_->lanes[anchor_].path;
+  cycle.add(then.lanes[anchor_].path, -1);
+  cycle[Cause::latency] += period - cycle.total();
+
+  for (int id = 0; id < std::ssize(then.lanes); ++id) {
+    LaneState& lane = state_->lanes[id];
+    lane.since += delay;
+    lane.path.add(cycle, periods);
+    for (int depth = 0; depth < lane.depth; ++depth) {
+      lane.loops[depth].remaining -=
+          (then.lanes[id].loops[depth].remaining - lane.loops[depth].remaining) * periods;
+    }
+  }
+  for (std::size_t id = 0; id < then.queues.size(); ++id) {
+    QueueState& queue = state_->frames[0].queues[id];
+    for (const auto count : {&QueueState::level, &QueueState::room, &QueueState::traffic}) {
+      queue.*count += (queue.*count - then.queues[id].*count) * periods;
+    }
+    queue.path.add(cycle, periods);
+  }
+  for (Message& message : state_->messages.all()) {
+    message.sent += delay;
+    message.tail += delay;
+    message.path.add(cycle, periods);
+  }
+  for (PortState& port : state_->ports->states) port.free_at += delay;
+  extend_tally(then, real(periods));
+  state_->timeline.jumps.push_back({routine_, 0, state_->now, period, periods});
+  state_->events.postpone_all(delay);
+  state_->now += delay;
+}
+
+void Folder::extend_tally(const Snapshot& then, double periods) {
+  Tally& tally = state_->tally;
+  extend(tally.totals, then.tally.totals, periods);
+  extend(tally.calls, then.tally.calls, periods);
+  extend(tally.held, then.tally.held, periods);
+  for (std::size_t id = 0; id < then.tally.pe_ticks.size(); ++id) {
+    tally.pe_ticks[id] += (tally.pe_ticks[id] - then.tally.pe_ticks[id]) * periods;
+  }
+  for (std::size_t id = 0; id < then.ports.size(); ++id)
+    extend(state_->ports->states[id].load, then.ports[id].load, periods);
+
+  Timeline& timeline = state_->timeline;
+  const std::array lists{&timeline.tasks, &timeline.transfers, &timeline.calls};
+  for (std::size_t list = 0; list < lists.size(); ++list) {
+    for (std::size_t row = then.spans[list]; row < lists[list]->size(); ++row)
+      (*lists[list])[row].repeats *= 1 + periods;
+  }
+}
+
+}  // namespace dfsim

@@ -1,0 +1,84 @@
+#include "sim/footprint.h"
+
+#include <algorithm>
+#include <map>
+
+namespace dfsim {
+namespace {
+
+using Kind = Step::Kind;
+
+bool is_call(const Step& step) {
+  return step.kind == Kind::call;
+}
+
+/// One of each step of a lane that differs in what it uses.
+std::vector<const Step*> distinct_steps(const Lane& lane) {
+  const auto identity = [](const Step* step) {
+    return std::tuple(step->kind, step->id, step->amount, step->until);
+  };
+  std::vector<const Step*> steps;
+  for (const Step& step : lane.steps) {
+    if (step.kind == Kind::work || step.kind == Kind::send || is_call(step)) steps.push_back(&step);
+  }
+  std::ranges::sort(steps, {}, identity);
+  steps.erase(std::ranges::unique(steps, {}, identity).begin(), steps.end());
+  return steps;
+}
+
+}  // namespace
+
+Footprints::Footprints(const Program& program) : program_(&program), uses_(program.routines.size()) {
+  for (const Routine& routine : program.routines) analyse(routine);
+}
+
+void Footprints::add_uses(const Lane& lane, const Step& step, std::vector<Use>& uses) const {
+  const auto add_route = [&](TransferId transfer) {
+    for (const Hop& hop : program_->transfers[transfer].hops) {
+      if (hop.resource != none) uses.push_back({hop.resource, hop.port, lane.chip + hop.chip});
+    }
+  };
+  if (step.kind == Kind::send) add_route(step.id);
+  if (step.kind == Kind::work) {
+    uses.push_back({program_->tasks[step.id].resource, 0, lane.chip});
+    for (const TransferId stream : program_->tasks[step.id].streams) add_route(stream);
+  }
+  if (is_call(step)) {
+    for (const Use& use : uses_[step.id])
+      uses.push_back({use.resource, use.port, use.chip + lane.chip + step.amount});
+  }
+}
+
+void Footprints::analyse(const Routine& routine) {
+  // A message that its sender does not wait for is on its way while the lane goes on, like another lane.
+  std::vector<std::pair<Use, const Lane*>> users;
+  std::vector<Use> uses;
+  for (const Lane& lane : routine.lanes) {
+    for (const Step* step : distinct_steps(lane)) {
+      uses.clear();
+      add_uses(lane, *step, uses);
+      const bool detached = step->kind == Kind::send && step->until == Until::posted && !routine.scheduled;
+      for (const Use& use : uses) users.emplace_back(use, detached ? nullptr : &lane);
+    }
+  }
+  std::ranges::sort(users);
+  users.erase(std::ranges::unique(users).begin(), users.end());
+
+  std::vector<Use>& all = uses_[&routine - program_->routines.data()];
+  std::vector<Use> shared;
+  for (const auto& [use, user] : users) (!all.empty() && all.back() == use ? shared : all).push_back(use);
+  if (shared.empty()) return;
+  for (const Lane& lane : routine.lanes) {
+    for (const Step& step : lane.steps) {
+      if (!is_call(step)) continue;
+      uses.clear();
+      add_uses(lane, step, uses);
+      if (std::ranges::any_of(uses,
+                              [&](const Use& use) { return std::ranges::binary_search(shared, use); })) {
+        contested_.insert(&step);
+      }
+    }
+  }
+}
+
+}  // namespace dfsim

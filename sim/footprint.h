@@ -1,0 +1,34 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "mapping/program/program.h"
+
+namespace dfsim {
+
+/// Finds the calls that have their resources to themselves. Such a routine takes the same time whenever it
+/// is called, so it is played once; any other is played in place each time.
+class Footprints {
+ public:
+  explicit Footprints(const Program& program);
+
+  bool is_private(const Step& call) const { return !contested_.contains(&call); }
+
+ private:
+  struct Use {
+    ResourceId resource;
+    std::int32_t port;
+    Count chip;
+    friend auto operator<=>(const Use&, const Use&) = default;
+  };
+
+  void add_uses(const Lane& lane, const Step& step, std::vector<Use>& uses) const;
+  void analyse(const Routine& routine);
+
+  const Program* program_;
+  std::vector<std::vector<Use>> uses_;  ///< By routine, of its first copy.
+  std::set<const Step*> contested_;
+};
+
+}  // namespace dfsim

@@ -1,0 +1,240 @@
+// The executor's queues and messages. A message is a packet on exclusive links and a SimGrid flow on fair
+// ones.
+#include <algorithm>
+#include <utility>
+
+#include "base/errors.h"
+#include "sim/executor.h"
+
+namespace dfsim {
+
+QueueState& Executor::queue_at(int frame_id, std::int32_t copy, QueueId queue, std::int32_t shift) {
+  Frame& frame = state_.frames[frame_id];
+  if (frame.ring > 1 && shift != 0) copy += (copy % frame.ring + shift) % frame.ring - copy % frame.ring;
+  return frame.queues[copy * program_.routines[frame.routine].queues.size() + queue];
+}
+
+bool Executor::block(int id, LaneState& lane, QueueState& queue) {
+  lane.status = LaneState::Status::blocked;
+  lane.pending = 1;
+  lane.since = state_.now;
+  lane.next_waiter = std::exchange(queue.first_waiter, id);
+  return false;
+}
+
+void Executor::wake(QueueState& queue, const TimeByCause& path) {
+  for (int id = std::exchange(queue.first_waiter, none); id != none; id = state_.lanes[id].next_waiter) {
+    if (state_.lanes[id].since < state_.now) state_.lanes[id].path = path;
+    resume_at(id, state_.now);
+  }
+}
+
+void Executor::push(QueueState& queue, const TimeByCause& path) {
+  ++queue.level;
+  ++queue.traffic;
+  queue.path = path;
+  wake(queue, path);
+}
+
+bool Executor::receive(int id, LaneState& lane) {
+  QueueState& queue = queue_at(lane.frame, lane.copy, lane.step->id);
+  if (queue.level == 0) return block(id, lane, queue);
+  --queue.level;
+  ++queue.room;
+  ++queue.traffic;
+  // A scheduled lane idles instead of waiting, so what it idled for is known only now.
+  if (queue.path.total() > lane.path.total()) lane.path = queue.path;
+  wake(queue, lane.path);
+  ++lane.step;
+  return true;
+}
+
+bool Executor::signal(int id, LaneState& lane) {
+  QueueState& queue = queue_at(lane.frame, lane.copy, lane.step->id);
+  if (queue.room == 0) return block(id, lane, queue);
+  --queue.room;
+  settle(lane.path);
+  push(queue, lane.path);
+  ++lane.step;
+  return true;
+}
+
+bool Executor::send(int id, LaneState& lane) {
+  const Step& step = *lane.step;
+  const std::vector<Hop>& hops = program_.transfers[step.id].hops;
+  for (const Hop& hop : hops) {
+    if (hop.queue == none) continue;
+    QueueState& queue = queue_at(lane.frame, lane.copy, hop.queue, hop.shift);
+    if (queue.room == 0) return block(id, lane, queue);
+  }
+  for (const Hop& hop : hops) {
+    if (hop.queue == none) continue;
+    QueueState& queue = queue_at(lane.frame, lane.copy, hop.queue, hop.shift);
+    --queue.room;
+    ++queue.traffic;
+  }
+  settle(lane.path);
+  ++lane.step;
+  const bool waits = step.until != Until::posted;
+  lane.pending = waits ? 1 : 0;
+  move(make_message(id, step.id, step.until, false));
+  return !waits;
+}
+
+int Executor::make_message(int lane_id, TransferId transfer, Until until, bool is_stream) {
+  const LaneState& lane = state_.lanes[lane_id];
+  ++state_.frames[lane.frame].live;
+  const Ticks sent = lane.path.total();
+  return state_.messages.add({transfer, 0, lane.frame, lane.copy, lane.replica, lane.chip,
+                              until == Until::posted ? none : lane_id, until, is_stream, false, sent, sent,
+                              lane.path});
+}
+
+void Executor::schedule_hop(int id, Ticks time) {
+  const Message& message = state_.messages[id];
+  constexpr std::uint32_t hop_bits = 8;
+  const auto place =
+      (static_cast<std::uint32_t>(message.transfer) << hop_bits) + static_cast<std::uint32_t>(message.hop);
+  schedule(time, place % (1U << 31), true, id);
+}
+
+void Executor::move(int id) {
+  const Message& message = state_.messages[id];
+  const Hop& hop = program_.transfers[message.transfer].hops[message.hop];
+  if (hop.resource == none) {
+    deliver(id);
+  } else if (message.is_flowing) {
+    end_flow(id);
+  } else if (program_.resources[hop.resource].sharing == Sharing::fair && !options_.ideal) {
+    start_flow(id);
+  } else {
+    cross_link(id);
+  }
+}
+
+int Executor::port_of(const Message& message, const Hop& hop) {
+  const Frame& frame = state_.frames[message.frame];
+  std::int32_t chip = message.chip + hop.chip;
+  if (frame.ring > 1 && hop.shift != 0) {
+    const std::int32_t place = message.copy % frame.ring;
+    chip += ((place + hop.shift) % frame.ring - place) * frame.ring_stride;
+  }
+  return state_.ports->find(hop.resource, chip,
+                            hop.port + (program_.resources[hop.resource].per_replica ? message.replica : 0));
+}
+
+void Executor::release_waiter(Message& message, const TimeByCause& path, Ticks at) {
+  const int id = std::exchange(message.waiter, none);
+  LaneState& lane = state_.lanes[id];
+  if (path.total() > lane.path.total()) lane.path = path;
+  resume_at(id, at);
+}
+
+/// Cut-through: the head goes on as soon as it has the link, and the link is held until the tail has passed.
+void Executor::cross_link(int id) {
+  Message& message = state_.messages[id];
+  const Transfer& transfer = program_.transfers[message.transfer];
+  const Hop& hop = transfer.hops[message.hop];
+  const Resource& link = program_.resources[hop.resource];
+  Ticks head = state_.now;
+  if (!options_.ideal) {
+    PortState& port = state_.ports->states[port_of(message, hop)];
+    if (port.free_at > head && program_.routines[state_.frames[message.frame].routine].scheduled) {
+      throw RunError("the static schedule is not free of conflicts: '" + transfer.name + "' waits for " +
+                     link.name);
+    }
+    head = std::max(head, port.free_at);
+    const Ticks tail = std::max(message.tail, head + hop.duration);
+    const double bytes = transfer.bytes.real();
+    port.free_at = tail;
+    port.load.add({real(hop.duration), real(head - state_.now), bytes}, 1);
+    state_.tally.totals.joules +=
+        bytes * link.energy.real() * real(transfer.copies) * state_.frames[message.frame].weight;
+    message.path[link.cause] += tail - message.tail;
+    message.tail = tail;
+  }
+  if (message.waiter != none && message.until == Until::left)
+    release_waiter(message, message.path, message.tail);
+  message.tail += hop.latency;
+  message.path[Cause::latency] += hop.latency;
+
+  for (std::int32_t next = hop.child; next != none; next = transfer.hops[next].sibling) {
+    int branch = id;
+    if (transfer.hops[next].sibling != none) {
+      branch = state_.messages.add(Message(state_.messages[id]));
+      state_.messages[branch].waiter = none;
+      state_.messages[branch].is_stream = true;
+      ++state_.frames[state_.messages[branch].frame].live;
+    }
+    state_.messages[branch].hop = next;
+    schedule_hop(branch,
+                 transfer.hops[next].resource == none ? state_.messages[branch].tail : head + hop.latency);
+  }
+}
+
+void Executor::start_flow(int id) {
+  Message& message = state_.messages[id];
+  const Transfer& transfer = program_.transfers[message.transfer];
+  SimGridCore& core = SimGridCore::instance();
+  route_.clear();
+  for (const Hop& hop : transfer.hops) {
+    if (hop.resource == none) continue;
+    const auto [link, is_new] = fair_links_.try_emplace(port_of(message, hop));
+    if (is_new) link->second = core.add_link(program_.resources[hop.resource].bandwidth);
+    route_.push_back(link->second);
+  }
+  message.is_flowing = true;
+  if (!transfer.bytes) return schedule_hop(id, state_.now);
+  state_.flows.push_back(id);
+  core.start_flow(id, route_, transfer.bytes.real());
+}
+
+void Executor::flow_ended(int flow, Ticks at) {
+  std::erase(state_.flows, flow);
+  schedule_hop(flow, at);
+}
+
+void Executor::end_flow(int id) {
+  Message& message = state_.messages[id];
+  const Transfer& transfer = program_.transfers[message.transfer];
+  const double bytes = transfer.bytes.real();
+  const Hop& slowest = *std::ranges::max_element(transfer.hops, {}, &Hop::duration);
+  const Ticks elapsed = state_.now - message.sent;
+  Ticks latency = 0;
+  for (const Hop& hop : transfer.hops) {
+    if (hop.resource == none) continue;
+    const Ticks waited = &hop == &slowest ? std::max<Ticks>(elapsed - hop.duration, 0) : 0;
+    state_.ports->states[port_of(message, hop)].load.add({real(hop.duration), real(waited), bytes}, 1);
+    state_.tally.totals.joules += bytes * program_.resources[hop.resource].energy.real() *
+                                  real(transfer.copies) * state_.frames[message.frame].weight;
+    latency += hop.latency;
+  }
+  message.path[program_.resources[slowest.resource].cause] += elapsed;
+  if (message.waiter != none && message.until == Until::left)
+    release_waiter(message, message.path, state_.now);
+  message.path[Cause::latency] += latency;
+  message.hop = static_cast<std::int32_t>(transfer.hops.size()) - 1;
+  schedule_hop(id, state_.now + latency);
+}
+
+void Executor::deliver(int id) {
+  Message& message = state_.messages[id];
+  const Transfer& transfer = program_.transfers[message.transfer];
+  const Hop& hop = transfer.hops[message.hop];
+  if (hop.queue != none) push(queue_at(message.frame, message.copy, hop.queue, hop.shift), message.path);
+  if (message.waiter != none) release_waiter(message, message.path, state_.now);
+  if (!message.is_stream) {
+    const double copies = state_.frames[message.frame].weight * real(transfer.copies);
+    state_.tally.totals.transfers += copies;
+    if (options_.record) {
+      const ResourceId first = transfer.hops[0].resource;
+      const Cause cause = first == none ? Cause::latency : program_.resources[first].cause;
+      state_.timeline.transfers.push_back(
+          {message.transfer, cause, message.chip, message.sent, state_.now, 1, copies});
+    }
+  }
+  leave(message.frame, message.path);
+  state_.messages.release(id);
+}
+
+}  // namespace dfsim

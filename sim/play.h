@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "mapping/program/program.h"
+#include "mapping/program/timeline.h"
+
+namespace dfsim {
+
+struct PlayOptions {
+  bool fold = true;
+  /// Datasheet figures, no overheads, no contention, and latency alone for a hop: gives the critical path.
+  bool ideal = false;
+  bool record = false;
+};
+
+/// Sums over a play, with each folded copy and repeat counted.
+struct Totals {
+  double transfers = 0;
+  double joules = 0;
+  double model_flops = 0;
+
+  void add(const Totals& other, double times) {
+    transfers += other.transfers * times;
+    joules += other.joules * times;
+    model_flops += other.model_flops * times;
+  }
+};
+
+/// A routine that was played before and is used again: its play, and the chip that it is moved to.
+using CallSite = std::pair<int, Count>;
+
+/// One run of a routine through the event core. Chips count from the routine's first, and times from its
+/// start.
+struct Play {
+  RoutineId routine = none;
+  TimeByCause time;  ///< Along the chain of events that ended it.
+  std::vector<TimeByCause> marks;
+  Totals totals;                ///< With those of the plays that it calls.
+  std::vector<PortLoad> loads;  ///< Its own.
+  std::map<std::pair<Count, TierId>, double> peak_held;
+  std::map<std::pair<Count, ResourceId>, double> pe_ticks;  ///< Busy PEs x time, of each group of PEs.
+  std::map<RoutineId, double> routine_ticks;                ///< Of itself, and of what it played in place.
+  std::map<CallSite, double> calls;
+  Count copies = 1;  ///< That the played ones stand for, each.
+  Count events = 0;
+  Timeline timeline;
+};
+
+}  // namespace dfsim

@@ -1,0 +1,171 @@
+#include "sim/simulate.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "sim/executor.h"
+#include "sim/footprint.h"
+
+namespace dfsim {
+namespace {
+
+/// Plays a routine after those that it calls, each of them once.
+class Player {
+ public:
+  Player(const Program& program, PlayOptions options, const Footprints& footprints)
+      : program_(program),
+        options_(options),
+        footprints_(footprints),
+        ports_(program),
+        played_(program.routines.size(), none) {
+    earlier_.play_of = [this](const Step& call, Count /*chip*/) {
+      return reuses(call) ? played_[call.id] : none;
+    };
+  }
+
+  /// The plays, each after those that it calls.
+  std::vector<Play> play_all(RoutineId root) && {
+    play(root);
+    return std::move(earlier_.plays);
+  }
+
+ private:
+  bool reuses(const Step& call) const {
+    return options_.fold && (options_.ideal || footprints_.is_private(call));
+  }
+
+  void play(RoutineId id) {
+    if (played_[id] != none) return;
+    for (const Lane& lane : program_.routines[id].lanes) {
+      for (const Step& step : lane.steps) {
+        if (step.kind == Step::Kind::call && reuses(step)) play(step.id);
+      }
+    }
+    Play done = Executor(program_, id, options_, ports_, earlier_).run();
+    played_[id] = static_cast<int>(earlier_.plays.size());
+    earlier_.plays.push_back(std::move(done));
+  }
+
+  const Program& program_;
+  PlayOptions options_;
+  const Footprints& footprints_;
+  Ports ports_;
+  std::vector<int> played_;
+  Earlier earlier_;
+};
+
+/// How often a play stands for a call on one chip, and when it first does.
+struct Uses {
+  double times = 0;
+  double copies = 1;
+  Ticks first = max_ticks;
+};
+
+void append(std::vector<Span>& into, const std::vector<Span>& spans, Count chip, const Uses& uses) {
+  for (Span span : spans) {
+    span.chip += chip;
+    span.start += uses.first;
+    span.end += uses.first;
+    span.repeats *= uses.times;
+    span.copies *= uses.copies;
+    into.push_back(span);
+  }
+}
+
+/// A play is written out where it is first used on a chip; its other uses are counts on those rows.
+void append(Timeline& into, const std::vector<Play>& plays, const Timeline& timeline, Count chip,
+            const Uses& uses) {
+  append(into.tasks, timeline.tasks, chip, uses);
+  append(into.transfers, timeline.transfers, chip, uses);
+  const std::size_t first_call = into.calls.size();
+  append(into.calls, timeline.calls, chip, uses);
+  for (std::size_t row = first_call; row < into.calls.size(); ++row)
+    into.calls[row].id = plays[into.calls[row].id].routine;
+  for (const MemoryChange& change : timeline.memory) {
+    into.memory.push_back({change.chip + chip, change.tier, change.time + uses.first, change.held});
+  }
+  for (const Jump& jump : timeline.jumps) {
+    into.jumps.push_back({jump.routine, chip, jump.start + uses.first, jump.period, jump.periods});
+  }
+}
+
+/// Adds a play's own loads, moved to `chip`.
+void add_loads(Outcome& outcome, const Program& program, const Play& play, Count chip, double times,
+               double copies) {
+  for (const PortLoad& port : play.loads) {
+    outcome.loads.push_back({port.resource, port.port, port.chip + chip, {}});
+    outcome.loads.back().load.add(port.load, times);
+    const Resource& resource = program.resources[port.resource];
+    if (resource.tier == sram) continue;
+    if (resource.tier >= std::ssize(outcome.tier_bytes)) outcome.tier_bytes.resize(resource.tier + 1);
+    outcome.tier_bytes[resource.tier] += port.load.bytes * times * copies;
+  }
+  for (const auto& [place, ticks] : play.pe_ticks)
+    outcome.pe_ticks[{place.first + chip, place.second}] += ticks * times;
+  for (const auto& [routine, ticks] : play.routine_ticks) outcome.routine_ticks[routine] += ticks * times;
+  for (const auto& [place, held] : play.peak_held) {
+    double& peak = outcome.peak_bytes[{place.first + chip, place.second}];
+    peak = std::max(peak, held);
+  }
+}
+
+void merge_equal_ports(std::vector<PortLoad>& loads) {
+  const auto place = [](const PortLoad& port) { return std::tuple(port.chip, port.resource, port.port); };
+  if (!std::ranges::is_sorted(loads, {}, place)) std::ranges::stable_sort(loads, {}, place);
+  std::size_t kept = 0;
+  for (const PortLoad& port : loads) {
+    if (kept > 0 && place(loads[kept - 1]) == place(port)) {
+      loads[kept - 1].load.add(port.load, 1);
+    } else {
+      loads[kept++] = port;
+    }
+  }
+  loads.resize(kept);
+}
+
+/// Walks from the main play down to those that it calls, and places each on its chips.
+void gather(Outcome& outcome, const Program& program, const std::vector<Play>& plays) {
+  std::map<CallSite, Uses, std::greater<>> sites{
+      {{static_cast<int>(plays.size()) - 1, 0}, {.times = 1, .first = 0}}};
+  for (const auto& [site, uses] : sites) {
+    const auto [index, chip] = site;
+    const Play& play = plays[index];
+    const double copies = uses.copies * real(play.copies);
+    add_loads(outcome, program, play, chip, uses.times / real(program.rounds), copies);
+    append(outcome.timeline, plays, play.timeline, chip, uses);
+    for (const auto& [callee, times] : play.calls) {
+      Uses& below = sites[{callee.first, callee.second + chip}];
+      below.times += uses.times * times;
+      below.copies = copies;
+    }
+    for (const Span& call : play.timeline.calls) {
+      Ticks& first = sites[{call.id, call.chip + chip}].first;
+      first = std::min(first, uses.first + call.start);
+    }
+  }
+  merge_equal_ports(outcome.loads);
+}
+
+}  // namespace
+
+Outcome simulate(const Program& program, PlayOptions options) {
+  const Footprints footprints(program);
+  const std::vector<Play> plays = Player(program, options, footprints).play_all(program.main);
+  Outcome outcome{.time = plays.back().time};
+  for (const Play& play : plays) {
+    outcome.events += play.events;
+    if (play.marks.size() < 2) continue;
+    outcome.time = play.marks.back();
+    outcome.time.add(play.marks[play.marks.size() - 2], -1);
+  }
+  outcome.totals.add(plays.back().totals, 1 / real(program.rounds));
+  gather(outcome, program, plays);
+  for (const Resident& resident : program.residents)
+    outcome.peak_bytes[{resident.chip, resident.tier}] += resident.bytes.real();
+
+  const RoutineId path = program.path == none ? program.main : program.path;
+  outcome.critical_path = Player(program, {.ideal = true}, footprints).play_all(path).back().time;
+  return outcome;
+}
+
+}  // namespace dfsim

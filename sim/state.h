@@ -1,0 +1,159 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "sim/event_queue.h"
+#include "sim/play.h"
+
+namespace dfsim {
+
+/// Objects with small integer ids, whose places are used again.
+template <class T>
+class Pool {
+ public:
+  int add(T item) {
+    if (free_.empty()) {
+      items_.push_back(std::move(item));
+      return static_cast<int>(items_.size()) - 1;
+    }
+    const int id = free_.back();
+    free_.pop_back();
+    items_[id] = std::move(item);
+    return id;
+  }
+  void release(int id) { free_.push_back(id); }
+  std::size_t live() const { return items_.size() - free_.size(); }
+  T& operator[](int id) { return items_[id]; }
+  const T& operator[](int id) const { return items_[id]; }
+  /// With the released ones.
+  std::vector<T>& all() { return items_; }
+  const std::vector<T>& all() const { return items_; }
+
+ private:
+  std::vector<T> items_;
+  std::vector<int> free_;
+};
+
+struct LoopState {
+  Count remaining = 0;
+  Count entry = 0;  ///< Tells one entry into a loop from the next.
+};
+
+struct LaneState {
+  enum class Status : std::uint8_t { running, in_task, in_call, blocked, done };
+  const Step* step = nullptr;
+  const Step* end = nullptr;
+  const Lane* lane = nullptr;
+  int frame = 0;
+  std::int32_t copy = 0;
+  std::int32_t replica = 0;
+  std::int32_t chip = 0;
+  std::uint32_t order = 0;
+  Status status = Status::running;
+  std::uint8_t depth = 0;
+  std::int32_t pending = 0;  ///< Events and messages that its step still waits for.
+  int next_waiter = none;
+  Ticks since = 0;  ///< When its step began.
+  /// The causes along the chain of events that led here. A lane that is woken takes over its waker's.
+  TimeByCause path;
+  std::array<LoopState, max_loop_depth> loops{};
+};
+
+struct QueueState {
+  Count level = 0;
+  Count room = 0;
+  Count traffic = 0;  ///< Reservations, arrivals and departures so far.
+  int first_waiter = none;
+  TimeByCause path;  ///< Of the latest arrival.
+};
+
+/// A running routine.
+struct Frame {
+  RoutineId routine = none;
+  std::vector<QueueState> queues;  ///< Copy by copy.
+  std::int32_t ring = 1;           ///< Played copies along the first axis.
+  std::int32_t ring_stride = 0;
+  double weight = 1;  ///< Copies that each played one stands for.
+  Count live = 0;     ///< Lanes and messages.
+  int caller = none;
+  Ticks start = 0;
+  TimeByCause path;
+};
+
+struct Message {
+  TransferId transfer;
+  std::int32_t hop;
+  int frame;
+  std::int32_t copy;
+  std::int32_t replica;
+  std::int32_t chip;
+  int waiter;   ///< The lane to resume, or none.
+  Until until;  ///< When to resume it.
+  bool is_stream;
+  bool is_flowing;
+  Ticks sent;
+  Ticks tail;  ///< When its last byte reaches the hop that it is at.
+  TimeByCause path;
+};
+
+struct PortState {
+  Ticks free_at = 0;
+  Load load;
+};
+
+/// The ports that a play has used. A resource's ports on a chip are made when the first is asked for.
+class Ports {
+ public:
+  struct Group {
+    ResourceId resource;
+    std::int32_t chip;
+    int first;
+  };
+
+  explicit Ports(const Program& program) : program_(&program), homes_(program.resources.size()) {}
+
+  int find(ResourceId resource, std::int32_t chip, std::int32_t port) {
+    const Home& home = homes_[resource];
+    return (home.chip == chip ? home.first : first_on(resource, chip)) + port;
+  }
+  void clear();
+
+  std::vector<PortState> states;
+  std::vector<Group> groups;
+
+ private:
+  /// Most resources are used on one chip only, which spares them a table.
+  struct Home {
+    std::int32_t chip = none;
+    int first = none;
+    std::vector<int> elsewhere;
+  };
+  int first_on(ResourceId resource, std::int32_t chip);
+
+  const Program* program_;
+  std::vector<Home> homes_;
+};
+
+/// What a play has added up so far. Folding extends each of these in line.
+struct Tally {
+  Totals totals;
+  std::map<CallSite, double> calls;
+  std::map<std::pair<Count, TierId>, double> held;
+  std::vector<double> pe_ticks;  ///< By port.
+};
+
+/// Everything that decides how a play goes on.
+struct State {
+  Ticks now = 0;
+  EventQueue events;
+  Pool<LaneState> lanes;
+  Pool<Frame> frames;
+  Pool<Message> messages;
+  std::vector<int> flows;  ///< The messages that SimGrid is moving, oldest first.
+  Ports* ports = nullptr;
+  Tally tally;
+  Timeline timeline;
+};
+
+}  // namespace dfsim

@@ -1,0 +1,89 @@
+#include "mapping/advice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "arch/network.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "mapping/compile.h"
+
+namespace dfsim {
+namespace {
+
+bool fits(const Job& job, const Strategy& strategy, const Keys& keys) {
+  try {
+    choose_mapping(job, strategy, keys);
+    return true;
+  } catch (const DoesNotFit&) {
+    return false;
+  } catch (const InputError&) {
+    // A variant that the user's other keys rule out is no remedy.
+    return false;
+  }
+}
+
+/// The least value above `low`, and at most `high`, for which `holds` does; it must hold for `high`.
+template <class Holds>
+Count least(Count low, Count high, const Holds& holds) {
+  while (high - low > 1) {
+    const Count middle = (low + high) / 2;
+    (holds(middle) ? high : low) = middle;
+  }
+  return high;
+}
+
+}  // namespace
+
+std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys) {
+  constexpr Count most_tried = 1 << 14;
+  const Settings given = read_settings(keys, job.system);
+  const Count unit = given.dp * given.tp * given.pp;
+  // Replicas add no room for weights, and with them open each try would go through many divisions.
+  if (!keys.has("mapping.dp") && (strategy.pipeline_parallel || strategy.tensor_parallel))
+    keys.set("mapping.dp", "1");
+  const auto fits_on = [&](Count units) {
+    job.chips = units * unit;
+    return fits(job, strategy, keys);
+  };
+  const Count most = std::min(most_tried, max_chips(job.system) / unit);
+  for (Count units = 1, refused = 0; refused < most; refused = units, units = std::min(2 * units, most)) {
+    if (fits_on(units)) return least(refused, units, fits_on) * unit;
+  }
+  return std::nullopt;
+}
+
+std::string what_would_fit(const Job& job, const Strategy& strategy, const Keys& keys) {
+  std::vector<std::string> remedies;
+  Keys open = keys.section("mapping");
+  for (const char* key : {"mapping.pp", "mapping.layers_per_stage"}) open.erase(key);
+  if (!strategy.prefers_stages && strategy.layout.grain != Layout::Grain::column) open.erase("mapping.tp");
+  open.erase("mapping.dp");
+  if (const std::optional<Count> chips = fewest_chips(job, strategy, open)) {
+    remedies.push_back(*chips > job.chips ? counted(*chips, "chip")
+                                          : "leaving dp, tp, pp and the stages to dfsim");
+  }
+
+  Job smaller = job;
+  const auto too_large = [&](Count batch) {
+    smaller.workload.batch = batch;
+    return !fits(smaller, strategy, keys);
+  };
+  const Count smallest = read_settings(keys, job.system).dp;
+  if (job.workload.batch > smallest && !too_large(smallest)) {
+    remedies.push_back(fmt::format("workload.batch={}", least(smallest, job.workload.batch, too_large) - 1));
+  }
+
+  for (const MemoryTier& tier : job.system.tiers) {
+    Keys moved = keys.section("mapping");
+    moved.set("mapping.place.weights", tier.name);
+    if (!tier.automatic && fits(job, strategy, moved))
+      remedies.push_back("mapping.place.weights=" + tier.name);
+  }
+  if (remedies.empty())
+    return "No number of chips or batch size would fit; it takes a smaller model or more memory.";
+  return fmt::format("It would fit with {}.", fmt::join(remedies, ", or with "));
+}
+
+}  // namespace dfsim

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "mapping/strategy.h"
+
+namespace dfsim {
+
+/// The fewest chips that hold the job, or nothing if no number does. A given dp or tp is kept.
+std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys);
+
+/// What would fit in place of a job that does not: more chips, a smaller batch or another memory.
+std::string what_would_fit(const Job& job, const Strategy& strategy, const Keys& keys);
+
+}  // namespace dfsim

@@ -1,0 +1,218 @@
+#include "mapping/compile.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "arch/network.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "mapping/passes/check.h"
+
+namespace dfsim {
+namespace {
+
+void run_passes(Plan& plan, const std::vector<Pass>& passes) {
+  for (const Pass& pass : passes) {
+    try {
+      pass.run(plan);
+      check(plan);
+    } catch (const RunError& error) {
+      throw RunError(fmt::format("pass '{}': {}", pass.name, error.what()));
+    }
+  }
+}
+
+std::vector<Count> divisors(Count number) {
+  std::vector<Count> all;
+  for (Count divisor = 1; divisor * divisor <= number; ++divisor) {
+    if (number % divisor != 0) continue;
+    all.push_back(divisor);
+    if (divisor * divisor != number) all.push_back(number / divisor);
+  }
+  return all;
+}
+
+void reject_unused(const Keys& keys, const std::vector<Knob>& knobs, const Job& job,
+                   const Strategy& strategy) {
+  constexpr auto always = name_list("strategy", "dp", "tp", "pp", "pe_budget");
+  for (const Entry& entry : keys) {
+    const std::string key = entry.key.substr(entry.key.find('.') + 1);
+    if (entry.unset || std::ranges::count(always, key) > 0 || std::ranges::count(knobs, key, &Knob::key) > 0)
+      continue;
+    entry.reject(fmt::format("strategy {} does not use this key for a {} workload; remove it", strategy.name,
+                             name_of(job.workload.kind)));
+  }
+}
+
+[[noreturn]] void reject_division(const Job& job, const Strategy& strategy, const Keys& keys,
+                                  const Settings& given) {
+  const auto reject = [&](const char* key, const std::string& problem) {
+    if (const Entry* entry = keys.find(key)) entry->reject(problem);
+  };
+  if (given.tp > 1 && !strategy.tensor_parallel)
+    reject("mapping.tp", fmt::format("strategy {} has no tensor parallelism", strategy.name));
+  if (given.pp > 1 && !strategy.pipeline_parallel)
+    reject("mapping.pp", fmt::format("strategy {} has no pipeline", strategy.name));
+  if (given.dp > job.workload.batch)
+    reject("mapping.dp", fmt::format("more replicas than the batch of {} has sequences", job.workload.batch));
+  const std::string problem =
+      fmt::format("dp x tp x pp must be the {}, with dp at most the batch of {}{}{}",
+                  counted(job.chips, "chip"), job.workload.batch, strategy.tensor_parallel ? "" : ", tp 1",
+                  strategy.pipeline_parallel ? "" : ", pp 1");
+  for (const char* key : {"mapping.dp", "mapping.tp", "mapping.pp", "mapping.layers_per_stage"})
+    reject(key, problem);
+  throw InputError(fmt::format("chips = {}: under strategy {}, {}", job.chips, strategy.name, problem));
+}
+
+/// Tries values for the knobs that the user left open, for one division of the chips.
+class KnobSearch {
+ public:
+  KnobSearch(const Job& job, const Strategy& strategy, Keys keys, std::vector<Knob> knobs)
+      : job_(job), strategy_(strategy), keys_(std::move(keys)), knobs_(std::move(knobs)) {
+    std::erase_if(knobs_,
+                  [&](const Knob& knob) { return knob.values.empty() || keys_.has("mapping." + knob.key); });
+  }
+
+  /// Each knob in turn takes its most preferred value that fits while the later ones are at their thriftiest.
+  Choice run() {
+    std::vector<std::size_t> picks(knobs_.size());
+    if (std::optional<Choice> preferred = attempt(picks)) return std::move(*preferred);
+    std::ranges::transform(knobs_, picks.begin(), [](const Knob& knob) { return knob.values.size() - 1; });
+    Choice best = choose(picks);
+    for (std::size_t& pick : picks) {
+      for (std::size_t too_large = 0; too_large < pick;) {
+        const std::size_t fitting = std::exchange(pick, (too_large + pick) / 2);
+        if (std::optional<Choice> better = attempt(picks)) {
+          best = std::move(*better);
+        } else {
+          too_large = std::exchange(pick, fitting) + 1;
+        }
+      }
+    }
+    return best;
+  }
+
+ private:
+  Choice choose(const std::vector<std::size_t>& picks) const {
+    Keys keys = keys_;
+    for (std::size_t knob = 0; knob < knobs_.size(); ++knob)
+      keys.set("mapping." + knobs_[knob].key, knobs_[knob].values[picks[knob]]);
+    Plan plan = decide(job_, strategy_, read_settings(keys, job_.system));
+    return {std::move(keys), std::move(plan)};
+  }
+
+  std::optional<Choice> attempt(const std::vector<std::size_t>& picks) const {
+    try {
+      return choose(picks);
+    } catch (const DoesNotFit&) {
+      return std::nullopt;
+    }
+  }
+
+  const Job& job_;
+  const Strategy& strategy_;
+  Keys keys_;
+  std::vector<Knob> knobs_;
+};
+
+}  // namespace
+
+const Strategy& find_strategy(const Keys& keys, const System& system) {
+  const Entry* given = keys.find("mapping.strategy");
+  if (given == nullptr) given = keys.find("system.compiler.strategy");
+  const std::string name = given == nullptr ? system.compiler.strategy : given->text;
+  std::vector<std::string_view> valid;
+  for (const Strategy& strategy : strategies()) {
+    if (same_name(strategy.name, name)) return strategy;
+    valid.push_back(strategy.name);
+  }
+  const Entry entry = given == nullptr ? Entry{.key = "system.compiler.strategy", .text = name} : *given;
+  entry.reject("unknown strategy. " + choices_for(name, valid));
+}
+
+std::vector<Settings> divisions(const Job& job, const Strategy& strategy, const Keys& keys) {
+  Settings given = read_settings(keys, job.system);
+  const bool has_pp = keys.has("mapping.pp") || !given.layers_per_stage.empty();
+  if (!keys.has("mapping.pp") && has_pp)
+    given.pp = ceil_div(std::ssize(given.layers_per_stage), given.virtual_stages);
+  std::vector<Settings> all;
+  for (const Count tp : divisors(job.chips)) {
+    for (const Count pp : divisors(job.chips / tp)) {
+      Settings settings = given;
+      settings.tp = tp;
+      settings.pp = pp;
+      settings.dp = job.chips / tp / pp;
+      const bool agrees = (!keys.has("mapping.dp") || settings.dp == given.dp) &&
+                          (!keys.has("mapping.tp") || tp == given.tp) && (!has_pp || pp == given.pp);
+      const bool possible = (strategy.tensor_parallel || tp == 1) &&
+                            (strategy.pipeline_parallel || pp == 1) && settings.dp <= job.workload.batch;
+      if (agrees && possible) all.push_back(std::move(settings));
+    }
+  }
+  if (all.empty()) reject_division(job, strategy, keys, given);
+
+  // A tp group talks twice a layer, so it stays inside a node. Inference gains latency from it; training
+  // prefers replicas, and takes on tp and pp only as memory demands.
+  const Count node =
+      job.system.network.empty() || job.system.network[0].size == 0 ? 8 : job.system.network[0].size;
+  const Count widest = std::min(node, job.workload.has_model() ? job.workload.model.heads : node);
+  const auto rank = [&](const Settings& settings) {
+    const Count tp = strategy.prefers_stages ? settings.tp : -settings.tp;
+    const bool lone = strategy.layout.ends_apart && job.workload.trains() && settings.pp == 1;
+    const bool too_deep = !job.workload.has_model() ? settings.pp > 1
+                                                    : strategy.layout.grain == Layout::Grain::layer &&
+                                                          settings.pp > job.workload.model.layers;
+    const Count first = job.workload.trains() && !strategy.prefers_stages ? -settings.dp : tp;
+    return std::tuple(too_deep, lone, settings.tp > widest ? settings.tp : 0, first, -settings.dp, tp);
+  };
+  std::ranges::sort(all, {}, rank);
+  return all;
+}
+
+Choice choose_mapping(const Job& job, const Strategy& strategy, const Keys& keys) {
+  const Network network(job.system, job.chips);
+  const Keys given = keys.section("mapping");
+  std::optional<DoesNotFit> refusal;
+  Count refused_at = 0;
+  for (const Settings& division : divisions(job, strategy, given)) {
+    const std::vector<Knob> knobs = strategy.knobs(job, division);
+    reject_unused(given, knobs, job, strategy);
+    Keys divided;
+    divided.set("mapping.strategy", std::string(strategy.name));
+    divided.set("mapping.dp", std::to_string(division.dp));
+    divided.set("mapping.tp", std::to_string(division.tp));
+    divided.set("mapping.pp", std::to_string(division.pp));
+    divided.apply(given);
+    try {
+      if (strategy.layout.ends_apart && job.workload.trains() && division.pp == 1 &&
+          !given.has("mapping.pp")) {
+        throw DoesNotFit(
+            "the embedding and the head take a chip of their own, so training needs 2 chips a replica");
+      }
+      return KnobSearch(job, strategy, std::move(divided), knobs).run();
+    } catch (const DoesNotFit& error) {
+      // The division that spreads a replica widest comes closest to fitting.
+      if (division.tp * division.pp > refused_at) refusal = error;
+      refused_at = std::max(refused_at, division.tp * division.pp);
+    } catch (const InputError&) {
+      if (!refusal) throw;
+    }
+  }
+  throw DoesNotFit(refusal.value_or(DoesNotFit("no division of the chips fits")));
+}
+
+Plan decide(const Job& job, const Strategy& strategy, const Settings& settings, Decisions decisions) {
+  Plan plan{.job = &job, .settings = settings, .layout = strategy.layout, .decisions = std::move(decisions)};
+  run_passes(plan, strategy.deciding);
+  return plan;
+}
+
+void lower(Plan& plan, const Strategy& strategy) {
+  run_passes(plan, strategy.lowering);
+  if (plan.program.main == none) throw RunError(fmt::format("strategy {} made no program", strategy.name));
+}
+
+}  // namespace dfsim

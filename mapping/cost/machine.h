@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "arch/network.h"
+#include "mapping/cost/op_cost.h"
+#include "mapping/plan.h"
+#include "mapping/program/route.h"
+
+namespace dfsim {
+
+/// The bytes that a group of operators moves to and from one off-chip memory.
+struct Traffic {
+  double read = 0;
+  double written = 0;
+};
+
+/// Turns what a strategy has decided into the primitives of a Program, and charges each with the system's
+/// own costs and overheads. Equal primitives therefore take equal time under any strategy.
+class Machine {
+ public:
+  /// Links and memory channels are shared fairly, by SimGrid, where their users are few; `contended` says
+  /// that they are too many, or that a schedule fixes their order.
+  explicit Machine(Plan& plan, bool contended = false);
+
+  Plan& plan() { return *plan_; }
+  Program& program() { return plan_->program; }
+  const System& system() const { return plan_->system(); }
+  const Network& network() const { return network_; }
+  const CostModel& costs() const { return costs_; }
+
+  /// A resource that is made the first time that its name is asked for.
+  ResourceId resource(const Resource& description);
+  ResourceId all_pes();
+  Resource region(std::string name, Region region) const;
+
+  /// Operators that are launched together on all PEs. Operands that lie off chip stream in and out.
+  Task kernel(const Block& ops);
+  /// One of `slices` equal parts of operators that stay configured on `pes` PEs, without their off-chip
+  /// traffic.
+  Task placed(const Block& block, const std::vector<const Op*>& ops, Count pes, Count slices = 1) const;
+  /// What `ops` move by tier. Activations that they keep among themselves stay on the chip.
+  /// `blocked` products fetch operands again where these exceed the SRAM.
+  std::map<TierId, Traffic> traffic(const Block& ops, bool blocked = true) const;
+  /// Adds the traffic to the task, as streams that overlap it.
+  void stream(Task& task, const std::map<TierId, Traffic>& traffic);
+
+  /// Adds the loading of a section, and then the section itself, to a lane.
+  void run_section(Lane& lane, RoutineId section);
+  /// Adds the start of a collective, of a step, or the host's launch of a kernel.
+  void start_collective(Lane& lane);
+  void start_step(Lane& lane);
+  void dispatch(Lane& lane);
+
+  /// Routes up to, but without, their delivery.
+  Route memory_route(TierId tier, Bytes bytes, bool writes);
+  Route host_route(const std::string& name, Bytes bytes);
+  /// From one stage to another, as each chip of a tp group sends it.
+  Route stage_route(const std::string& name, Bytes bytes, Count from, Count to);
+  ResourceId link(int axis);
+  ResourceId channel(TierId tier, bool writes);
+
+ private:
+  void overhead(Lane& lane, const std::string& name, Seconds time, Cause cause);
+  Task update_off_chip(const Block& ops, TierId tier);
+
+  Plan* plan_;
+  Network network_;
+  CostModel costs_;
+  bool contended_;
+  std::map<std::string, ResourceId> resources_;
+  std::map<std::string, TaskId> overheads_;
+};
+
+}  // namespace dfsim

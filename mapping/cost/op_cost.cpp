@@ -1,0 +1,150 @@
+#include "mapping/cost/op_cost.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+
+namespace dfsim {
+
+CostModel::CostModel(const System& system, const Workload& workload, Count passes)
+    : system_(&system),
+      formats_(workload.formats),
+      density_(system.pe.skips_zeros ? 1 - workload.sparsity : 1) {
+  const ProcessingElement& pe = system.pe;
+  const FlopRate matrix = pe.matrix.rate(formats_.precision);
+  const FlopRate vector = pe.vector.rate(formats_.precision);
+  const bool widens = formats_.accumulate == Format::fp32 && formats_.precision != Format::fp32;
+  matrix_rate_ = matrix.real() * pe.matrix.efficiency * (widens ? pe.wide_accumulate : 1) / real(passes);
+  vector_rate_ = vector.real() * pe.vector.efficiency;
+  peak_ = std::max(matrix, vector);
+}
+
+std::array<Seconds, cause_count> CostModel::elapsed(const OpCost& cost) const {
+  std::array<Seconds, cause_count> time{cost.compute, cost.memory, cost.noc, Seconds(), cost.latency};
+  const auto overlapped = std::span(time).first(system_->pe.overlaps_noc ? 3 : 2);
+  const Seconds* longest = &*std::ranges::max_element(overlapped);
+  for (Seconds& part : overlapped) {
+    if (&part != longest) part = {};
+  }
+  return time;
+}
+
+Seconds CostModel::total(const OpCost& cost) const {
+  const std::array<Seconds, cause_count> time = elapsed(cost);
+  return std::accumulate(time.begin(), time.end(), Seconds());
+}
+
+/// The inner dimension is divided `k_ways`, and the output's tiles are dealt out over the rest of the PEs, in
+/// waves. A PE's block of the output is square, which moves least; or, if `stationary`, it spans all rows, so
+/// that the right operand stays where it is stored.
+OpCost CostModel::partition(const Product& shape, Count pes, Count k_ways, bool stationary) const {
+  const ProcessingElement& pe = system_->pe;
+  const Noc& noc = system_->noc;
+  const double m = real(ceil_div(shape.m, pe.tile.m) * pe.tile.m);
+  const double n = real(ceil_div(shape.n, pe.tile.n) * pe.tile.n);
+  const double depth = real(ceil_div(ceil_div(shape.k, pe.tile.k), k_ways) * pe.tile.k);
+  const double unit = (stationary ? m : real(pe.tile.m)) * real(pe.tile.n);
+  const double units = std::ceil(real(shape.batch) * m * n / unit * shape.executed);
+  const double waves = std::ceil(units / real(pes / k_ways));
+  const double used = std::ceil(units / waves) * real(k_ways);
+  const double area = waves * unit;
+
+  const double products = std::max(1.0, area / (m * n));
+  const double each = area / products;
+  const double rows = stationary ? m : std::clamp(std::sqrt(each), std::max(real(pe.tile.m), each / n), m);
+  const double density = shape.weighted ? density_ : 1;
+  // Padding is not stored, so it is neither read nor sent.
+  const double filled = real(shape.k) / (depth * real(k_ways));
+  const double left =
+      products * rows * depth * bytes_per_element(formats_.precision) * filled * real(shape.m) / m;
+  const double right_tiles = products * each / rows * depth * bytes_per_element(shape.right);
+  const double right = right_tiles * filled * real(shape.n) / n;
+  const double sums =
+      area * real(shape.m) / m * bytes_per_element(k_ways > 1 ? formats_.accumulate : formats_.precision);
+
+  OpCost cost{.compute = Seconds(2 * area * depth * density / matrix_rate_),
+              .memory = Seconds((left + right + sums) / pe.memory_bandwidth.real()),
+              .pes = static_cast<Count>(used)};
+  if (pe.operand_load) cost.memory = std::max(cost.memory, Seconds(right_tiles / pe.operand_load.real()));
+  if (used == 1) return cost;
+
+  const double moving = rows >= m && shape.right_is_stored ? 0 : right;
+  const double reduced = k_ways > 1 ? sums : 0;
+  // On a grid the left operand runs along rows, and the right one and the sums along columns.
+  const bool one_port = noc.topology == NocTopology::crossbar;
+  const double busiest = one_port ? left + moving + reduced : std::max(left, moving + reduced);
+  cost.noc = Seconds(busiest / (noc.link_bandwidth.real() * noc.efficiency));
+  const double exchanges = k_ways > 1 ? 2 : 1;
+  cost.latency = noc.hop_latency * (one_port ? exchanges : system_->hops_across(used)) +
+                 noc.ramp_latency * (2 * (1 + (one_port ? exchanges - 1 : std::log2(real(k_ways)))));
+  cost.noc_byte_hops = (left + moving + reduced) * used;
+  return cost;
+}
+
+OpCost CostModel::product(const Product& shape, Count pes) const {
+  OpCost best = partition(shape, pes, 1, false);
+  Seconds least = total(best);
+  for (Count k_ways = 1; k_ways <= std::min(pes, ceil_div(shape.k, system_->pe.tile.k)); k_ways *= 2) {
+    for (const bool stationary : {false, true}) {
+      if (stationary && !shape.right_is_stored) continue;
+      const OpCost cost = partition(shape, pes, k_ways, stationary);
+      if (const Seconds time = total(cost); time < least) {
+        least = time;
+        best = cost;
+      }
+    }
+  }
+  best.flops = shape.flops().real() * shape.executed * (shape.weighted ? density_ : 1);
+  return best;
+}
+
+OpCost CostModel::of(const Block& block, const Op& op, Count pes) const {
+  OpCost cost;
+  for (const Product& shape : op.products) {
+    const OpCost part = product(shape, pes);
+    cost.compute += part.compute;
+    cost.memory += part.memory;
+    cost.noc += part.noc;
+    cost.latency += part.latency;
+    cost.flops += part.flops;
+    cost.noc_byte_hops += part.noc_byte_hops;
+    cost.pes = std::max(cost.pes, part.pes);
+  }
+  const Wide elements = std::max(op.elements, op.writes.empty() ? 0 : op.writes[0].elements);
+  if (op.products.empty()) cost.pes = static_cast<Count>(std::clamp<Wide>(elements, 1, pes));
+  cost.compute += Seconds(real(ceil_div(op.elements, cost.pes)) * real(op.flops_per_element) / vector_rate_);
+  cost.flops += op.vector_flops().real();
+  if (op.kind == OpKind::reduction && cost.pes > 1) {
+    // A row's statistic is gathered along one side of the group and sent back.
+    cost.latency +=
+        system_->noc.hop_latency * system_->hops_across(real(cost.pes)) + system_->noc.ramp_latency * 4;
+  }
+  for (const auto time : {&OpCost::compute, &OpCost::memory, &OpCost::noc})
+    cost.*time = cost.*time * op.share;
+  cost.flops *= op.share;
+  cost.noc_byte_hops *= op.share;
+
+  for (const auto* accesses : {&op.reads, &op.writes}) {
+    for (const Access& access : *accesses) cost.sram_bytes += block.bytes(access).real();
+  }
+  cost.memory =
+      std::max(cost.memory, Seconds(cost.sram_bytes / real(cost.pes) / system_->pe.memory_bandwidth.real()));
+  cost.compute = std::max(cost.compute, Seconds(cost.flops / real(pes) / peak_.real()));
+  return cost;
+}
+
+double CostModel::fetches(const Block& block, const Op& op, std::size_t read) const {
+  if (op.kind != OpKind::matmul || read > 1) return 1;
+  const Product& shape = op.products[0];
+  // Half of the SRAM holds a block, while the other half buffers what streams past it.
+  const double room = system_->capacity(sram).real() / 2;
+  const double smaller = std::min(block.bytes(op.reads[0]), block.bytes(op.reads[1])).real();
+  if (smaller / real(shape.batch) <= room) return 1;
+  const double side = std::sqrt(room / bytes_per_element(formats_.accumulate));
+  // A weight's gradient reads the output's gradient first, which is its right operand.
+  const bool is_left = (read == 0) == (shape.right_is_stored || !shape.weighted);
+  return std::ceil(real(is_left ? shape.n : shape.m) / side);
+}
+
+}  // namespace dfsim

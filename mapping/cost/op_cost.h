@@ -1,0 +1,49 @@
+#pragma once
+
+#include "arch/system.h"
+#include "graph/workload.h"
+#include "mapping/program/ticks.h"
+
+namespace dfsim {
+
+/// What operators take on a group of PEs, with their operands on the chip.
+struct OpCost {
+  Seconds compute;
+  Seconds memory;         ///< Reading and writing SRAM.
+  Seconds noc;            ///< Spreading operands and reducing partial sums.
+  Seconds latency;        ///< Of crossing the group.
+  double flops = 0;       ///< That are executed.
+  double sram_bytes = 0;  ///< Each operand once.
+  double noc_byte_hops = 0;
+  Count pes = 0;  ///< That have work.
+};
+
+/// The one cost model that every strategy uses.
+class CostModel {
+ public:
+  /// `passes` is how often the matrix unit goes over each product, for hardware that trades them for
+  /// precision.
+  CostModel(const System& system, const Workload& workload, Count passes = 1);
+
+  OpCost of(const Block& block, const Op& op, Count pes) const;
+  /// The elapsed time of a cost, under what limits it.
+  std::array<Seconds, cause_count> elapsed(const OpCost& cost) const;
+  Seconds total(const OpCost& cost) const;
+  /// The datasheet rate of one PE that no operator can beat.
+  FlopRate peak() const { return peak_; }
+  /// How often an off-chip operand is fetched, since a product that exceeds the SRAM runs in blocks.
+  double fetches(const Block& block, const Op& op, std::size_t read) const;
+
+ private:
+  OpCost product(const Product& shape, Count pes) const;
+  OpCost partition(const Product& shape, Count pes, Count k_ways, bool stationary) const;
+
+  const System* system_;
+  Formats formats_;
+  double density_;
+  double matrix_rate_;
+  double vector_rate_;
+  FlopRate peak_;
+};
+
+}  // namespace dfsim

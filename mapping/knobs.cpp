@@ -1,0 +1,90 @@
+#include "mapping/knobs.h"
+
+#include <algorithm>
+
+namespace dfsim {
+namespace {
+
+std::vector<std::string> memories(const System& system, bool on_chip_first) {
+  std::vector<std::string> names;
+  for (const MemoryTier& tier : system.tiers) {
+    if (tier.automatic) names.push_back(tier.name);
+  }
+  if (on_chip_first || names.empty()) names.insert(names.begin(), "sram");
+  return names;
+}
+
+Knob micro_batch(const Job& job, const Settings& settings, const Habits& habits) {
+  const Count batch = ceil_div(job.workload.batch, settings.dp * settings.replicas);
+  // A decoding pipeline is full with one item a stage. Other pipelines fill and drain, which four amortise.
+  const bool circulates = job.workload.decodes() || job.workload.kind == WorkloadKind::generate;
+  const Count items = settings.pp == 1 ? 1 : settings.pp * (circulates ? 1 : 4);
+  Knob knob{"micro_batch",
+            piece_sizes(batch, habits.micro_batch > 0 ? habits.micro_batch : ceil_div(batch, items))};
+  if (settings.virtual_stages > 1) {
+    std::erase_if(knob.values, [&](const std::string& size) {
+      return size != "1" && ceil_div(batch, std::stoll(size)) % settings.pp != 0;
+    });
+  }
+  return knob;
+}
+
+}  // namespace
+
+std::vector<std::string> piece_sizes(Count whole, Count largest) {
+  std::vector<std::string> sizes;
+  for (Count target = std::min(whole, largest); target >= 1;) {
+    const Count fewest = ceil_div(whole, target);
+    Count pieces = fewest;
+    while (whole % pieces != 0 && 2 * pieces < 3 * fewest) ++pieces;
+    const Count size = ceil_div(whole, whole % pieces == 0 ? pieces : fewest);
+    sizes.push_back(std::to_string(size));
+    target = size * 3 / 4;
+  }
+  return sizes;
+}
+
+std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Habits& habits) {
+  const Workload& workload = job.workload;
+  std::vector<Knob> knobs{{"place.weights", memories(job.system, habits.weights_on_chip)}};
+  if (workload.cache_tokens > 0) knobs.push_back({"place.kv", memories(job.system, habits.weights_on_chip)});
+  knobs.push_back({"place.activations", memories(job.system, habits.activations_on_chip)});
+  knobs.push_back({"algorithm"});
+  knobs.push_back({"chunks"});
+  if (!workload.has_model()) return knobs;
+  knobs.push_back({"layers_per_stage"});
+  knobs.push_back({"sequence_parallel"});
+  if (workload.trains()) {
+    Knob optimizer{"optimizer", {"resident"}};
+    if (settings.dp > 1) optimizer.values.emplace_back("sharded");
+    if (!job.system.tiers.empty()) optimizer.values.emplace_back("off-chip");
+    knobs.push_back(std::move(optimizer));
+    knobs.push_back({"recompute"});
+    for (const Recompute recompute : habits.recompute) knobs.back().values.emplace_back(name_of(recompute));
+    knobs.push_back({"virtual_stages"});
+    knobs.push_back({"schedule"});
+    if (settings.pp > 1) knobs.back().values.emplace_back(name_of(habits.schedule));
+  }
+  knobs.push_back(micro_batch(job, settings, habits));
+  const bool prefills = workload.kind == WorkloadKind::prefill || workload.kind == WorkloadKind::generate;
+  if (prefills && !workload.model.encoder) {
+    knobs.push_back(
+        {"chunk", piece_sizes(workload.seq_len, habits.chunk > 0 ? habits.chunk : workload.seq_len)});
+  }
+  return knobs;
+}
+
+void set_knob(std::vector<Knob>& knobs, Knob knob) {
+  const auto found = std::ranges::find(knobs, knob.key, &Knob::key);
+  if (found == knobs.end()) {
+    knobs.push_back(std::move(knob));
+  } else {
+    *found = std::move(knob);
+  }
+}
+
+void drop_knobs(std::vector<Knob>& knobs, const std::vector<std::string_view>& keys) {
+  std::erase_if(knobs, [&](const Knob& knob) { return std::ranges::find(keys, knob.key) != keys.end(); });
+}
+
+}  // namespace dfsim

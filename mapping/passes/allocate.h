@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "base/units.h"
+
+namespace dfsim {
+
+/// A kernel's time for one item, as a function of its PEs.
+class ScalingCurve {
+ public:
+  ScalingCurve(const std::function<Seconds(Count pes)>& time_on, Count least, Count most);
+
+  Count least() const { return points_.front().pes; }
+  /// At its largest useful size, beyond which more PEs gain nothing.
+  Seconds fastest() const { return points_.back().time; }
+  Seconds slowest() const { return points_.front().time; }
+  /// The fewest PEs that keep up with `time`.
+  Count pes_for(Seconds time) const;
+
+ private:
+  struct Point {
+    Count pes;
+    Seconds time;
+  };
+  std::vector<Point> points_;
+};
+
+struct KernelDemand {
+  const ScalingCurve* curve;
+  Count instances = 1;
+};
+
+/// PEs for each instance of each kernel, so that all keep the best pace that `budget` allows. When the
+/// slowest kernel reaches its largest useful size, the other PEs stay idle. The least sizes must fit the
+/// budget.
+std::vector<Count> allocate_evenly(const std::vector<KernelDemand>& kernels, Count budget);
+
+}  // namespace dfsim

@@ -1,0 +1,38 @@
+#include <fmt/format.h>
+
+#include "base/errors.h"
+#include "mapping/passes/passes.h"
+
+namespace dfsim::passes {
+
+void build(Plan& plan) {
+  const Settings& settings = plan.settings;
+  const Workload& workload = plan.workload();
+  if (settings.dp * settings.replicas > workload.batch) {
+    throw InputError(fmt::format(
+        "mapping.replicas = {}: with dp {}, there are more replicas than the batch of {} has sequences",
+        settings.replicas, settings.dp, workload.batch));
+  }
+  const Count batch = ceil_div(workload.batch, settings.dp * settings.replicas);
+  if (settings.micro_batch > batch) {
+    throw InputError(fmt::format("mapping.micro_batch = {}: a replica has only {} sequences",
+                                 settings.micro_batch, batch));
+  }
+  const Count tokens = workload.step_tokens();
+  plan.slice = {settings.micro_batch, settings.chunk == 0 ? tokens : std::min(settings.chunk, tokens)};
+  plan.micro_batches = ceil_div(batch, plan.slice.sequences);
+  plan.chunks = ceil_div(tokens, plan.slice.tokens);
+  plan.graph = build_graph(workload, plan.slice, settings.recompute);
+
+  // A head that lies elsewhere than the embedding needs its own copy of a tied table.
+  const bool shares_table = !plan.layout.spatial && (settings.pp == 1 || plan.returns_to_first());
+  for (Block& block : plan.graph.blocks) {
+    for (Tensor& tensor : block.tensors) tensor.tied = tensor.tied && shares_table;
+  }
+}
+
+std::vector<Pass> usual() {
+  return {{"build", build}, {"shard", shard}, {"cut", cut}, {"account-memory", account_memory}};
+}
+
+}  // namespace dfsim::passes

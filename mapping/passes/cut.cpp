@@ -1,0 +1,267 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "base/errors.h"
+#include "mapping/cost/op_cost.h"
+#include "mapping/passes/extract.h"
+#include "mapping/passes/memory.h"
+#include "mapping/passes/passes.h"
+
+namespace dfsim::passes {
+namespace {
+
+using Grain = Layout::Grain;
+constexpr double endless = std::numeric_limits<double>::infinity();
+
+/// A forward operator with all that serves it, as the cutter weighs it.
+struct Atom {
+  double time = 0;
+  std::vector<double> stored;  ///< By memory, as shares of its room.
+  double stash = 0;
+  double workspace = 0;
+  Count units = 1;
+  bool may_begin = false;  ///< A stage may.
+};
+
+std::vector<Atom> atoms_of(const Plan& plan, const Block& block) {
+  const System& system = plan.system();
+  const Placement& place = plan.settings.place;
+  const CostModel costs(system, plan.workload());
+  const std::vector<Needs> needs = needs_of(plan, block);
+  std::vector<Atom> atoms(block.origins());
+  for (std::size_t op = 0; op < atoms.size(); ++op) {
+    Atom& atom = atoms[op];
+    atom.stored.resize(system.tiers.size() + 1);
+    for (std::size_t role = 0; role < needs[op].stored.size(); ++role) {
+      const TierId tier = place.of(static_cast<Role>(role));
+      atom.stored[tier + 1] += needs[op].stored.at(role) / room_in(plan, tier);
+    }
+    atom.stash = needs[op].stash / room_in(plan, place.activations);
+    atom.workspace = needs[op].workspace / room_in(plan, place.activations);
+  }
+  const Op* previous = nullptr;
+  for (const Op& op : block.ops) {
+    Atom& atom = atoms[op.origin];
+    if (op.kind == OpKind::collective) {
+      const NetworkLevel& node = system.network.front();
+      atom.time +=
+          (node.latency + system.overhead.collective + block.bytes(op.reads[0]) / node.bandwidth).real();
+      continue;
+    }
+    // Placed kernels are weighed by their work, since each will get PEs in proportion to it.
+    const OpCost cost = costs.of(block, op, plan.layout.spatial ? 1 : system.pes());
+    if (op.phase != Phase::update)
+      atom.time += (costs.total(cost) + system.overhead.kernel * !plan.layout.spatial).real();
+    if (op.phase != Phase::forward) continue;
+    const Grain grain = plan.layout.grain;
+    atom.may_begin = previous == nullptr || grain >= Grain::op ||
+                     (grain == Grain::module && op.module != previous->module);
+    if (grain == Grain::column) atom.units = cuttable_units(block, op);
+    previous = &op;
+  }
+  return atoms;
+}
+
+/// Finds the cuts that make the slowest stage fastest while every stage fits, by bisection over greedy fills.
+class Balancer {
+ public:
+  Balancer(const Plan& plan, Count first_op, Count last_op, Count first_stage, Count stages)
+      : plan_(plan), begin_{first_op}, end_{last_op}, first_stage_(first_stage), stages_(stages) {
+    for (const Block& block : plan.graph.blocks) by_block_.push_back(atoms_of(plan, block));
+    for (const Graph::Run& run : plan.graph.runs) {
+      for (Count layer = 0; layer < run.repeat; ++layer) {
+        for (const Atom& atom : by_block_[run.block]) chain_.push_back(&atom);
+      }
+    }
+  }
+
+  std::vector<Cut> run() const {
+    // Where nothing fits, the most even spread of memory makes for the most telling refusal.
+    const bool fits = !fill(endless, 1).empty();
+    const auto attempt = [&](double limit) { return fits ? fill(limit, 1) : fill(endless, limit); };
+    double low = fits ? time_between(begin_, end_) / real(stages_) : 1;
+    double high = 2 * low;
+    while (attempt(high).empty()) low = std::exchange(high, 2 * high);
+    for (int step = 0; step < 14; ++step) {
+      const double middle = (low + high) / 2;
+      (attempt(middle).empty() ? low : high) = middle;
+    }
+    std::vector<Cut> cuts = attempt(high);
+    while (std::ssize(cuts) <= stages_) split_slowest(cuts);
+    return {cuts.begin() + 1, cuts.end() - 1};
+  }
+
+ private:
+  double time_between(Cut from, Cut to) const {
+    double time = 0;
+    for (Count op = from.op; op < to.op; ++op) time += chain_[op]->time;
+    return time - chain_[from.op]->time * from.fraction +
+           (to.fraction > 0 ? chain_[to.op]->time * to.fraction : 0);
+  }
+
+  /// The furthest end for a stage that begins at `from`.
+  Cut reach(Cut from, Count stage, double time, double room) const {
+    const double in_flight = real(items_in_flight(plan_, stage));
+    const std::size_t activations = plan_.settings.place.activations + 1;
+    std::vector<double> free(chain_[0]->stored.size(), room * (1 - 1e-7));
+    double workspace = 0;
+    Cut best = from;
+    for (Cut at = from; at < end_; at = {at.op + 1}) {
+      const Atom& atom = *chain_[at.op];
+      if (atom.may_begin && at.fraction == 0) best = at;
+      free[activations] -= std::max(atom.workspace - workspace, 0.0);
+      workspace = std::max(workspace, atom.workspace);
+      const double rest = 1 - at.fraction;
+      double possible = atom.time > 0 ? time / atom.time : endless;
+      for (std::size_t tier = 0; tier < free.size(); ++tier) {
+        const double need = atom.stored[tier] + (tier == activations ? atom.stash * in_flight : 0);
+        possible = std::min(possible, free[tier] < 0 ? 0 : free[tier] / std::max(need, 1e-300));
+        free[tier] -= need * rest;
+      }
+      if (possible < rest) {
+        const double fraction = std::floor((at.fraction + possible) * real(atom.units)) / real(atom.units);
+        return fraction > at.fraction ? Cut{at.op, fraction} : best;
+      }
+      time -= atom.time * rest;
+    }
+    return end_;
+  }
+
+  /// The bounds of the stages, both ends included; nothing if the limits take too many stages.
+  std::vector<Cut> fill(double time, double room) const {
+    std::vector<Cut> cuts{begin_};
+    while (cuts.back() < end_) {
+      const Cut next = reach(cuts.back(), first_stage_ + std::ssize(cuts) - 1, time, room);
+      if (next <= cuts.back() || std::ssize(cuts) > stages_) return {};
+      cuts.push_back(next);
+    }
+    return cuts;
+  }
+
+  void split_slowest(std::vector<Cut>& cuts) const {
+    std::pair<double, Cut> best{-1, {}};
+    for (std::size_t stage = 0; stage + 1 < cuts.size(); ++stage) {
+      const double time = time_between(cuts[stage], cuts[stage + 1]);
+      if (time <= best.first) continue;
+      Cut middle = reach(cuts[stage], 0, time / 2, endless);
+      for (Count op = cuts[stage].op + 1; middle <= cuts[stage] && op < end_.op; ++op) {
+        if (chain_[op]->may_begin) middle = {op};
+      }
+      if (cuts[stage] < middle && middle < cuts[stage + 1]) best = {time, middle};
+    }
+    if (best.first < 0) {
+      throw InputError(fmt::format(
+          "mapping.pp = {}: this strategy cannot cut the workload into so many stages", plan_.settings.pp));
+    }
+    cuts.insert(std::ranges::upper_bound(cuts, best.second), best.second);
+  }
+
+  const Plan& plan_;
+  Cut begin_;
+  Cut end_;
+  Count first_stage_;
+  Count stages_;
+  std::vector<std::vector<Atom>> by_block_;
+  std::vector<const Atom*> chain_;
+};
+
+/// The first operator of each layer in the unrolled graph, and the one after the last layer.
+std::vector<Count> layer_starts(const Graph& graph) {
+  std::vector<Count> starts;
+  Count op = 0;
+  Count end = 0;
+  for (const Graph::Run& run : graph.runs) {
+    const Block& block = graph.blocks[run.block];
+    const Count size = block.origins();
+    for (Count layer = 0; layer < run.repeat && block.kind == BlockKind::layer; ++layer)
+      starts.push_back(op + layer * size);
+    op += size * run.repeat;
+    if (block.kind == BlockKind::layer) end = op;
+  }
+  starts.push_back(end);
+  return starts;
+}
+
+std::vector<Count> layers_of_stages(const Plan& plan, Count stages, Count layers) {
+  std::vector<Count> counts = plan.settings.layers_per_stage;
+  if (counts.empty()) {
+    if (stages > layers) {
+      throw InputError(fmt::format("mapping.pp = {}: {} stages are more than the {} layers", plan.settings.pp,
+                                   stages, layers));
+    }
+    // The last stage also has the head, so it is the last to get a spare layer.
+    for (Count stage = 0; stage < stages; ++stage) counts.push_back(even_piece(layers, stages, stage));
+  }
+  const Count sum = std::accumulate(counts.begin(), counts.end(), Count{0});
+  if (std::ssize(counts) != stages || sum != layers) {
+    throw InputError(
+        fmt::format("mapping.layers_per_stage = [{}]: expected {} numbers that sum to the model's {} layers",
+                    fmt::join(counts, ", "), stages, layers));
+  }
+  return counts;
+}
+
+std::vector<Cut> choose_cuts(const Plan& plan, Count ops) {
+  const std::vector<Count> starts = layer_starts(plan.graph);
+  const Count stages = plan.settings.pp * plan.settings.virtual_stages;
+  std::vector<Cut> cuts;
+  const bool by_layer =
+      plan.workload().has_model() && (plan.layout.grain == Grain::layer || plan.settings.virtual_stages > 1);
+  if (by_layer || !plan.settings.layers_per_stage.empty()) {
+    Count layer = 0;
+    for (const Count count : layers_of_stages(plan, stages, plan.graph.layers()))
+      cuts.push_back({starts[layer += count]});
+    cuts.pop_back();
+  } else if (stages > 1 && plan.layout.ends_apart && plan.workload().trains()) {
+    cuts = Balancer(plan, starts.front(), plan.returns_to_first() ? starts.back() : ops, 1, stages - 1).run();
+    cuts.insert(cuts.begin(), {starts.front()});
+  } else if (stages > 1) {
+    cuts = Balancer(plan, 0, ops, 0, stages).run();
+  }
+  if (plan.returns_to_first()) cuts.push_back({starts.back()});
+  return cuts;
+}
+
+std::vector<Segment> segments_between(const Graph& graph, Cut from, Cut to) {
+  std::vector<Segment> segments;
+  Count first = 0;
+  for (const Graph::Run& run : graph.runs) {
+    const Count size = graph.blocks[run.block].origins();
+    const Cut end = std::min(to, Cut{first + size * run.repeat});
+    for (Cut at = std::max(from, Cut{first}); at < end;) {
+      const Count base = at.op - (at.op - first) % size;
+      const Count whole = at == Cut{base} ? (end.op - base) / size : 0;
+      const Cut stop = std::min(end, Cut{base + size});
+      segments.push_back({run.block,
+                          {at.op - base, at.fraction},
+                          {stop.op - base, stop.fraction},
+                          std::max<Count>(whole, 1)});
+      at = whole > 0 ? Cut{base + size * whole} : stop;
+    }
+    first += size * run.repeat;
+  }
+  return segments;
+}
+
+}  // namespace
+
+void cut(Plan& plan) {
+  const Count ops = plan.graph.total([](const Block& block) { return Count{block.origins()}; });
+  std::vector<Cut>& cuts = plan.decisions.cuts;
+  if (cuts.empty()) cuts = choose_cuts(plan, ops);
+  for (std::size_t stage = 0; stage <= cuts.size(); ++stage) {
+    plan.stages.push_back({.slot = static_cast<Count>(stage) % plan.settings.pp,
+                           .segments = segments_between(plan.graph, stage == 0 ? Cut{} : cuts[stage - 1],
+                                                        stage == cuts.size() ? Cut{ops} : cuts[stage])});
+    if (plan.stages.back().segments.empty()) {
+      throw InputError(fmt::format("mapping.layers_per_stage: stage {} would have nothing to do", stage));
+    }
+  }
+}
+
+}  // namespace dfsim::passes

@@ -1,0 +1,149 @@
+#include "mapping/passes/stages.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "mapping/passes/extract.h"
+
+namespace dfsim {
+
+StageLowering::StageLowering(Machine& machine, LowerOps lower_ops, Options options)
+    : machine_(&machine),
+      plan_(&machine.plan()),
+      lower_ops_(std::move(lower_ops)),
+      options_(options),
+      collectives_(machine, options.scheduled) {}
+
+/// In training, each chip of a tp group sends only its part of the activations, and the receivers gather
+/// them over their faster links.
+bool StageLowering::scatters() const {
+  return plan_->workload().trains() && plan_->settings.tp > 1 && !plan_->settings.sequence_parallel;
+}
+
+std::vector<StageCode> StageLowering::run() {
+  std::vector<StageCode> code;
+  const std::vector<Stage>& stages = plan_->stages;
+  for (std::size_t index = 0; index < stages.size(); ++index) {
+    const Stage& stage = stages[index];
+    const Bytes input = scatters() && index > 0 ? stages[index - 1].output : Bytes();
+    code.push_back({.forward = stage_routine(stage, Phase::forward, input),
+                    .sent = scatters() ? ceil_div(stage.output, plan_->settings.tp) : stage.output});
+    if (plan_->workload().decodes() && index + 1 == stages.size()) {
+      // Each item's tokens are handed back by themselves.
+      Lane last{"last stage"};
+      last.call(code.back().forward);
+      machine_->start_step(last);
+      code.back().forward = add_routine(std::move(last));
+    }
+    if (!plan_->workload().trains()) continue;
+    code.back().backward = stage_routine(stage, Phase::backward,
+                                         scatters() && index + 1 < stages.size() ? stage.output : Bytes());
+    code.back().update = update_routine(stage);
+  }
+  return code;
+}
+
+RoutineId StageLowering::add_routine(Lane lane, std::vector<CopyAxis> axes) {
+  Routine routine{.name = lane.name, .axes = std::move(axes), .scheduled = options_.scheduled};
+  routine.lanes.push_back(std::move(lane));
+  return plan_->program.add(std::move(routine));
+}
+
+void StageLowering::add_ops(Lane& lane, const Block& ops) {
+  std::size_t first = 0;
+  for (std::size_t index = 0; index <= ops.ops.size(); ++index) {
+    if (index < ops.ops.size() && ops.ops[index].kind != OpKind::collective) continue;
+    if (index > first) lower_ops_(lane, index - first == ops.ops.size() ? ops : extract(ops, first, index));
+    first = index + 1;
+    if (index == ops.ops.size()) break;
+    const Op& op = ops.ops[index];
+    collectives_.run(lane, op.collective, size_of(op.elements, ops.tensors[op.reads[0].tensor].format),
+                     plan_->tensor_axis());
+  }
+}
+
+RoutineId StageLowering::segment_routine(Segment segment, Phase phase) {
+  segment.repeat = 1;
+  const auto [routine, is_new] = segments_.try_emplace({segment, phase});
+  if (is_new) {
+    const Block ops = extract(plan_->graph, segment, phase);
+    Lane lane{fmt::format("{} {}", ops.name, name_of(phase))};
+    add_ops(lane, ops);
+    routine->second = add_routine(std::move(lane));
+  }
+  return routine->second;
+}
+
+RoutineId StageLowering::stage_routine(const Stage& stage, Phase phase, Bytes received) {
+  const auto [routine, is_new] = stages_.try_emplace({stage.segments, phase, received});
+  if (!is_new) return routine->second;
+  Lane lane{fmt::format("stage {}", name_of(phase))};
+  if (received) collectives_.run(lane, Collective::all_gather, received, plan_->tensor_axis());
+  std::vector<Segment> segments = stage.segments;
+  if (phase == Phase::backward) std::ranges::reverse(segments);
+  Block unrolled{.name = std::string(name_of(phase))};
+  for (const Segment& segment : segments) {
+    if (!options_.unrolled || phase == Phase::update) {
+      const RoutineId once = segment_routine(segment, phase);
+      lane.repeat(segment.repeat, [&] { lane.call(once); });
+      continue;
+    }
+    const Block ops = extract(plan_->graph, segment, phase);
+    for (Count layer = 0; layer < segment.repeat; ++layer) concatenate(unrolled, ops);
+  }
+  add_ops(lane, unrolled);
+  return routine->second = add_routine(std::move(lane));
+}
+
+RoutineId StageLowering::update_routine(const Stage& stage) {
+  const Settings& settings = plan_->settings;
+  const auto stored = [&](Role role) {
+    Bytes bytes;
+    for (const Segment& segment : stage.segments) {
+      const Block ops = extract(plan_->graph, segment, Phase::update);
+      bytes += bytes_of(ops, role) * segment.repeat;
+    }
+    return bytes;
+  };
+  const auto [routine, is_new] = updates_.try_emplace(stage.segments);
+  if (!is_new) return routine->second;
+  Lane replica{"optimiser"};
+  replica.call(stage_routine(stage, Phase::update, {}));
+  const RoutineId optimiser = add_routine(std::move(replica), {plan_->data_axis()});
+
+  Lane lane{"weight update"};
+  const TierId home = settings.place.weights;
+  const bool summed_by_memory = home != sram && plan_->system().tiers[home].update_bandwidth;
+  const bool sharded = settings.optimizer != OptimizerPlace::resident;
+  const CopyAxis replicas = summed_by_memory ? CopyAxis{} : plan_->data_axis();
+  collectives_.run(lane, sharded ? Collective::reduce_scatter : Collective::all_reduce,
+                   stored(Role::gradient), replicas, plan_->tensor_axis());
+  lane.call(optimiser);
+  if (sharded)
+    collectives_.run(lane, Collective::all_gather, stored(Role::weight), replicas, plan_->tensor_axis());
+  return routine->second = add_routine(std::move(lane));
+}
+
+StageLowering::LowerOps kernel_by_kernel(Machine& machine, std::function<bool(const Op&, const Op&)> fuses) {
+  return [&machine, fuses = std::move(fuses)](Lane& lane, const Block& ops) {
+    Plan& plan = machine.plan();
+    const bool from_host = plan.settings.dispatch == Dispatch::host;
+    Routine routine{.name = ops.name + " kernels", .axes = {plan.tensor_axis()}, .lanes = {{"device"}}};
+    const QueueId launched = from_host ? routine.add_queue({"launched kernels"}) : none;
+    Lane host{"host"};
+    for (std::size_t first = 0, last = 1; first < ops.ops.size(); first = last++) {
+      while (fuses && last < ops.ops.size() && fuses(ops.ops[last - 1], ops.ops[last])) ++last;
+      if (from_host) {
+        machine.dispatch(host);
+        host.signal(launched);
+        routine.lanes[0].receive(launched);
+      }
+      routine.lanes[0].work(plan.program.add(machine.kernel(extract(ops, first, last))));
+    }
+    if (from_host) routine.lanes.push_back(std::move(host));
+    lane.call(plan.program.add(std::move(routine)));
+  };
+}
+
+}  // namespace dfsim

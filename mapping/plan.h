@@ -1,0 +1,100 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "graph/workload.h"
+#include "mapping/program/program.h"
+#include "mapping/settings.h"
+
+namespace dfsim {
+
+/// What is to be mapped, and onto what.
+struct Job {
+  System system;
+  Count chips = 1;
+  Workload workload;
+};
+
+/// A place in a list of forward operators: inside operator `op`, after `fraction` of it.
+struct Cut {
+  Count op = 0;
+  double fraction = 0;
+  friend auto operator<=>(const Cut&, const Cut&) = default;
+};
+
+/// The operators of a block between two cuts, `repeat` times.
+struct Segment {
+  int block;
+  Cut from;
+  Cut to;
+  Count repeat = 1;
+
+  /// How much of the forward operator `origin` lies inside, as the fractions where that part starts and ends.
+  std::pair<double, double> part_of(Count origin) const;
+  friend auto operator<=>(const Segment&, const Segment&) = default;
+};
+
+/// A stretch of the graph that one group of tp chips runs.
+struct Stage {
+  Count slot = 0;  ///< Its place along the pipeline's chips, from 0 to pp - 1.
+  std::vector<Segment> segments;
+  Bytes output;  ///< What each item carries on to the next stage.
+  Bytes stash;   ///< What each item leaves until its backward pass.
+};
+
+/// The choices that passes make. A pass keeps one that is already made, which is how the steps of
+/// `generate` share one mapping.
+struct Decisions {
+  std::vector<Cut> cuts;        ///< Where each stage but the first begins, with all layers unrolled.
+  std::vector<Region> regions;  ///< Of each placed kernel, in the graph's order.
+};
+
+/// How a strategy lays a replica over its chips.
+struct Layout {
+  enum class Grain : std::uint8_t { layer, module, op, column };
+  Grain grain = Grain::layer;  ///< The finest cut between stages.
+  /// In training, the embedding and the head share the first chip, which takes no layers unless it is told
+  /// to.
+  bool ends_apart = false;
+  /// Replicas lie closer together than stages do.
+  bool replicas_inside = false;
+  /// Every operator has PEs and buffers of its own, all at once.
+  bool spatial = false;
+};
+
+/// What the passes of a strategy work on. The last of them leaves a complete `program`.
+struct Plan {
+  const Job* job;
+  Settings settings;
+  Layout layout;
+  Decisions decisions;
+
+  Slice slice;
+  Count micro_batches = 1;  ///< Of one replica.
+  Count chunks = 1;         ///< Of one sequence.
+  Graph graph;              ///< Of one slice, on the fullest chip of a tp group.
+  std::vector<Stage> stages;
+  Program program;
+  Count sections = 0;
+
+  const System& system() const { return job->system; }
+  const Workload& workload() const { return job->workload; }
+  Count items() const { return micro_batches * chunks; }
+  Count stage_count() const { return settings.pp * settings.virtual_stages + (returns_to_first() ? 1 : 0); }
+  /// Whether the head is a stage of its own, on the embedding's chip.
+  bool returns_to_first() const;
+  Count chip_of(Count slot) const { return slot * settings.tp * (layout.replicas_inside ? settings.dp : 1); }
+  CopyAxis tensor_axis() const { return {settings.tp, 1}; }
+  CopyAxis data_axis() const {
+    return {settings.dp, settings.tp * (layout.replicas_inside ? 1 : settings.pp)};
+  }
+};
+
+/// A step of a strategy. It throws DoesNotFit if the machine cannot hold what it has to place.
+struct Pass {
+  std::string_view name;
+  void (*run)(Plan& plan);
+};
+
+}  // namespace dfsim

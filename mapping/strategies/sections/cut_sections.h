@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "mapping/plan.h"
+
+namespace dfsim {
+
+/// How a section streams its work, and what its operators take of the chip.
+class SectionRules {
+ public:
+  explicit SectionRules(const Plan& plan);
+
+  /// The parts in which an item flows through a section.
+  Count slices() const { return slices_; }
+  /// Whether weights are loaded before the first slice, since several tiles of tokens use them.
+  bool keeps_weights() const { return keeps_weights_; }
+  Count compute_budget() const { return budget_; }
+  Count least_compute_units(const Op& op) const;
+  /// For its weights, and a buffer for each output and each input that `is_buffered` does not have already.
+  Count memory_units(const Block& block, const Op& op, const std::vector<bool>& is_buffered) const;
+
+  /// Cuts operators into sections: at each operator (O0), at each module (O1), and wherever the compute or
+  /// memory units run out. An operator that is too large by itself becomes shards, each a section.
+  std::vector<Block> cut(const Block& ops) const;
+
+ private:
+  void shard(const Block& lone, std::vector<Block>& sections) const;
+
+  const Plan* plan_;
+  Count slices_;
+  bool keeps_weights_;
+  Count budget_;
+};
+
+}  // namespace dfsim

@@ -1,0 +1,115 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <random>
+#include <span>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "mapping/cost/op_cost.h"
+#include "mapping/passes/allocate.h"
+#include "mapping/passes/place.h"
+#include "mapping/strategies/whole_graph/kernel_graph.h"
+#include "mapping/strategies/whole_graph/passes.h"
+
+namespace dfsim::passes {
+namespace {
+
+using Kernels = std::span<const KernelGraph::Kernel>;
+
+bool lies_on_pes(const System& system, TierId tier) {
+  return tier == sram || system.tiers[tier].attach == Attach::pe;
+}
+
+ScalingCurve curve_of(const Plan& plan, const KernelKind& kind) {
+  const System& system = plan.system();
+  const CostModel costs(system, plan.workload());
+  Count least = 1;
+  for (const TierId tier : system.memories()) {
+    const double share = kind.stored[tier + 1] / system.capacity(tier);
+    if (lies_on_pes(system, tier))
+      least = std::max(least, static_cast<Count>(std::ceil(share * real(system.pes()))));
+  }
+  const auto time_on = [&](Count pes) {
+    Seconds time;
+    for (const Phase phase : {Phase::forward, Phase::backward}) {
+      Seconds computing;
+      for (const Op* op : kind.ops.at(index_of(phase)))
+        computing += costs.total(costs.of(*kind.block, *op, pes));
+      time += std::max(computing, stacked_time(plan, kind, phase, pes));
+    }
+    return time;
+  };
+  return {time_on, least, std::min(system.compiler.max_kernel_pes, replica_area(plan).size())};
+}
+
+/// Tries the kernels in the graph's order, or in a random one.
+std::optional<std::vector<Region>> place(const Plan& plan, const std::vector<Count>& sizes) {
+  std::vector<std::size_t> order(sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (plan.settings.placement == Arrangement::shuffled) {
+    // std::shuffle differs between standard libraries; this does not.
+    std::mt19937_64 random(plan.settings.seed);
+    for (std::size_t index = 1; index < order.size(); ++index)
+      std::swap(order[index], order[random() % (index + 1)]);
+  }
+  std::vector<Count> ordered;
+  ordered.reserve(order.size());
+  for (const std::size_t kernel : order) ordered.push_back(sizes[kernel]);
+  const std::optional<std::vector<Region>> placed = place_in_bands(ordered, replica_area(plan));
+  if (!placed) return std::nullopt;
+  std::vector<Region> regions(sizes.size());
+  for (std::size_t index = 0; index < order.size(); ++index) regions[order[index]] = (*placed)[index];
+  return regions;
+}
+
+std::vector<Region> floor_plan(const Plan& plan, Kernels kernels, const std::vector<ScalingCurve>& curves) {
+  std::map<int, Count> instances;
+  for (const KernelGraph::Kernel& kernel : kernels) ++instances[kernel.kind];
+  std::vector<KernelDemand> demands;
+  Count least = 0;
+  for (const auto& [kind, count] : instances) {
+    demands.push_back({&curves[kind], count});
+    least += curves[kind].least() * count;
+  }
+  const Count area = replica_area(plan).size();
+  const auto allowed = static_cast<Count>(real(area) * plan.system().compiler.fill);
+  // Rectangles round their sizes up, so the budget shrinks until what is placed stays within the allowance.
+  for (Count budget = allowed; least <= allowed; budget = std::max(least, budget - ceil_div(allowed, 100))) {
+    const std::vector<Count> pes = allocate_evenly(demands, budget);
+    std::vector<Count> sizes;
+    for (const KernelGraph::Kernel& kernel : kernels)
+      sizes.push_back(pes[std::distance(instances.begin(), instances.find(kernel.kind))]);
+    if (const std::optional<std::vector<Region>> regions = place(plan, sizes)) {
+      const Count used = std::transform_reduce(regions->begin(), regions->end(), Count{0}, std::plus(),
+                                               std::mem_fn(&Region::pes));
+      if (used <= allowed || budget == least) return *regions;
+    }
+    if (budget == least) break;
+  }
+  const Bytes each = plan.system().pe.memory - plan.system().pe.reserved;
+  throw DoesNotFit(fmt::format(
+      "sram on chip {}: its {} find no placement. They need {} {}s of {} each, and {} may be used.",
+      plan.chip_of(kernels.front().slot), counted(std::ssize(kernels), "kernel"), with_commas(least),
+      plan.system().pe.compute_unit, to_text(each), with_commas(allowed)));
+}
+
+}  // namespace
+
+void allocate_and_place(Plan& plan) {
+  if (!plan.decisions.regions.empty()) return;
+  const KernelGraph graph = unroll(plan);
+  std::vector<ScalingCurve> curves;
+  curves.reserve(graph.kinds.size());
+  for (const KernelKind& kind : graph.kinds) curves.push_back(curve_of(plan, kind));
+  for (Count slot = 0; slot < plan.settings.pp; ++slot) {
+    const std::vector<Region> regions = floor_plan(
+        plan, std::ranges::equal_range(graph.kernels, slot, {}, &KernelGraph::Kernel::slot), curves);
+    plan.decisions.regions.insert(plan.decisions.regions.end(), regions.begin(), regions.end());
+  }
+}
+
+}  // namespace dfsim::passes

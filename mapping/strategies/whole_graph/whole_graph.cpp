@@ -1,0 +1,37 @@
+// Cerebras: every operator of every layer is a kernel with PEs of its own, and items flow through them all.
+#include "mapping/knobs.h"
+#include "mapping/passes/passes.h"
+#include "mapping/strategies/builtin.h"
+#include "mapping/strategies/whole_graph/passes.h"
+
+namespace dfsim {
+namespace {
+
+std::vector<Knob> knobs(const Job& job, const Settings& settings) {
+  const Count tile = job.system.compiler.tile_tokens;
+  std::vector<Knob> all = usual_knobs(job, settings, {.micro_batch = 1, .chunk = tile});
+  drop_knobs(all, {"sequence_parallel", "virtual_stages", "schedule", "optimizer"});
+  if (job.workload.has_model() && !job.workload.decodes())
+    set_knob(all, {"chunk", piece_sizes(job.workload.seq_len, tile)});
+  if (job.workload.trains()) set_knob(all, {"recompute", {"none", "attention"}});
+  all.push_back({"replicas"});
+  all.push_back({"placement", {"adjacent"}});
+  all.push_back({"seed"});
+  return all;
+}
+
+}  // namespace
+
+Strategy whole_graph_strategy() {
+  Strategy strategy{.name = "whole-graph",
+                    .description = "Cerebras: a placed kernel for each operator of each layer, all resident",
+                    .layout = {.grain = Layout::Grain::op, .spatial = true},
+                    .tensor_parallel = false,
+                    .knobs = knobs,
+                    .deciding = passes::usual(),
+                    .lowering = {{"connect-kernels", passes::connect_kernels}}};
+  strategy.deciding.push_back({"allocate-and-place", passes::allocate_and_place});
+  return strategy;
+}
+
+}  // namespace dfsim

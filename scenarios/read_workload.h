@@ -1,0 +1,14 @@
+#pragma once
+
+#include "arch/system.h"
+#include "base/schema.h"
+#include "graph/workload.h"
+
+namespace dfsim {
+
+const Schema& workload_schema();
+
+/// Reads the `workload` section, and adds to `keys` the defaults that it takes and the resolved `model`.
+Workload read_workload(Keys& keys, const Keys& model, const System& system);
+
+}  // namespace dfsim

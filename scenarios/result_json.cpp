@@ -1,0 +1,141 @@
+#include "scenarios/result_json.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "graph/transformer.h"
+
+namespace dfsim {
+namespace {
+
+std::string_view largest(const std::array<double, cause_count>& by_cause) {
+  return name_of(static_cast<Cause>(std::ranges::max_element(by_cause) - by_cause.begin()));
+}
+
+Json typed(const std::string& text) {
+  Json value = Json::parse(text, nullptr, false);
+  return value.is_number() || value.is_boolean() ? value : Json(text);
+}
+
+void add_rates(Json& json, const Result& result) {
+  const Workload& workload = result.scenario.job.workload;
+  const double time = result.metrics.time_s;
+  if (workload.has_model()) {
+    const bool generates = workload.kind == WorkloadKind::generate;
+    json["tokens_per_s"] =
+        real(workload.batch) * real(generates ? workload.output_len : workload.step_tokens()) / time;
+    if (!workload.decodes()) json["samples_per_s"] = real(workload.batch) / time;
+    if (workload.decodes()) json["tokens_per_s_per_user"] = 1 / time;
+    if (generates)
+      json["tokens_per_s_per_user"] = real(workload.output_len) / (time - result.first_token.real());
+    if (generates || workload.kind == WorkloadKind::prefill) json["ttft_s"] = result.first_token.real();
+  }
+  json["flops"] = exact_number(result.flops.value());
+  json["flops_per_s"] = result.flops.real() / time;
+}
+
+void add_use(Json& json, const Result& result) {
+  const Metrics& metrics = result.metrics;
+  const System& system = result.scenario.job.system;
+  const auto share = [&](double weighted) { return std::min(weighted / metrics.time_s, 1.0); };
+  if (metrics.compute_allocation > 0) {
+    json["allocation_ratio"] = share(metrics.compute_allocation);
+    json["load_balance"] = share(metrics.load_balance);
+    json["arithmetic_intensity"] = result.arithmetic_intensity;
+    json["allocation_by_unit"][system.pe.compute_unit] = share(metrics.compute_allocation);
+    if (!system.pe.memory_unit.empty())
+      json["allocation_by_unit"][system.pe.memory_unit] = share(metrics.memory_allocation);
+  }
+  if (result.sections > 0) json["sections"] = result.sections;
+  for (std::size_t cause = 0; cause < cause_count; ++cause)
+    json["time_by_cause"][name_of(static_cast<Cause>(cause))] = metrics.time_by_cause[cause];
+  for (const auto& [tier, bytes] : metrics.peak_bytes)
+    json["peak_memory_bytes"][system.tier_name(tier)] = std::llround(bytes);
+  double off_chip = 0;
+  for (const auto& [tier, bytes] : metrics.moved_bytes) off_chip += bytes;
+  json["off_chip_bytes"] = exact_number(static_cast<Wide>(std::round(off_chip)));
+  json["links"] = Json::array();
+  for (const ResourceUse& link : metrics.busiest_links) {
+    json["links"].push_back({{"name", link.name},
+                             {"kind", name_of(link.cause)},
+                             {"chip", link.chip},
+                             {"port", link.port},
+                             {"load", share(link.busy_s)},
+                             {"bytes", link.bytes},
+                             {"waited_s", link.waited_s}});
+  }
+  if (system.power) {
+    const double energy =
+        system.power->idle.real() * real(result.scenario.job.chips) * metrics.time_s + metrics.dynamic_joules;
+    json["power_w"] = energy / metrics.time_s;
+    json["energy_j"] = energy;
+  }
+}
+
+}  // namespace
+
+Json exact_number(Wide number) {
+  return number <= std::numeric_limits<std::uint64_t>::max() ? Json(static_cast<std::uint64_t>(number))
+                                                             : Json(real(number));
+}
+
+Json section_to_json(const Keys& keys, const std::string& section) {
+  Json json = Json::object();
+  for (const std::string& name : keys.children(section)) {
+    const std::string key = fmt::format("{}.{}", section, name);
+    const Entry* entry = keys.find(key);
+    if (entry == nullptr) {
+      json[name] = section_to_json(keys, key);
+    } else if (entry->items) {
+      for (const std::string& item : *entry->items) json[name].push_back(typed(item));
+    } else {
+      json[name] = typed(entry->text);
+    }
+  }
+  return json;
+}
+
+Json to_json(const Result& result) {
+  const Job& job = result.scenario.job;
+  const Metrics& metrics = result.metrics;
+  Json json{{"status", result.refusal ? "does_not_fit" : "ok"}};
+  if (result.refusal) {
+    json["reason"] = *result.refusal;
+  } else {
+    json["time_s"] = metrics.time_s;
+    json["bottleneck"] = largest(metrics.time_by_cause);
+    json["bound_time_s"] = metrics.bound_s;
+    json["bound_by"] = largest(metrics.bound_by_cause);
+    json["hardware_bound_s"] = result.hardware_bound.real();
+    add_rates(json, result);
+    add_use(json, result);
+    json["transfers"] = exact_number(static_cast<Wide>(std::round(metrics.transfers)));
+    json["events"] = metrics.events;
+    if (result.sampled_steps > 0) json["sampled_decode_steps"] = result.sampled_steps;
+  }
+  json["system"] = job.system.name;
+  json["chips"] = job.chips;
+  if (job.workload.has_model()) {
+    const Model& model = job.workload.model;
+    json["model"] = model.name;
+    json["parameters"] = exact_number(parameter_count(model));
+    if (!model.encoder)
+      json["kv_bytes_per_token"] = exact_number(kv_bytes_per_token(model, job.workload.formats.kv).value());
+  }
+  for (const char* section : {"workload", "mapping"})
+    json[section] = section_to_json(result.scenario.keys, section);
+  if (!result.scenario.notes.empty()) json["notes"] = result.scenario.notes;
+  return json;
+}
+
+std::string to_text(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+std::string to_json_text(const Result& result) {
+  return to_text(to_json(result));
+}
+
+}  // namespace dfsim

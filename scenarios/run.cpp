@@ -1,0 +1,164 @@
+#include "scenarios/run.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <map>
+
+#include "arch/read_system.h"
+#include "base/errors.h"
+#include "base/yaml.h"
+#include "mapping/advice.h"
+#include "mapping/compile.h"
+#include "scenarios/result_json.h"
+#include "scenarios/workload_figures.h"
+#include "sim/trace/trace.h"
+
+namespace dfsim {
+namespace {
+
+/// One played step. Its program and outcome are kept only for a trace.
+struct PlayedStep {
+  Metrics metrics;
+  Flops flops;
+  Seconds hardware_bound;
+  Program program;
+  Outcome outcome;
+};
+
+class Runner {
+ public:
+  Runner(Result& result, const RunOptions& options)
+      : result_(result),
+        job_(result.scenario.job),
+        strategy_(find_strategy(result.scenario.keys, job_.system)),
+        first_(job_),
+        optimistic_(read_system(at_optimistic_end(result.scenario.keys))) {
+    optimistic_.pe.grid = job_.system.pe.grid;
+    if (job_.workload.kind == WorkloadKind::generate) first_.workload = job_.workload.prefill_step();
+    if (options.trace) trace_.emplace(*options.trace);
+  }
+
+  void run() {
+    Keys& keys = result_.scenario.keys;
+    Choice choice = choose_mapping(job_, strategy_, keys);
+    keys.erase("mapping");
+    keys.apply(choice.keys);
+    settings_ = choice.plan.settings;
+    decisions_ = choice.plan.decisions;
+    choice.plan.job = &first_;
+    add(std::string(name_of(first_.workload.kind)), play(std::move(choice.plan)), 1);
+    result_.first_token = Seconds(result_.metrics.time_s);
+    if (job_.workload.kind == WorkloadKind::generate) decode();
+    if (!trace_) return;
+    std::string defaults;
+    for (const Entry& entry : keys)
+      defaults += entry.origin == "default" && !entry.key.ends_with(".name") ? entry.key + "\n" : "";
+    trace_->finish(to_yaml(keys), to_json_text(result_), {{"defaults", defaults}});
+  }
+
+  const Strategy& strategy() const { return strategy_; }
+
+ private:
+  PlayedStep play(Plan plan) {
+    lower(plan, strategy_);
+    const Workload& step = plan.workload();
+    const Graph whole = build_graph(step);
+    Outcome outcome = simulate(plan.program, {.fold = result_.scenario.fold, .record = trace_.has_value()});
+    if (plan.job == &first_) {
+      result_.arithmetic_intensity = arithmetic_intensity(step, whole);
+      result_.sections = plan.sections;
+    }
+    PlayedStep played{measure(plan.program, outcome, job_.system), whole.model_flops(),
+                      hardware_bound(step, whole, optimistic_, job_.chips)};
+    if (trace_) {
+      played.program = std::move(plan.program);
+      played.outcome = std::move(outcome);
+    }
+    return played;
+  }
+
+  PlayedStep play_decode(Count cached) {
+    const Job step{job_.system, job_.chips, job_.workload.decode_step(cached)};
+    return play(decide(step, strategy_, settings_, decisions_));
+  }
+
+  /// `times` is a multiple of a half.
+  void add(const std::string& name, const PlayedStep& step, double times) {
+    if (trace_) {
+      trace_->add_step({name, result_.metrics.time_s, step.metrics.time_s, times}, step.program,
+                       step.outcome.timeline, step.outcome.loads, job_.system);
+    }
+    result_.metrics.add(step.metrics, times);
+    doubled_flops_ += step.flops * std::llround(2 * times);
+    result_.flops = Flops(doubled_flops_.value() / 2);
+    result_.hardware_bound += step.hardware_bound * times;
+  }
+
+  /// Plays enough of the steps from `first` to `last` that the others lie on lines between them.
+  void sample(std::map<Count, PlayedStep>& steps, Count first, Count last) {
+    const auto time_at = [&](Count cached) {
+      if (!steps.contains(cached)) steps.emplace(cached, play_decode(cached));
+      return steps.at(cached).metrics.time_s;
+    };
+    constexpr double tolerance = 4e-4;
+    const double start = time_at(first);
+    const double rise = time_at(last) - start;
+    if (last - first < 2 || std::abs(rise) < 2 * tolerance * start) return;
+    // Uneven probes do not fall in step with a staircase of tiles.
+    const std::array probes{first + 1 + (last - first - 2) * 5 / 13, last - 1 - (last - first - 2) * 3 / 11};
+    const auto is_on_line = [&](Count probe) {
+      return std::abs(time_at(probe) - start - rise * real(probe - first) / real(last - first)) <
+             tolerance * start;
+    };
+    if (is_on_line(probes[0]) && is_on_line(probes[1])) return;
+    sample(steps, first, probes[0]);
+    sample(steps, probes[0], last);
+  }
+
+  void decode() {
+    const Count first = job_.workload.seq_len;
+    const Count last = first + job_.workload.output_len - 1;
+    const auto name = [](Count cached) { return fmt::format("decode at {}", cached); };
+    if (!result_.scenario.fold) {
+      for (Count cached = first; cached <= last; ++cached) add(name(cached), play_decode(cached), 1);
+      return;
+    }
+    std::map<Count, PlayedStep> steps;
+    sample(steps, first, last);
+    for (auto step = steps.begin(); step != steps.end(); ++step) {
+      const Count before = step == steps.begin() ? first - 1 : std::prev(step)->first;
+      const Count after = std::next(step) == steps.end() ? last + 1 : std::next(step)->first;
+      add(name(step->first), step->second, real(after - before) / 2);
+    }
+    if (std::ssize(steps) <= last - first) result_.sampled_steps = std::ssize(steps);
+  }
+
+  Result& result_;
+  const Job& job_;
+  const Strategy& strategy_;
+  Job first_;
+  System optimistic_;
+  std::optional<TraceWriter> trace_;
+  Settings settings_;
+  Decisions decisions_;
+  Flops doubled_flops_;
+};
+
+}  // namespace
+
+Result run(Scenario scenario, const RunOptions& options) {
+  Result result{.scenario = std::move(scenario)};
+  Runner runner(result, options);
+  try {
+    runner.run();
+  } catch (const DoesNotFit& refusal) {
+    std::string reason = refusal.what();
+    if (options.advise)
+      reason += " " + what_would_fit(result.scenario.job, runner.strategy(), result.scenario.keys);
+    result.refusal = std::move(reason);
+  }
+  return result;
+}
+
+}  // namespace dfsim

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "scenarios/scenario.h"
+#include "sim/metrics.h"
+
+namespace dfsim {
+
+struct Result {
+  Scenario scenario;                   ///< With the mapping's choices among its keys.
+  std::optional<std::string> refusal;  ///< Why it does not fit, and what would.
+  Metrics metrics;
+  Flops flops;
+  Seconds hardware_bound;
+  Seconds first_token;
+  double arithmetic_intensity = 0;
+  Count sections = 0;
+  Count sampled_steps = 0;  ///< If not all decode steps were played.
+};
+
+struct RunOptions {
+  std::optional<std::filesystem::path> trace;
+  bool advise = true;  ///< Looks for what would fit, if the scenario does not.
+};
+
+/// Maps a scenario and plays it. A scenario that does not fit is a result, and leaves no trace.
+Result run(Scenario scenario, const RunOptions& options = {});
+
+}  // namespace dfsim

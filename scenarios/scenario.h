@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/schema.h"
+#include "mapping/plan.h"
+
+namespace dfsim {
+
+/// A checked scenario.
+struct Scenario {
+  /// With bases laid out and defaults filled in, except for what the mapping has yet to choose.
+  Keys keys;
+  Job job;
+  bool fold = true;
+  std::vector<std::string> notes;  ///< What the user should know of how it was read.
+};
+
+/// The keys of a scenario file or a trace, with KEY=VALUE arguments laid over them.
+Keys load_keys(const std::vector<std::string>& arguments);
+
+/// Lays `changes` over a scenario's keys. `system=cs2` stands for `system.base=cs2`, and so for `model`.
+void overlay(Keys& keys, const Keys& changes);
+
+/// Throws an InputError for the first thing that is wrong.
+Scenario read_scenario(const Keys& given);
+
+const Schema& engine_schema();
+/// Of `system`, `model`, `workload`, `mapping` and `engine`.
+std::vector<const Schema*> all_schemas();
+
+}  // namespace dfsim

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace dfsim::cli {
+
+enum Status : int { done = 0, failed = 1, bad_input = 2, does_not_fit = 3 };
+
+struct RunArguments {
+  std::vector<std::string> scenario;
+  std::string trace;
+  bool json = false;
+};
+
+Status run_command(const RunArguments& arguments);
+Status list_command(bool json);
+Status show_command(const std::string& what, const std::vector<std::string>& name_and_changes, bool json);
+/// Prints the reference of all scenario keys, as Markdown.
+Status keys_command();
+
+}  // namespace dfsim::cli

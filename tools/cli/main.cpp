@@ -1,0 +1,71 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <iostream>
+
+#include "base/errors.h"
+#include "tools/cli/commands.h"
+
+namespace {
+
+using namespace dfsim::cli;
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("dfsim simulates dataflow AI accelerators. Try: dfsim run system=cs2 model=gpt2-small",
+               "dfsim");
+  app.set_version_flag("--version", "dfsim " DFSIM_VERSION);
+  app.require_subcommand(1);
+  Status status = done;
+  bool json = false;
+  const auto command = [&](const char* name, const char* description) {
+    CLI::App* added = app.add_subcommand(name, description);
+    added->add_flag("--json", json, "Print JSON");
+    return added;
+  };
+
+  RunArguments run;
+  CLI::App* run_app = command("run", "Simulate one scenario and print a summary");
+  run_app->add_option("scenario", run.scenario, "A scenario file or a trace, and KEY=VALUE changes to it");
+  run_app->add_option("-o,--output", run.trace, "Write an HDF5 trace");
+  run_app->callback([&] {
+    run.json = json;
+    status = run_command(run);
+  });
+
+  command("list", "List the systems, models and strategies")->callback([&] { status = list_command(json); });
+
+  std::string what;
+  std::vector<std::string> name;
+  CLI::App* show = command("show", "Show a system or a model in full");
+  show->add_option("what", what)->required()->check(CLI::IsMember({"system", "model"}));
+  show->add_option("name", name, "A preset or a file, and KEY=VALUE changes to it")->required();
+  show->callback([&] { status = show_command(what, name, json); });
+
+  app.add_subcommand("keys", "Print the reference of all scenario keys")->callback([&] {
+    status = keys_command();
+  });
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::RequiredError& error) {
+    std::cerr << "dfsim: " << error.what() << "\n\n" << app.help();
+    return bad_input;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? done : bad_input;
+  }
+  if (std::fflush(stdout) != 0) throw dfsim::RunError("cannot write to standard output");
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return dispatch(argc, argv);
+  } catch (const dfsim::InputError& error) {
+    std::cerr << "dfsim: " << error.what() << '\n';
+    return bad_input;
+  } catch (const std::exception& error) {
+    std::cerr << "dfsim: " << error.what() << '\n';
+    return failed;
+  }
+}

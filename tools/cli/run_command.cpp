@@ -1,0 +1,152 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/text.h"
+#include "scenarios/result_json.h"
+#include "tools/cli/commands.h"
+
+namespace dfsim::cli {
+namespace {
+
+void print_line(std::string_view label, const std::vector<std::string>& parts) {
+  constexpr std::size_t width = 100;
+  constexpr std::size_t indent = 12;
+  if (parts.empty()) return;
+  std::string line = fmt::format("{:{}}{}", label, indent, parts.front());
+  for (std::size_t part = 1; part < parts.size(); ++part) {
+    if (line.size() + parts[part].size() + 2 > width) {
+      fmt::print("{},\n", std::exchange(line, std::string(indent, ' ') + parts[part]));
+    } else {
+      line += ", " + parts[part];
+    }
+  }
+  fmt::print("{}\n", line);
+}
+
+std::string percent(double share) {
+  return fmt::format("{:.{}f}%", 100 * share, share < 0.095 ? 1 : 0);
+}
+
+std::vector<std::string> assignments(const Keys& keys, const std::string& section, const std::string& first) {
+  std::vector<std::string> parts;
+  for (const Entry& entry : keys.section(section)) {
+    const std::string key = entry.key.substr(section.size() + 1);
+    parts.insert(key == first ? parts.begin() : parts.end(),
+                 key == first ? entry.text : key + "=" + entry.text);
+  }
+  return parts;
+}
+
+void print_scenario(const Result& result, const Json& json) {
+  const Job& job = result.scenario.job;
+  print_line("System", {fmt::format("{} x {}", with_commas(job.chips), job.system.name)});
+  if (json.contains("model")) {
+    print_line("Model", {job.workload.model.name, counted(job.workload.model.layers, "layer"),
+                         with_prefix(json["parameters"], "") + " parameters"});
+  }
+  print_line("Workload", assignments(result.scenario.keys, "workload", "kind"));
+  print_line("Mapping", assignments(result.scenario.keys, "mapping", "strategy"));
+  for (const std::string& note : result.scenario.notes) print_line("Note", {note});
+  fmt::print("\n");
+}
+
+void print_time(const Result& result, const Json& json) {
+  const Job& job = result.scenario.job;
+  const double time = result.metrics.time_s;
+  print_line("Time", {to_text(Seconds(time)), "limited by " + json["bottleneck"].get<std::string>()});
+  std::vector<std::string> rates;
+  constexpr std::array<std::pair<const char*, const char*>, 3> units{
+      {{"tokens_per_s", "tokens/s"},
+       {"tokens_per_s_per_user", "tokens/s a user"},
+       {"samples_per_s", "samples/s"}}};
+  for (const auto& [key, unit] : units) {
+    if (!json.contains(key)) continue;
+    const double rate = json[key];
+    rates.push_back(rate < 1000 ? fmt::format("{:.3g} {}", std::min(rate, 999.0), unit)
+                                : fmt::format("{} {}", with_commas(std::llround(rate)), unit));
+  }
+  if (job.workload.kind == WorkloadKind::generate)
+    rates.push_back("first token after " + to_text(result.first_token));
+  if (result.flops) {
+    const FlopRate rate(result.flops.real() / time);
+    rates.push_back(
+        fmt::format("{} ({} of peak)", to_text(rate),
+                    percent(rate / (job.system.peak(job.workload.formats.precision) * job.chips))));
+  }
+  print_line("Rate", rates);
+  print_line("Bound", {fmt::format("{} for this mapping ({})", to_text(Seconds(result.metrics.bound_s)),
+                                   json["bound_by"].get<std::string>()),
+                       to_text(result.hardware_bound) + " for any"});
+  constexpr double bar_width = 40;
+  std::string_view label = "Time spent";
+  for (std::size_t cause = 0; cause < cause_count; ++cause) {
+    const double share = result.metrics.time_by_cause[cause] / time;
+    if (share < 0.0005) continue;
+    print_line(std::exchange(label, ""),
+               {fmt::format("{:8}{:>5}  {}", name_of(static_cast<Cause>(cause)), percent(share),
+                            std::string(std::lround(share * bar_width), '#'))});
+  }
+}
+
+void print_use(const Result& result, const Json& json) {
+  const System& system = result.scenario.job.system;
+  std::vector<std::string> memory;
+  for (const auto& [tier, bytes] : result.metrics.peak_bytes) {
+    memory.push_back(fmt::format("{} {} of {}", system.tier_name(tier), with_prefix(bytes, "B"),
+                                 to_text(system.capacity(tier))));
+  }
+  print_line("Memory", memory);
+  if (json.contains("allocation_by_unit")) {
+    std::vector<std::string> units;
+    for (const auto& [unit, share] : json["allocation_by_unit"].items())
+      units.push_back(fmt::format("{} of {}s", percent(share), unit));
+    units.push_back(fmt::format("load balance {:.2f}", json["load_balance"].get<double>()));
+    if (result.sections > 0) units.push_back(counted(result.sections, "section"));
+    units.push_back(fmt::format("{:.3g} FLOP/B", result.arithmetic_intensity));
+    print_line("Allocation", units);
+  }
+  std::string_view label = "Busiest";
+  for (std::size_t rank = 0; rank < std::min<std::size_t>(json["links"].size(), 3); ++rank) {
+    const ResourceUse& link = result.metrics.busiest_links[rank];
+    print_line(std::exchange(label, ""),
+               {fmt::format("{:>5}  {}", percent(json["links"][rank]["load"]), link.name),
+                link.port == 0 ? fmt::format("chip {}", link.chip)
+                               : fmt::format("chip {} port {}", link.chip, link.port),
+                with_prefix(link.bytes, "B"), "waited for " + to_text(Seconds(link.waited_s))});
+  }
+  if (json.contains("energy_j"))
+    print_line("Energy", {with_prefix(json["energy_j"], "J") + " at " + with_prefix(json["power_w"], "W")});
+  std::vector<std::string> engine{counted(result.metrics.events, "event")};
+  if (result.sampled_steps > 0) {
+    engine.push_back(fmt::format("{} of {} decode steps; the others are interpolated", result.sampled_steps,
+                                 with_commas(result.scenario.job.workload.output_len)));
+  }
+  print_line("Played", engine);
+}
+
+}  // namespace
+
+Status run_command(const RunArguments& arguments) {
+  RunOptions options;
+  if (!arguments.trace.empty()) options.trace = arguments.trace;
+  const Result result = run(read_scenario(load_keys(arguments.scenario)), options);
+  const Json json = to_json(result);
+  if (arguments.json) {
+    fmt::print("{}", to_text(json));
+    return result.refusal ? does_not_fit : done;
+  }
+  print_scenario(result, json);
+  if (result.refusal) {
+    fmt::print("Does not fit: {}\n", *result.refusal);
+    return does_not_fit;
+  }
+  print_time(result, json);
+  print_use(result, json);
+  if (options.trace) print_line("Trace", {arguments.trace});
+  return done;
+}
+
+}  // namespace dfsim::cli

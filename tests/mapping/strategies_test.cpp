@@ -1,0 +1,184 @@
+#include <gtest/gtest.h>
+
+#include "sim/simulate.h"
+#include "tests/support/mapped.h"
+#include "tests/support/messages.h"
+
+namespace dfsim::test {
+namespace {
+
+/// One PE of 1 TFLOP/s, on which moving data on or between chips takes no time to speak of.
+const std::string ideal =
+    "system=generic system.pe.grid=1x1 system.pe.memory=8GB system.pe.memory_bandwidth=1000PB/s "
+    "system.pe.matrix.rate.bf16=1TFLOP/s system.pe.vector.rate.bf16=1000PFLOP/s "
+    "system.network.node.bandwidth=1000PB/s system.network.node.latency=0s ";
+const std::string small_llama =
+    "model=llama-2-7b model.layers=4 model.hidden=256 model.heads=4 model.ffn=512 model.vocab=1000 ";
+/// Its matrices: four of 256 x 256 and three of 256 x 512 a layer.
+constexpr double layer_weights = 4 * 256 * 256 + 3 * 256 * 512;
+
+std::string refusal_of(const std::string& arguments) {
+  return run_line(arguments).refusal.value_or("(it fits)");
+}
+
+TEST(Roofline, MatmulTakesTheLongerOfComputeAndMemory) {
+  const std::string line =
+      ideal +
+      "system.memory.dram.bandwidth=100GB/s system.memory.dram.attach=pe "
+      "mapping.place.activations=sram workload.kind=matmul workload.k=20000 workload.n=25000 ";
+  EXPECT_NEAR(time_of(line + "workload.m=1"), 10e-3, 1e-9);
+  EXPECT_NEAR(time_of(line + "workload.m=100"), 100e-3, 1e-9);
+}
+
+TEST(Roofline, EnergyIsIdlePowerAsidePerFlopAndByte) {
+  const Result result = run_line(ideal +
+                                 "system.power.idle=1W system.power.flop=2pJ system.memory.dram.energy=10pJ "
+                                 "workload.kind=matmul workload.m=100 workload.k=100 workload.n=100");
+  EXPECT_NEAR(result.metrics.dynamic_joules, 2e6 * 2e-12 + 3 * 20'000 * 10e-12, 1e-15);
+}
+
+TEST(Capacity, WeightsFitSixteenGibibytesButNotSixteenGigabytes) {
+  const std::string line = "model=llama-3.1-8b workload.kind=decode system.memory.dram.capacity=";
+  EXPECT_EQ(refusal_of(line + "16GiB"), "(it fits)");
+  EXPECT_TRUE(mentions(refusal_of(line + "16GB"), {"dram", "16,060,522,496 B", "60,522,496 B too many"}));
+}
+
+TEST(Capacity, RefusalSaysHowManyChipsTheWeightsNeed) {
+  EXPECT_TRUE(mentions(refusal_of("model=llama-3.1-70b chips=2 system.memory.dram.capacity=64GiB"),
+                       {"weights alone need 3 chips", "It would fit with 3 chips"}));
+}
+
+TEST(Capacity, RefusalNamesTheLargestBatchThatFits) {
+  // Beside 13.48 GB of weights, 16 GB hold 4 caches of 1,025 x 512 KiB.
+  EXPECT_TRUE(mentions(
+      refusal_of("model=llama-2-7b workload.kind=decode workload.batch=64 system.memory.dram.capacity=16GB"),
+      {"workload.batch=4."}));
+}
+
+class EveryStrategy : public testing::TestWithParam<const char*> {
+ protected:
+  static std::string strategy() { return std::string(" mapping.strategy=") + GetParam() + " "; }
+};
+INSTANTIATE_TEST_SUITE_P(Strategies, EveryStrategy,
+                         testing::Values("whole-graph", "weight-streaming", "sections", "pipeline", "static",
+                                         "kernels"));
+
+TEST_P(EveryStrategy, ResidentDataMovesNothingOffChip) {
+  const Result result = run_line(small_llama + strategy() +
+                                 "workload.kind=decode mapping.place.weights=sram mapping.place.kv=sram "
+                                 "mapping.place.activations=sram");
+  EXPECT_EQ(result.metrics.moved_bytes.at(0), 0);
+}
+
+TEST_P(EveryStrategy, WeightsStreamOnceFromAnEdgeOrAStackedTier) {
+  // The layers with their norms, one row of the embedding, the last norm and the head.
+  const double bytes = 2 * (4 * (layer_weights + 2 * 256) + 256 + 256 + 256 * 1000);
+  for (const char* attach : {"edge", "pe"}) {
+    const Result result = run_line(small_llama + strategy() +
+                                   "workload.kind=decode mapping.place.weights=dram mapping.place.kv=sram "
+                                   "mapping.place.activations=sram system.memory.dram.bandwidth=1GB/s "
+                                   "system.memory.dram.attach=" +
+                                   attach);
+    EXPECT_NEAR(result.metrics.moved_bytes.at(0), bytes, 1e-4 * bytes) << attach;
+    EXPECT_GE(result.metrics.time_s, bytes / 1e9) << attach;
+  }
+}
+
+TEST_P(EveryStrategy, StackedTierEscapesTheNocsEdge) {
+  const std::string line =
+      strategy() +
+      "workload.kind=matmul workload.m=1 workload.k=8192 workload.n=8192 "
+      "mapping.place.weights=dram system.memory.dram.bandwidth=50TB/s system.memory.dram.attach=";
+  // At most 64 links of 32 GB/s cross the edge of a 16 x 16 mesh.
+  const double through_the_edge = 2 * 8192 * 8192 / (64 * 32e9);
+  EXPECT_GE(time_of(line + "edge"), through_the_edge);
+  EXPECT_LT(time_of(line + "pe"), through_the_edge / 2);
+}
+
+TEST(Strategies, EqualProgramsTakeEqualTimeUnderAnyName) {
+  const std::string line = small_llama +
+                           "system.overhead.kernel=1us mapping.place.weights=dram mapping.place.kv=sram "
+                           "mapping.place.activations=sram mapping.strategy=";
+  EXPECT_EQ(time_of(line + "pipeline"), time_of(line + "weight-streaming"));
+}
+
+/// A layer's forward pass over one sequence of 64 tokens, at 1 TFLOP/s.
+constexpr double layer_time = (2 * 64 * layer_weights + 4 * 64 * 64 * 256) / 1e12;
+const std::string four_stages = ideal + small_llama +
+                                "workload.seq_len=64 workload.head_tokens=0 workload.attention=unfused "
+                                "workload.batch=20 mapping.micro_batch=1 mapping.layers_per_stage=[1,1,1,1] "
+                                "mapping.place.weights=sram mapping.place.activations=sram ";
+
+TEST(Pipeline, EqualStagesTakeItemsPlusStagesLessOne) {
+  for (const char* strategy : {"pipeline", "static", "kernels"}) {
+    EXPECT_NEAR(time_of(four_stages + "mapping.place.kv=sram mapping.strategy=" + strategy) / layer_time,
+                20 + 4 - 1, 0.01)
+        << strategy;
+  }
+}
+
+TEST(Pipeline, SchedulesDifferAsTheirSlotsSay) {
+  const auto length = [](const char* schedule) {
+    return time_of(four_stages +
+                   "workload.kind=train mapping.strategy=pipeline mapping.schedule=" + schedule) /
+           layer_time;
+  };
+  // Forward takes 1 and backward 2. Grouped, there are 20 + 2 x 3 forward slots of which 3 are empty, and as
+  // many backward ones. Interleaved, all slots after the first 4 hold a backward pass somewhere.
+  EXPECT_NEAR(length("1f1b"), (20 + 3) * 3, 0.01);
+  EXPECT_NEAR(length("grouped"), (20 + 3) * 1 + (20 + 3) * 2, 0.01);
+  EXPECT_NEAR(length("interleaved"), 4 * 1 + (2 * 20 + 2) * 2, 0.01);
+}
+
+TEST(Pipeline, GroupedStashesMoreThanInterleaved) {
+  const auto items_stashed = [](const char* schedule) {
+    Mapped mapped(four_stages + "workload.kind=train mapping.strategy=pipeline mapping.schedule=" + schedule);
+    double bytes = simulate(mapped.lowered()).peak_bytes.at({0, sram});
+    for (const Resident& resident : mapped.plan.program.residents)
+      bytes -= resident.chip == 0 ? resident.bytes.real() : 0;
+    return bytes / mapped.plan.stages[0].stash.real();
+  };
+  EXPECT_EQ(items_stashed("grouped"), 2 * 4 - 1);
+  EXPECT_EQ(items_stashed("interleaved"), 4);
+}
+
+TEST(WholeGraph, ShuffledPlacementSlowsAModelThatIsBoundByCommunication) {
+  const std::string line = small_llama +
+                           "system.pe.grid=64x64 system.compiler.max_kernel_pes=1 system.pe.memory=8MiB "
+                           "system.noc.link_bandwidth=10MB/s workload.batch=64 workload.seq_len=16 "
+                           "mapping.strategy=whole-graph ";
+  const Metrics adjacent = run_line(line).metrics;
+  ASSERT_GT(adjacent.time_by_cause[index_of(Cause::noc)], 0.9 * adjacent.time_s);
+  for (const char* seed : {"1", "2", "3"})
+    EXPECT_GT(time_of(line + "mapping.placement=shuffled mapping.seed=" + seed), 1.2 * adjacent.time_s);
+}
+
+TEST(WeightStreaming, EachMicroBatchStreamsTheWeightsAgain) {
+  const std::string line = small_llama +
+                           "mapping.strategy=weight-streaming workload.batch=4 workload.seq_len=1 "
+                           "workload.head_tokens=0 mapping.micro_batch=";
+  const auto moved = [&](const char* size) { return run_line(line + size).metrics.moved_bytes.at(0); };
+  EXPECT_EQ(moved("1") - moved("4"), 3 * 2 * 4 * (layer_weights + 2 * 256));
+}
+
+TEST(Sections, LevelDecidesHowManyLoadsAStepPays) {
+  const auto loads = [](const std::string& level) {
+    const std::string line =
+        small_llama + "workload.seq_len=16 mapping.strategy=sections mapping.level=" + level;
+    return time_of(line + " system.overhead.section=1s") - time_of(line);
+  };
+  // The look-up, 11 operators or 2 modules a layer, and the head's norm, product and sampling.
+  EXPECT_NEAR(loads("O0"), 1 + 4 * 11 + 3, 1e-9);
+  EXPECT_NEAR(loads("O1"), 1 + 4 * 2 + 1, 1e-9);
+  EXPECT_NEAR(loads("O3"), 1, 1e-9);
+}
+
+TEST(DaBench, TrainingIntensityIsSixFlopsAWeightAndTokenOverBytes) {
+  // With one token the stash is under 1% of the 4 bytes a weight.
+  const Result result = run_line(small_llama + "workload.kind=train workload.seq_len=1");
+  EXPECT_NEAR(result.arithmetic_intensity, 6.0 / 4, 0.015);
+  EXPECT_LT(result.arithmetic_intensity, 6.0 / 4);
+}
+
+}  // namespace
+}  // namespace dfsim::test

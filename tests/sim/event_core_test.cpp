@@ -1,0 +1,288 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "base/errors.h"
+#include "mapping/program/analysis.h"
+#include "mapping/program/route.h"
+#include "sim/metrics.h"
+#include "sim/simulate.h"
+#include "tests/support/messages.h"
+
+namespace dfsim::test {
+namespace {
+
+constexpr Ticks ns = 1000;
+constexpr Ticks us = 1000 * ns;
+constexpr Ticks ms = 1000 * us;
+
+/// A program of one routine, made by hand.
+struct Bench {
+  Program program;
+  Routine routine{.name = "bench"};
+
+  Bench() { routine.lanes.reserve(64); }  // References to lanes stay valid.
+  Lane& lane(const std::string& name = "lane") { return routine.lanes.emplace_back(Lane{name}); }
+  ResourceId link(Sharing sharing, double bandwidth) {
+    return program.add(Resource{.name = "link",
+                                .cause = Cause::network,
+                                .sharing = sharing,
+                                .bandwidth = Bandwidth(bandwidth),
+                                .peak = Bandwidth(bandwidth)});
+  }
+  TransferId message(Count bytes, const std::vector<ResourceId>& links, double latency = 0,
+                     QueueId queue = none) {
+    Route route(program, "message", Bytes(bytes));
+    for (const ResourceId link : links) route.cross({.resource = link}, Seconds(latency));
+    return program.add(route.deliver(queue).done());
+  }
+  /// On PEs of its own.
+  TaskId task(Ticks time, Count pes = 1, RoutineId section = none) {
+    const ResourceId unit =
+        program.add(Resource{.name = "unit", .region = {0, 0, pes, 1}, .section = section});
+    return program.add(
+        Task{.name = "task", .resource = unit, .time = TimeByCause::of(Cause::compute, time), .pes = pes});
+  }
+  /// Stage after stage, with queues of `capacity` between them.
+  void pipeline(const std::vector<TaskId>& stages, Count items, Count capacity = unbounded) {
+    for (std::size_t stage = 1; stage < stages.size(); ++stage) routine.add_queue({"items", capacity});
+    for (int stage = 0; stage < std::ssize(stages); ++stage) {
+      Lane& own = lane();
+      own.repeat(items, [&] {
+        if (stage > 0) own.receive(stage - 1);
+        own.work(stages[stage]);
+        if (stage + 1 < std::ssize(stages)) own.signal(stage);
+      });
+    }
+  }
+  Outcome play(PlayOptions options = {}) {
+    program.main = program.add(routine);
+    check_well_formed(program);
+    return simulate(program, options);
+  }
+  Ticks time(PlayOptions options = {}) { return play(options).time.total(); }
+};
+
+/// Exclusive links are the tick model's, and fair ones SimGrid's. Each is the other's cross-check.
+class EitherLink : public testing::TestWithParam<Sharing> {};
+INSTANTIATE_TEST_SUITE_P(Links, EitherLink, testing::Values(Sharing::exclusive, Sharing::fair),
+                         [](const auto& kind) { return kind.param == Sharing::fair ? "flows" : "packets"; });
+
+TEST_P(EitherLink, ThirtyTwoBytesOverFourteenHopsTake15Nanoseconds) {
+  Bench bench;
+  std::vector<ResourceId> links(14);
+  for (ResourceId& link : links) link = bench.link(GetParam(), 32e9);
+  bench.lane().send(bench.message(32, links, 1e-9), Until::delivered);
+  EXPECT_EQ(bench.time(), 15 * ns);
+}
+
+TEST_P(EitherLink, FiveGibibytesAtOneGigabyteASecond) {
+  Bench bench;
+  bench.lane().send(bench.message(Count{5} << 30, {bench.link(GetParam(), 1e9)}), Until::delivered);
+  EXPECT_EQ(bench.time(), 5'368'709'120 * ns);
+}
+
+TEST_P(EitherLink, ZeroBytesTakeTheLatencyAlone) {
+  Bench bench;
+  bench.lane().send(bench.message(0, {bench.link(GetParam(), 1e9)}, 7e-9), Until::delivered);
+  EXPECT_EQ(bench.time(), 7 * ns);
+}
+
+TEST_P(EitherLink, LinkNamedTwiceIsChargedTwice) {
+  Bench bench;
+  const ResourceId link = bench.link(GetParam(), 1e9);
+  bench.lane().send(bench.message(1000, {link, link}), Until::delivered);
+  EXPECT_EQ(bench.time(), 2 * us);
+}
+
+TEST_P(EitherLink, SharedLinkCarriesTheSumOfItsMessages) {
+  Bench bench;
+  const ResourceId link = bench.link(GetParam(), 1e9);
+  for (const Count bytes : {1000, 2000, 4000})
+    bench.lane().send(bench.message(bytes, {link}, 5e-9), Until::posted);
+  const Outcome outcome = bench.play();
+  EXPECT_EQ(outcome.time.total(), 7 * us + 5 * ns);
+  EXPECT_EQ(outcome.loads.at(0).load.bytes, 7000);
+  EXPECT_EQ(outcome.totals.transfers, 3);
+}
+
+TEST_P(EitherLink, TasksAndMessagesStartEachOtherWithoutDrift) {
+  for (const bool fold : {false, true}) {
+    Bench bench;
+    const TaskId task = bench.task(3 * ns);
+    const TransferId message = bench.message(64, {bench.link(GetParam(), 32e9)}, 1e-9);
+    Lane& lane = bench.lane();
+    lane.repeat(10'000, [&] {
+      lane.work(task);
+      lane.send(message, Until::delivered);
+    });
+    EXPECT_EQ(bench.time({.fold = fold}), 10'000 * (3 + 2 + 1) * ns);
+  }
+}
+
+TEST_P(EitherLink, LongRunsEndOnTimeOneAfterAnotherInOneProcess) {
+  std::mt19937_64 random(1);
+  for (int run = 0; run < 1000; ++run) {
+    Bench bench;
+    const ResourceId link = bench.link(GetParam(), 1e9);
+    Lane& lane = bench.lane();
+    Ticks expected = 0;
+    while (expected < 40'000 * ms) {
+      const auto ticks = static_cast<Ticks>(random() % (5000 * ms));
+      const auto bytes = static_cast<Count>(random() % 5'000'000'000);
+      lane.work(bench.task(ticks));
+      lane.send(bench.message(bytes, {link}), Until::delivered);
+      expected += ticks + bytes * ns;
+    }
+    // A message may be rounded up by a tick.
+    ASSERT_NEAR(bench.time(), expected, lane.steps.size()) << "run " << run;
+  }
+}
+
+TEST(Flows, SharesAreEqualWhateverTheLatencies) {
+  Bench bench;
+  const ResourceId link = bench.link(Sharing::fair, 1e9);
+  for (const double latency : {1e-9, 100e-9})
+    bench.lane().send(bench.message(1000, {link}, latency), Until::delivered);
+  const std::vector<Span> ends = bench.play({.record = true}).timeline.transfers;
+  ASSERT_EQ(ends.size(), 2);
+  EXPECT_EQ(ends[0].end, 2001 * ns);
+  EXPECT_EQ(ends[1].end, 2100 * ns);
+}
+
+TEST(Flows, FlowThatIsHeldUpElsewhereLeavesItsShareToOthers) {
+  Bench bench;
+  const ResourceId wide = bench.link(Sharing::fair, 4e9);
+  bench.lane().send(bench.message(1000, {wide, bench.link(Sharing::fair, 1e9)}), Until::delivered);
+  bench.lane().send(bench.message(3000, {wide}), Until::delivered);
+  EXPECT_EQ(bench.time(), 1 * us);
+}
+
+TEST(Tasks, StreamsOverlapCompute) {
+  // 10^9 and 10^11 FLOPs at 1 TFLOP/s, on 10^9 B at 100 GB/s.
+  for (const auto& [compute, expected] : {std::pair{1 * ms, 10 * ms}, {100 * ms, 100 * ms}}) {
+    Bench bench;
+    const TaskId task = bench.task(compute);
+    bench.program.tasks[task].streams = {bench.message(1'000'000'000, {bench.link(Sharing::fair, 100e9)})};
+    bench.lane().work(task);
+    EXPECT_EQ(bench.time(), expected);
+  }
+}
+
+TEST(Tasks, ChainOfAThousandOperationsOfTenCycles) {
+  Bench bench;
+  Lane& lane = bench.lane();
+  for (int op = 0; op < 1000; ++op) lane.work(bench.task(to_ticks(Seconds(10 / 1e9))));
+  EXPECT_EQ(bench.time(), 10 * us);
+}
+
+TEST(Tasks, TwoLanesTakeTurnsOnOneUnit) {
+  Bench bench;
+  const TaskId task = bench.task(5 * ns);
+  bench.lane().work(task);
+  bench.lane().work(task);
+  EXPECT_EQ(bench.time(), 10 * ns);
+}
+
+TEST(Pipelines, EqualStagesFillAndDrain) {
+  for (const bool fold : {false, true}) {
+    Bench bench;
+    bench.pipeline({bench.task(us), bench.task(us), bench.task(us), bench.task(us)}, 100);
+    EXPECT_EQ(bench.time({.fold = fold}), (100 + 4 - 1) * us);
+  }
+}
+
+TEST(Pipelines, FullQueueHoldsUpItsProducer) {
+  Bench bench;
+  const TaskId fast = bench.task(us);
+  bench.pipeline({fast, bench.task(10 * us)}, 5, 1);
+  Ticks last_start = 0;
+  for (const Span& span : bench.play({.fold = false, .record = true}).timeline.tasks)
+    last_start = span.id == fast ? span.start : last_start;
+  // The fifth item begins once the fourth is queued, which is when the consumer takes the third.
+  EXPECT_EQ(last_start, (1 + 2 * 10) * us);
+}
+
+TEST(Folding, ABillionItemsCostFewEvents) {
+  Bench bench;
+  bench.pipeline({bench.task(2 * ns), bench.task(7 * ns), bench.task(3 * ns)}, 1'000'000'000, 2);
+  const Outcome outcome = bench.play();
+  EXPECT_EQ(outcome.time.total(), (2 + Ticks{7} * 1'000'000'000 + 3) * ns);
+  EXPECT_LT(outcome.events, 1000);
+}
+
+TEST(Failures, ReceiveThatNothingSendsIsNamed) {
+  Bench bench;
+  bench.lane("consumer").receive(bench.routine.add_queue({"lost tensor"}));
+  EXPECT_TRUE(mentions(message_of<RunError>([&] { bench.play(); }), {"stalled", "consumer", "lost tensor"}));
+}
+
+TEST(Failures, StaticScheduleThatWaitsForAUnitIsAnError) {
+  Bench bench;
+  bench.routine.scheduled = true;
+  const TaskId task = bench.task(5 * ns);
+  bench.lane("first").work(task);
+  Lane& second = bench.lane("second");
+  second.idle(4 * ns);
+  second.work(task);
+  EXPECT_TRUE(mentions(message_of<RunError>([&] { bench.play(); }), {"static schedule", "'second' waits"}));
+
+  second.steps[0].amount = 5 * ns;
+  EXPECT_EQ(bench.time(), 10 * ns);
+}
+
+TEST(Failures, StaticScheduleThatWaitsForALinkOrAnInputIsAnError) {
+  Bench on_link;
+  on_link.routine.scheduled = true;
+  const TransferId message = on_link.message(1000, {on_link.link(Sharing::exclusive, 1e9)});
+  on_link.lane().send(message, Until::posted);
+  on_link.lane().send(message, Until::posted);
+  EXPECT_TRUE(mentions(message_of<RunError>([&] { on_link.play(); }), {"static schedule", "link"}));
+
+  Bench on_input;
+  on_input.routine.scheduled = true;
+  on_input.pipeline({on_input.task(ns), on_input.task(ns)}, 1);
+  EXPECT_TRUE(mentions(message_of<RunError>([&] { on_input.play(); }), {"static schedule", "waits"}));
+}
+
+TEST(Failures, EngineServesTheNextRunAfterOneFailsWithAFlowLive) {
+  Bench failing;
+  failing.routine.scheduled = true;
+  failing.lane().send(failing.message(1'000'000, {failing.link(Sharing::fair, 1e9)}), Until::posted);
+  failing.pipeline({failing.task(ns), failing.task(ns)}, 1);
+  EXPECT_THROW(failing.play(), RunError);
+
+  Bench next;
+  next.lane().send(next.message(1000, {next.link(Sharing::fair, 2e9)}), Until::delivered);
+  EXPECT_EQ(next.time(), 500 * ns);
+}
+
+System hundred_pes() {
+  return {.pe = {.grid = {100, 1}}};
+}
+
+TEST(DaBench, LoadBalanceIsWeightedByResources) {
+  Bench bench;
+  bench.pipeline({bench.task(4 * us, 10), bench.task(2 * us, 30)}, 1);
+  const Metrics metrics = measure(bench.program, bench.play(), hundred_pes());
+  EXPECT_DOUBLE_EQ(metrics.compute_allocation / metrics.time_s, (10 + 30) / 100.0);
+  EXPECT_DOUBLE_EQ(metrics.load_balance / metrics.time_s, (10 * 1.0 + 30 * 0.5) / 40);
+}
+
+TEST(DaBench, SectionsAreWeightedByTheirTime) {
+  Bench bench;
+  bench.lane().work(bench.task(3 * us, 20, 0));
+  const RoutineId first = bench.program.add(std::exchange(bench.routine, {}));
+  bench.lane().work(bench.task(us, 40, 1));
+  bench.lane().work(bench.task(us / 2, 40, 1));
+  const RoutineId second = bench.program.add(std::exchange(bench.routine, {}));
+  Lane& lane = bench.lane();
+  lane.call(first);
+  lane.call(second);
+  const Metrics metrics = measure(bench.program, bench.play(), hundred_pes());
+  EXPECT_DOUBLE_EQ(metrics.compute_allocation / metrics.time_s, (3 * 0.2 + 1 * 0.8) / 4);
+  EXPECT_DOUBLE_EQ(metrics.load_balance / metrics.time_s, (3 * 1.0 + 1 * 0.75) / 4);
+}
+
+}  // namespace
+}  // namespace dfsim::test

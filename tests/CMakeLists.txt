@@ -8,3 +8,11 @@ target_link_libraries(dfsim_tests PRIVATE dfsim_scenarios GTest::gmock GTest::gt
 target_compile_options(dfsim_tests PRIVATE -O0)
 target_compile_definitions(dfsim_tests PRIVATE DFSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 gtest_discover_tests(dfsim_tests DISCOVERY_MODE PRE_TEST)
+
+# Debian's h5py and PyYAML belong to the system's interpreter, whatever else is on the path.
+find_program(DFSIM_PYTHON python3 HINTS /usr/bin REQUIRED)
+foreach(suite Commands Shipped Traces)
+  add_test(NAME CommandLine.${suite}
+           COMMAND ${DFSIM_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/tools/command_line_test.py" ${suite})
+  set_tests_properties(CommandLine.${suite} PROPERTIES ENVIRONMENT "DFSIM=$<TARGET_FILE:dfsim>")
+endforeach()

@@ -12,16 +12,22 @@
 namespace dfsim {
 namespace {
 
-bool fits(const Job& job, const Strategy& strategy, const Keys& keys) {
+/// A variant that the user's other keys rule out is no remedy, but says nothing about memory either.
+enum class Verdict : std::uint8_t { fits, too_large, ruled_out };
+
+Verdict try_out(const Job& job, const Strategy& strategy, const Keys& keys) {
   try {
     choose_mapping(job, strategy, keys);
-    return true;
+    return Verdict::fits;
   } catch (const DoesNotFit&) {
-    return false;
+    return Verdict::too_large;
   } catch (const InputError&) {
-    // A variant that the user's other keys rule out is no remedy.
-    return false;
+    return Verdict::ruled_out;
   }
+}
+
+bool fits(const Job& job, const Strategy& strategy, const Keys& keys) {
+  return try_out(job, strategy, keys) == Verdict::fits;
 }
 
 /// The least value above `low`, and at most `high`, for which `holds` does; it must hold for `high`.
@@ -32,6 +38,19 @@ Count least(Count low, Count high, const Holds& holds) {
     (holds(middle) ? high : low) = middle;
   }
   return high;
+}
+
+/// Small batches may be ruled out, since each replica needs a micro-batch.
+std::optional<Count> largest_batch(Job job, const Strategy& strategy, const Keys& keys) {
+  const Count refused = job.workload.batch;
+  const auto verdict_on = [&](Count batch) {
+    job.workload.batch = batch;
+    return try_out(job, strategy, keys);
+  };
+  const auto too_large = [&](Count batch) { return verdict_on(batch) == Verdict::too_large; };
+  if (refused == 1 || too_large(1)) return std::nullopt;
+  const Count batch = least(1, refused, too_large) - 1;
+  return verdict_on(batch) == Verdict::fits ? std::optional(batch) : std::nullopt;
 }
 
 }  // namespace
@@ -65,16 +84,8 @@ std::string what_would_fit(const Job& job, const Strategy& strategy, const Keys&
                                           : "leaving dp, tp, pp and the stages to dfsim");
   }
 
-  Job smaller = job;
-  const auto too_large = [&](Count batch) {
-    smaller.workload.batch = batch;
-    return !fits(smaller, strategy, keys);
-  };
-  const Count smallest = read_settings(keys, job.system).dp;
-  if (job.workload.batch > smallest && !too_large(smallest)) {
-    remedies.push_back(fmt::format("workload.batch={}", least(smallest, job.workload.batch, too_large) - 1));
-  }
-
+  if (const std::optional<Count> batch = largest_batch(job, strategy, keys))
+    remedies.push_back(fmt::format("workload.batch={}", *batch));
   for (const MemoryTier& tier : job.system.tiers) {
     Keys moved = keys.section("mapping");
     moved.set("mapping.place.weights", tier.name);

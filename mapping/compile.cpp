@@ -9,6 +9,7 @@
 #include "arch/network.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "mapping/knobs.h"
 #include "mapping/passes/check.h"
 
 namespace dfsim {
@@ -23,16 +24,6 @@ void run_passes(Plan& plan, const std::vector<Pass>& passes) {
       throw RunError(fmt::format("pass '{}': {}", pass.name, error.what()));
     }
   }
-}
-
-std::vector<Count> divisors(Count number) {
-  std::vector<Count> all;
-  for (Count divisor = 1; divisor * divisor <= number; ++divisor) {
-    if (number % divisor != 0) continue;
-    all.push_back(divisor);
-    if (divisor * divisor != number) all.push_back(number / divisor);
-  }
-  return all;
 }
 
 void reject_unused(const Keys& keys, const std::vector<Knob>& knobs, const Job& job,
@@ -176,6 +167,7 @@ Choice choose_mapping(const Job& job, const Strategy& strategy, const Keys& keys
   const Network network(job.system, job.chips);
   const Keys given = keys.section("mapping");
   std::optional<DoesNotFit> refusal;
+  std::optional<KeyError> conflict;
   Count refused_at = 0;
   for (const Settings& division : divisions(job, strategy, given)) {
     const std::vector<Knob> knobs = strategy.knobs(job, division);
@@ -197,9 +189,16 @@ Choice choose_mapping(const Job& job, const Strategy& strategy, const Keys& keys
       // The division that spreads a replica widest comes closest to fitting.
       if (division.tp * division.pp > refused_at) refusal = error;
       refused_at = std::max(refused_at, division.tp * division.pp);
+    } catch (const KeyError& error) {
+      // Another division may suit the key: fewer replicas leave room for a given micro-batch.
+      if (!conflict) conflict = error;
     } catch (const InputError&) {
       if (!refusal) throw;
     }
+  }
+  if (conflict && !refusal) {
+    if (const Entry* entry = given.find(conflict->key)) entry->reject(conflict->problem);
+    throw InputError(fmt::format("chips = {} leads to {}", job.chips, conflict->what()));
   }
   throw DoesNotFit(refusal.value_or(DoesNotFit("no division of the chips fits")));
 }

@@ -31,13 +31,24 @@ Knob micro_batch(const Job& job, const Settings& settings, const Habits& habits)
 
 }  // namespace
 
+std::vector<Count> divisors(Count number) {
+  std::vector<Count> all;
+  for (Count divisor = 1; divisor * divisor <= number; ++divisor) {
+    if (number % divisor != 0) continue;
+    all.push_back(divisor);
+    if (divisor * divisor != number) all.push_back(number / divisor);
+  }
+  std::ranges::sort(all);
+  return all;
+}
+
 std::vector<std::string> piece_sizes(Count whole, Count largest) {
+  const std::vector<Count> exact = divisors(whole);
   std::vector<std::string> sizes;
   for (Count target = std::min(whole, largest); target >= 1;) {
     const Count fewest = ceil_div(whole, target);
-    Count pieces = fewest;
-    while (whole % pieces != 0 && 2 * pieces < 3 * fewest) ++pieces;
-    const Count size = ceil_div(whole, whole % pieces == 0 ? pieces : fewest);
+    const Count pieces = *std::ranges::lower_bound(exact, fewest);
+    const Count size = ceil_div(whole, 2 * (pieces - 1) < 3 * fewest ? pieces : fewest);
     sizes.push_back(std::to_string(size));
     target = size * 3 / 4;
   }

@@ -23,6 +23,9 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Ha
 void set_knob(std::vector<Knob>& knobs, Knob knob);
 void drop_knobs(std::vector<Knob>& knobs, const std::vector<std::string_view>& keys);
 
+/// In rising order.
+std::vector<Count> divisors(Count number);
+
 /// Sizes for pieces of `whole`, from `largest` down to 1: divisors where there is one near.
 std::vector<std::string> piece_sizes(Count whole, Count largest);
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "mapping/passes/passes.h"
 
 namespace dfsim::passes {
@@ -9,19 +10,25 @@ void build(Plan& plan) {
   const Settings& settings = plan.settings;
   const Workload& workload = plan.workload();
   if (settings.dp * settings.replicas > workload.batch) {
-    throw InputError(fmt::format(
-        "mapping.replicas = {}: with dp {}, there are more replicas than the batch of {} has sequences",
-        settings.replicas, settings.dp, workload.batch));
+    throw KeyError("mapping.replicas", std::to_string(settings.replicas),
+                   fmt::format("with dp {}, there are more replicas than the batch of {} has sequences",
+                               settings.dp, workload.batch));
   }
   const Count batch = ceil_div(workload.batch, settings.dp * settings.replicas);
   if (settings.micro_batch > batch) {
-    throw InputError(fmt::format("mapping.micro_batch = {}: a replica has only {} sequences",
-                                 settings.micro_batch, batch));
+    throw KeyError("mapping.micro_batch", std::to_string(settings.micro_batch),
+                   "a replica has only " + counted(batch, "sequence"));
   }
   const Count tokens = workload.step_tokens();
   plan.slice = {settings.micro_batch, settings.chunk == 0 ? tokens : std::min(settings.chunk, tokens)};
   plan.micro_batches = ceil_div(batch, plan.slice.sequences);
   plan.chunks = ceil_div(tokens, plan.slice.tokens);
+  if (settings.virtual_stages > 1 && settings.schedule == Schedule::one_f_one_b &&
+      plan.items() % settings.pp != 0) {
+    throw KeyError("mapping.virtual_stages", std::to_string(settings.virtual_stages),
+                   fmt::format("the number of micro-batches, {}, must be a multiple of pp, which is {}",
+                               plan.items(), settings.pp));
+  }
   plan.graph = build_graph(workload, plan.slice, settings.recompute);
 
   // A head that lies elsewhere than the embedding needs its own copy of a tied table.

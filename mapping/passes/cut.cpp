@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/errors.h"
@@ -92,7 +94,7 @@ class Balancer {
       (attempt(middle).empty() ? low : high) = middle;
     }
     std::vector<Cut> cuts = attempt(high);
-    while (std::ssize(cuts) <= stages_) split_slowest(cuts);
+    split_slowest(cuts);
     return {cuts.begin() + 1, cuts.end() - 1};
   }
 
@@ -143,22 +145,28 @@ class Balancer {
     return cuts;
   }
 
+  /// Halves the slowest stage that can be cut, until no chip is left without one.
   void split_slowest(std::vector<Cut>& cuts) const {
-    std::pair<double, Cut> best{-1, {}};
-    for (std::size_t stage = 0; stage + 1 < cuts.size(); ++stage) {
-      const double time = time_between(cuts[stage], cuts[stage + 1]);
-      if (time <= best.first) continue;
-      Cut middle = reach(cuts[stage], 0, time / 2, endless);
-      for (Count op = cuts[stage].op + 1; middle <= cuts[stage] && op < end_.op; ++op) {
+    // By time, and among equals the earliest first.
+    std::set<std::tuple<double, Cut, Cut>> open;
+    const auto add = [&](Cut from, Cut to) { open.emplace(-time_between(from, to), from, to); };
+    for (std::size_t stage = 0; stage + 1 < cuts.size(); ++stage) add(cuts[stage], cuts[stage + 1]);
+    while (std::ssize(cuts) <= stages_) {
+      if (open.empty()) {
+        throw KeyError("mapping.pp", std::to_string(plan_.settings.pp),
+                       "this strategy cannot cut the workload into so many stages");
+      }
+      const auto [negated_time, from, to] = open.extract(open.begin()).value();
+      Cut middle = reach(from, 0, -negated_time / 2, endless);
+      for (Count op = from.op + 1; middle <= from && op < end_.op; ++op) {
         if (chain_[op]->may_begin) middle = {op};
       }
-      if (cuts[stage] < middle && middle < cuts[stage + 1]) best = {time, middle};
+      if (middle <= from || middle >= to) continue;
+      cuts.push_back(middle);
+      add(from, middle);
+      add(middle, to);
     }
-    if (best.first < 0) {
-      throw InputError(fmt::format(
-          "mapping.pp = {}: this strategy cannot cut the workload into so many stages", plan_.settings.pp));
-    }
-    cuts.insert(std::ranges::upper_bound(cuts, best.second), best.second);
+    std::ranges::sort(cuts);
   }
 
   const Plan& plan_;
@@ -187,21 +195,24 @@ std::vector<Count> layer_starts(const Graph& graph) {
   return starts;
 }
 
+[[noreturn]] void reject_layers(const Plan& plan, const std::string& problem) {
+  throw KeyError("mapping.layers_per_stage",
+                 fmt::format("[{}]", fmt::join(plan.settings.layers_per_stage, ", ")), problem);
+}
+
 std::vector<Count> layers_of_stages(const Plan& plan, Count stages, Count layers) {
   std::vector<Count> counts = plan.settings.layers_per_stage;
   if (counts.empty()) {
     if (stages > layers) {
-      throw InputError(fmt::format("mapping.pp = {}: {} stages are more than the {} layers", plan.settings.pp,
-                                   stages, layers));
+      throw KeyError("mapping.pp", std::to_string(plan.settings.pp),
+                     fmt::format("{} stages are more than the {} layers", stages, layers));
     }
     // The last stage also has the head, so it is the last to get a spare layer.
     for (Count stage = 0; stage < stages; ++stage) counts.push_back(even_piece(layers, stages, stage));
   }
   const Count sum = std::accumulate(counts.begin(), counts.end(), Count{0});
   if (std::ssize(counts) != stages || sum != layers) {
-    throw InputError(
-        fmt::format("mapping.layers_per_stage = [{}]: expected {} numbers that sum to the model's {} layers",
-                    fmt::join(counts, ", "), stages, layers));
+    reject_layers(plan, fmt::format("expected {} numbers that sum to the model's {} layers", stages, layers));
   }
   return counts;
 }
@@ -259,7 +270,7 @@ void cut(Plan& plan) {
                            .segments = segments_between(plan.graph, stage == 0 ? Cut{} : cuts[stage - 1],
                                                         stage == cuts.size() ? Cut{ops} : cuts[stage])});
     if (plan.stages.back().segments.empty()) {
-      throw InputError(fmt::format("mapping.layers_per_stage: stage {} would have nothing to do", stage));
+      reject_layers(plan, fmt::format("stage {} would have nothing to do", stage));
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 namespace dfsim {
@@ -23,27 +24,38 @@ void for_each_access(Op& op, const Visit& visit) {
   std::ranges::for_each(op.writes, visit);
 }
 
-/// Copies `ops` out of the block, where `chosen` marks them.
-Block copy_out(const Block& block, std::vector<Op> ops, const std::vector<bool>& chosen) {
-  std::vector<bool> needed(block.tensors.size());
-  for (std::size_t op = 0; op < block.ops.size(); ++op) {
-    for (const Access& read : block.ops[op].reads) needed[read.tensor] = needed[read.tensor] || !chosen[op];
+/// How often each tensor is read. The next block reads this one's results.
+std::vector<int> count_reads(const Block& block) {
+  std::vector<int> reads(block.tensors.size());
+  for (const Op& op : block.ops) {
+    for (const Access& read : op.reads) ++reads[read.tensor];
   }
   for (const std::optional<TensorId>& end : {block.output, block.input_gradient}) {
-    if (end) needed[*end] = true;
+    if (end) ++reads[*end];
+  }
+  return reads;
+}
+
+/// Copies `ops` out of the block, whose tensors have that many `reads` in all.
+Block copy_out(const Block& block, std::vector<Op> ops, const std::vector<int>& reads) {
+  std::map<TensorId, int> reads_inside;
+  for (const Op& op : ops) {
+    for (const Access& read : op.reads) ++reads_inside[read.tensor];
   }
   Block part{.name = block.name, .kind = block.kind, .ops = std::move(ops)};
-  std::vector<std::optional<TensorId>> ids(block.tensors.size());
+  std::map<TensorId, TensorId> ids;
   for (Op& op : part.ops) {
     for_each_access(op, [&](Access& access) {
-      std::optional<TensorId>& id = ids[access.tensor];
-      if (!id) id = part.add(block.tensors[access.tensor]);
-      part.tensors[*id].escapes = part.tensors[*id].escapes || needed[access.tensor];
-      access.tensor = *id;
+      const auto [id, is_new] = ids.try_emplace(access.tensor);
+      if (is_new) {
+        id->second = part.add(block.tensors[access.tensor]);
+        if (reads[access.tensor] > reads_inside[access.tensor]) part.tensors.back().escapes = true;
+      }
+      access.tensor = id->second;
     });
   }
   for (const auto end : {&Block::input, &Block::output, &Block::output_gradient, &Block::input_gradient}) {
-    if (const std::optional<TensorId>& id = block.*end) part.*end = ids[*id];
+    if (const auto id = ids.find((block.*end).value_or(none)); id != ids.end()) part.*end = id->second;
   }
   return part;
 }
@@ -85,28 +97,29 @@ Op part_of(const Block& block, Op op, double from, double to) {
   return op;
 }
 
+Extractor::Extractor(const Block& block) : block_(&block), reads_(count_reads(block)) {}
+
+Block Extractor::operator()(std::size_t first, std::size_t last) const {
+  const auto begin = block_->ops.begin();
+  return copy_out(*block_, {begin + static_cast<Count>(first), begin + static_cast<Count>(last)}, reads_);
+}
+
 Block extract(const Block& block, std::size_t first, std::size_t last) {
-  std::vector<bool> chosen(block.ops.size());
-  for (std::size_t op = first; op < last; ++op) chosen[op] = true;
-  const auto begin = block.ops.begin();
-  return copy_out(block, {begin + static_cast<Count>(first), begin + static_cast<Count>(last)}, chosen);
+  return Extractor(block)(first, last);
 }
 
 Block extract(const Graph& graph, const Segment& segment, Phase phase) {
   const Block& block = graph.blocks[segment.block];
-  std::vector<bool> chosen(block.ops.size());
   std::vector<Op> ops;
-  for (std::size_t index = 0; index < block.ops.size(); ++index) {
-    const Op& op = block.ops[index];
+  for (const Op& op : block.ops) {
     const auto [from, to] = segment.part_of(op.origin);
     if (op.phase != phase || from == to) continue;
     // A tied table is updated where the embedding has it. A collective follows its operator's last part.
     if (phase == Phase::update && block.tensors[op.writes[0].tensor].tied) continue;
     if (op.kind == OpKind::collective && to < 1) continue;
-    chosen[index] = true;
     ops.push_back(op.kind == OpKind::collective ? op : part_of(block, op, from, to));
   }
-  Block part = copy_out(block, std::move(ops), chosen);
+  Block part = copy_out(block, std::move(ops), count_reads(block));
   if (phase == Phase::forward) {
     part.output_gradient = part.input_gradient = std::nullopt;
   } else {

@@ -17,6 +17,17 @@ Wide part_of(Wide size, double from, double to);
 /// The operators from `first` up to `last`, with their tensors. Those that others need are marked as
 /// escaping.
 Block extract(const Block& block, std::size_t first, std::size_t last);
+/// The same for many extracts of one block, each at a cost that follows its own size and not the block's.
+class Extractor {
+ public:
+  explicit Extractor(const Block& block);
+  Block operator()(std::size_t first, std::size_t last) const;
+
+ private:
+  const Block* block_;
+  std::vector<int> reads_;
+};
+
 /// What a segment does in one phase, once.
 Block extract(const Graph& graph, const Segment& segment, Phase phase);
 

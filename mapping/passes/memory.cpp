@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "graph/backward.h"
+#include "mapping/passes/alternation.h"
 #include "mapping/passes/extract.h"
 #include "mapping/passes/passes.h"
 
@@ -37,6 +38,25 @@ std::vector<Life> lives_of(const Block& block) {
     }
   }
   return lives;
+}
+
+/// The most that the stages of one chip have stashed at once.
+Bytes peak_stash(const Plan& plan, Count slot) {
+  const Settings& settings = plan.settings;
+  Bytes held;
+  if (settings.virtual_stages == 1 || settings.schedule != Schedule::one_f_one_b) {
+    for (Count stage = slot; stage < std::ssize(plan.stages); stage += settings.pp)
+      held += plan.stages[stage].stash * items_in_flight(plan, stage);
+    return held;
+  }
+  // Virtual stages peak at different times, and may differ in size.
+  const Alternation order(plan, slot);
+  Bytes peak;
+  for (Count pass = 0; pass < std::min(order.passes(), order.warm_up() + order.period()); ++pass) {
+    peak = std::max(peak, held += plan.stages[order.forward_stage(pass)].stash);
+    if (pass >= order.warm_up()) held -= plan.stages[order.backward_stage(pass - order.warm_up())].stash;
+  }
+  return peak;
 }
 
 using Ledger = std::map<std::string_view, Bytes>;
@@ -129,13 +149,6 @@ Count items_in_flight(const Plan& plan, Count stage) {
   const Count later = plan.stage_count() - 1 - stage;
   // A placed kernel keeps at least one sequence, since attention's gradient needs all of its chunks.
   if (plan.layout.spatial) return plan.chunks;
-  if (settings.virtual_stages > 1) {
-    // A chip's stages together hold its warm-up and one more; the first of them is charged with the
-    // remainder.
-    const Count held =
-        2 * (settings.pp - 1 - stage % settings.pp) + (settings.virtual_stages - 1) * settings.pp + 1;
-    return std::min(plan.items(), even_piece(held, settings.virtual_stages, stage / settings.pp));
-  }
   return std::min(plan.items(), (settings.schedule == Schedule::grouped ? 2 : 1) * later + 1);
 }
 
@@ -151,8 +164,7 @@ void passes::account_memory(Plan& plan) {
   const Placement& place = plan.settings.place;
   std::map<std::pair<Count, TierId>, Ledger> ledgers;
 
-  for (Count index = 0; index < std::ssize(plan.stages); ++index) {
-    Stage& stage = plan.stages[index];
+  for (Stage& stage : plan.stages) {
     Ledger& activations = ledgers[{stage.slot, place.activations}];
     for (const Segment& segment : stage.segments) {
       for (Count op = segment.from.op; op <= segment.to.op; ++op) {
@@ -172,8 +184,9 @@ void passes::account_memory(Plan& plan) {
       const Needs& next = needs[segment.block][segment.to.op];
       stage.output = next.crossing + Bytes(part_of(next.output.value(), 0, segment.to.fraction));
     }
-    activations["stashed activations"] += stage.stash * items_in_flight(plan, index);
   }
+  for (Count slot = 0; slot < plan.settings.pp; ++slot)
+    ledgers[{slot, place.activations}]["stashed activations"] = peak_stash(plan, slot);
 
   const auto excess = [&](const auto& entry) {
     return total(entry.second) / room_in(plan, entry.first.second);

@@ -19,7 +19,8 @@ struct Needs {
 /// The needs of each forward operator of a block, and at the end an entry for a cut after the last.
 std::vector<Needs> needs_of(const Plan& plan, const Block& block);
 
-/// The items whose forward pass a stage has run and whose backward pass it has not, at most.
+/// The items whose forward pass a stage has run and whose backward pass it has not, at most. It does not
+/// hold for virtual stages under 1F1B.
 Count items_in_flight(const Plan& plan, Count stage);
 
 /// What one replica may use of a memory on one chip.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/errors.h"
+#include "mapping/passes/alternation.h"
 #include "mapping/program/analysis.h"
 
 namespace dfsim {
@@ -79,24 +80,21 @@ class Pipeline {
     }
   }
 
-  /// Each chip runs ahead by a fixed number of forward passes, and then alternates (Narayanan et al., 2021).
   void one_forward_one_backward() {
-    const Count chips = plan_.settings.pp;
-    const Count turns = plan_.settings.virtual_stages;
-    const Count passes = items_ * turns;
-    const Count period = turns > 1 ? chips * turns : 1;
-    for (Count slot = 0; slot < chips; ++slot) {
+    for (Count slot = 0; slot < plan_.settings.pp; ++slot) {
       Lane& lane = routine_.lanes[slot];
-      const auto ahead = [&](Count pass) { forward(pass / chips % turns * chips + slot); };
-      const auto back = [&](Count pass) { backward((turns - 1 - pass / chips % turns) * chips + slot); };
+      const Alternation order(plan_, slot);
+      const Count passes = order.passes();
+      const Count period = order.period();
+      const auto ahead = [&](Count pass) { forward(order.forward_stage(pass)); };
+      const auto back = [&](Count pass) { backward(order.backward_stage(pass)); };
       const auto periodic = [&](Count count, const auto& step) {
         lane.repeat(count / period, [&] {
           for (Count pass = 0; pass < period; ++pass) step(pass);
         });
         for (Count pass = 0; pass < count % period; ++pass) step(pass);
       };
-      const Count later = chips - 1 - slot;
-      const Count warm_up = std::min(passes, turns > 1 ? 2 * later + (turns - 1) * chips : later);
+      const Count warm_up = order.warm_up();
       periodic(warm_up, ahead);
       periodic(passes - warm_up, [&](Count pass) {
         ahead(pass + warm_up);
@@ -201,11 +199,6 @@ void order_training(Pipeline& pipeline, const Plan& plan) {
   const Settings& settings = plan.settings;
   if (settings.pp == 1 && settings.virtual_stages == 1) return pipeline.one_forward_one_backward();
   if (settings.schedule != Schedule::one_f_one_b) return pipeline.lockstep(settings.schedule);
-  if (settings.virtual_stages > 1 && plan.items() % settings.pp != 0) {
-    throw InputError(
-        fmt::format("mapping.virtual_stages = {}: the {} micro-batches must be a multiple of pp, which is {}",
-                    settings.virtual_stages, plan.items(), settings.pp));
-  }
   pipeline.one_forward_one_backward();
 }
 

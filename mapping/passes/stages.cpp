@@ -51,10 +51,11 @@ RoutineId StageLowering::add_routine(Lane lane, std::vector<CopyAxis> axes) {
 }
 
 void StageLowering::add_ops(Lane& lane, const Block& ops) {
+  const Extractor part(ops);
   std::size_t first = 0;
   for (std::size_t index = 0; index <= ops.ops.size(); ++index) {
     if (index < ops.ops.size() && ops.ops[index].kind != OpKind::collective) continue;
-    if (index > first) lower_ops_(lane, index - first == ops.ops.size() ? ops : extract(ops, first, index));
+    if (index > first) lower_ops_(lane, index - first == ops.ops.size() ? ops : part(first, index));
     first = index + 1;
     if (index == ops.ops.size()) break;
     const Op& op = ops.ops[index];

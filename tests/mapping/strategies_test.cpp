@@ -55,6 +55,35 @@ TEST(Capacity, RefusalNamesTheLargestBatchThatFits) {
       {"workload.batch=4."}));
 }
 
+TEST(Capacity, RefusalFindsABatchThatAGivenMicroBatchAllows) {
+  EXPECT_TRUE(
+      mentions(refusal_of("model=llama-2-7b workload.kind=decode workload.batch=64 mapping.micro_batch=2 "
+                          "system.memory.dram.capacity=16GB"),
+               {"workload.batch=4."}));
+}
+
+TEST(Capacity, VirtualStagesFitExactlyWhenTheirPeakDoes) {
+  for (const char* schedule : {"1f1b", "grouped", "interleaved"}) {
+    const std::string line =
+        small_llama +
+        "workload.kind=train workload.batch=16 mapping.micro_batch=1 mapping.recompute=none "
+        "model.max_positions=512 mapping.optimizer=resident mapping.virtual_stages=2 "
+        "mapping.layers_per_stage=[2,1,1,0] mapping.schedule=" +
+        schedule;
+    const auto peak = static_cast<Count>(run_line(line).metrics.peak_bytes.at(0));
+    const auto with = [&](Count bytes) {
+      return line + " system.memory.dram.capacity=" + std::to_string(bytes) + "B";
+    };
+    EXPECT_EQ(refusal_of(with(peak)), "(it fits)") << schedule;
+    EXPECT_TRUE(mentions(refusal_of(with(peak - 1)), {"1 B short"})) << schedule;
+  }
+}
+
+TEST(Choices, ChipsAreDividedSoThatAGivenMicroBatchIsPossible) {
+  const Mapped mapped(small_llama + "workload.kind=train chips=8 workload.batch=8 mapping.micro_batch=4");
+  EXPECT_EQ(mapped.plan.settings.dp, 2);
+}
+
 class EveryStrategy : public testing::TestWithParam<const char*> {
  protected:
   static std::string strategy() { return std::string(" mapping.strategy=") + GetParam() + " "; }

@@ -78,6 +78,7 @@ void SectionRules::shard(const Block& lone, std::vector<Block>& sections) const 
 
 std::vector<Block> SectionRules::cut(const Block& ops) const {
   const Level level = plan_->settings.level;
+  const Extractor part(ops);
   std::vector<Block> sections;
   std::vector<bool> is_buffered(ops.tensors.size());
   for (std::size_t first = 0, last = 0; first < ops.ops.size(); first = last) {
@@ -97,9 +98,9 @@ std::vector<Block> SectionRules::cut(const Block& ops) const {
     }
     for (const TensorId tensor : buffered) is_buffered[tensor] = false;
     if (memory > budget_) {
-      shard(extract(ops, first, last), sections);
+      shard(part(first, last), sections);
     } else {
-      sections.push_back(extract(ops, first, last));
+      sections.push_back(part(first, last));
     }
   }
   return sections;

@@ -40,7 +40,21 @@ class Pipeline {
   /// A decoded token returns to the first stage before its sequence can go on.
   void circulate() { onward_.push_back(hand_on("tokens", code_.back().sent, stages_ - 1, 0, inputs_[0])); }
 
+  /// Stages of constant length end at the same times however far they may run ahead of the slowest. Held to
+  /// what hides the link, they fall into its period, so the run folds.
+  void bound_queues() {
+    const std::vector<Ticks> lengths = lengths_without_waits(plan_.program);
+    Ticks pace = 1;
+    for (const StageCode& stage : code_) pace = std::max(pace, lengths[stage.forward]);
+    for (Count stage = 0; stage + 1 < stages_; ++stage) {
+      const Transfer& sent = plan_.program.transfers[onward_[stage]];
+      routine_.queues[inputs_[stage + 1]].capacity =
+          2 + ceil_div(uncontended_time(sent), std::max(pace, sent.hops[0].duration));
+    }
+  }
+
   void forward_only() {
+    bound_queues();
     for (Count stage = 0; stage < stages_; ++stage) {
       Lane& lane = lane_of(stage);
       lane.repeat(rounds_, [&] {

@@ -146,6 +146,25 @@ TEST(Pipeline, EqualStagesTakeItemsPlusStagesLessOne) {
   }
 }
 
+TEST(Pipeline, SlowLinkDelaysItemsButNotTheirPace) {
+  const std::string line = four_stages +
+                           "mapping.place.kv=sram mapping.strategy=kernels system.network.node.size=2 "
+                           "system.network.cluster.bandwidth=1000PB/s system.network.cluster.latency=1ms";
+  EXPECT_NEAR(time_of(line), (20 + 4 - 1) * layer_time + 1e-3, 0.01 * layer_time);
+}
+
+TEST(Pipeline, UnequalStagesFold) {
+  for (const char* kind : {"prefill", "decode", "train"}) {
+    const Result result = run_line(
+        std::string(
+            "model=gpt2-small workload.batch=100000 workload.seq_len=4 mapping.micro_batch=1 mapping.pp=4 "
+            "workload.kind=") +
+        kind);
+    EXPECT_GT(result.metrics.time_s, 0) << kind;
+    EXPECT_LT(result.metrics.events, 100'000) << kind;
+  }
+}
+
 TEST(Pipeline, SchedulesDifferAsTheirSlotsSay) {
   const auto length = [](const char* schedule) {
     return time_of(four_stages +

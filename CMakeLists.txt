@@ -11,6 +11,8 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SimGrid REQUIRED IMPORTED_TARGET simgrid)
+pkg_check_modules(Minpack REQUIRED IMPORTED_TARGET cminpack)
+find_library(CSV_LIBRARY csv REQUIRED)
 find_package(Boost 1.74 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -33,17 +35,20 @@ endfunction()
 
 dfsim_library(dfsim_base FOLDERS base USES fmt::fmt PRIVATELY_USES yaml-cpp)
 dfsim_library(dfsim_arch FOLDERS arch USES dfsim_base)
-dfsim_library(dfsim_graph FOLDERS graph USES dfsim_base Boost::headers)
+dfsim_library(dfsim_graph FOLDERS graph USES dfsim_base PRIVATELY_USES Boost::headers nlohmann_json::nlohmann_json)
 dfsim_library(dfsim_program FOLDERS mapping/program USES dfsim_arch)
 dfsim_library(dfsim_mapping FOLDERS mapping mapping/cost mapping/passes mapping/strategies mapping/strategies/*
               USES dfsim_graph dfsim_program)
 dfsim_library(dfsim_trace FOLDERS sim/trace USES dfsim_program PRIVATELY_USES HDF5::HDF5)
 dfsim_library(dfsim_sim FOLDERS sim USES dfsim_program PRIVATELY_USES PkgConfig::SimGrid)
-dfsim_library(dfsim_scenarios FOLDERS scenarios
-              USES dfsim_mapping dfsim_sim dfsim_trace nlohmann_json::nlohmann_json)
+dfsim_library(dfsim_scenarios FOLDERS scenarios scenarios/studies
+              USES dfsim_mapping dfsim_sim dfsim_trace nlohmann_json::nlohmann_json
+              PRIVATELY_USES PkgConfig::Minpack ${CSV_LIBRARY})
 target_compile_definitions(dfsim_trace PUBLIC DFSIM_VERSION="${PROJECT_VERSION}")
 dfsim_embed(dfsim_arch embedded_systems "${PROJECT_SOURCE_DIR}/arch/systems/*.yaml")
 dfsim_embed(dfsim_graph embedded_models "${PROJECT_SOURCE_DIR}/graph/models/*.yaml")
+dfsim_embed(dfsim_scenarios embedded_measurements "${PROJECT_SOURCE_DIR}/scenarios/measurements/*.csv")
+dfsim_embed(dfsim_scenarios embedded_evidence "${PROJECT_SOURCE_DIR}/scenarios/measurements/evidence.yaml")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS tools/cli/*.cpp)
 add_executable(dfsim ${cli_sources})

@@ -15,15 +15,22 @@ std::span<const EmbeddedFile> embedded_systems();
 
 namespace {
 
-Datapath read_datapath(Reader& in, const std::string& unit) {
-  Datapath path{.efficiency = in.number(unit + ".efficiency")};
+/// Calls `read(index, key)` for each key below `section`, which must be named after a number format.
+template <class Read>
+void by_format(Reader& in, const std::string& section, const Read& read) {
   const std::vector<std::string_view> formats = names_of<Format>();
-  for (const std::string& name : in.children(unit + ".rate")) {
-    const std::string key = fmt::format("{}.rate.{}", unit, name);
+  for (const std::string& name : in.children(section)) {
+    const std::string key = fmt::format("{}.{}", section, name);
     const auto format = std::ranges::find(formats, name);
     if (format == formats.end()) in.entry(key).reject("unknown number format. " + choices_for(name, formats));
-    path.rates.at(format - formats.begin()) = in.get<FlopRate>(key);
+    read(format - formats.begin(), key);
   }
+}
+
+Datapath read_datapath(Reader& in, const std::string& unit) {
+  Datapath path{.efficiency = in.number(unit + ".efficiency")};
+  by_format(in, unit + ".rate",
+            [&](Count format, const std::string& key) { path.rates.at(format) = in.get<FlopRate>(key); });
   return path;
 }
 
@@ -38,6 +45,7 @@ ProcessingElement read_pe(Reader& in) {
                        .matrix = read_datapath(in, "pe.matrix"),
                        .vector = read_datapath(in, "pe.vector"),
                        .tile = {tile[0], tile[1], tile[2]},
+                       .tile_overhead = in.get<Seconds>("pe.matrix.tile_overhead"),
                        .wide_accumulate = in.number("pe.matrix.wide_accumulate"),
                        .operand_load = in.has("pe.matrix.operand_load")
                                            ? in.get<Bandwidth>("pe.matrix.operand_load")
@@ -51,6 +59,9 @@ ProcessingElement read_pe(Reader& in) {
   if (pe.reserved >= pe.memory) {
     in.entry("pe.memory").reject("no more than system.pe.reserved, which is " + to_text(pe.reserved));
   }
+  pe.passes.fill(1);
+  by_format(in, "pe.matrix.passes",
+            [&](Count format, const std::string& key) { pe.passes.at(format) = in.count(key); });
   const Datapath listed = pe.vector;
   for (std::size_t index = 0; index < format_count; ++index) {
     if (!listed.native(static_cast<Format>(index))) pe.vector.rates.at(index) = pe.matrix.rates.at(index);
@@ -69,6 +80,7 @@ MemoryTier read_tier(Reader& in, const std::string& name) {
           .latency = in.get<Seconds>(key + "latency"),
           .efficiency = in.number(key + "efficiency"),
           .attach = in.choice<Attach>(key + "attach"),
+          .controllers = read_points(in, key + "controllers"),
           .duplex = in.flag(key + "duplex"),
           .automatic = in.flag(key + "automatic"),
           .update_bandwidth =
@@ -95,6 +107,30 @@ NetworkLevel read_level(Reader& in, const std::string& name) {
   return level;
 }
 
+Noc read_noc(Reader& in) {
+  const auto list = [&](const char* key) { return in.has(key) ? in.counts(key) : std::vector<Count>{}; };
+  return {.topology = in.choice<NocTopology>("noc.topology"),
+          .link_bandwidth = in.get<Bandwidth>("noc.link_bandwidth"),
+          .hop_latency = in.get<Seconds>("noc.hop_latency"),
+          .ramp_latency = in.get<Seconds>("noc.ramp_latency"),
+          .read_latency = in.get<Seconds>("noc.read_latency"),
+          .packet_interval = in.get<Seconds>("noc.packet_interval"),
+          .header = in.bytes("noc.header"),
+          .efficiency = in.number("noc.efficiency"),
+          .other_columns = list("noc.other_columns"),
+          .other_rows = list("noc.other_rows")};
+}
+
+Host read_host(Reader& in) {
+  return {.bandwidth = in.get<Bandwidth>("host.bandwidth"),
+          .latency = in.get<Seconds>("host.latency"),
+          .input_rate = in.get<Bandwidth>(in.has("host.input_rate") ? "host.input_rate" : "host.bandwidth"),
+          .dispatch = in.get<Seconds>("host.dispatch"),
+          .runs_ahead = in.flag("host.runs_ahead"),
+          .compile_tiling = in.get<Seconds>("host.compile_tiling"),
+          .compile_kernel = in.get<Seconds>("host.compile_kernel")};
+}
+
 Compiler read_compiler(Reader& in) {
   return {.strategy = in.text("compiler.strategy"),
           .precision = in.choice<Format>("compiler.precision"),
@@ -105,7 +141,10 @@ Compiler read_compiler(Reader& in) {
           .min_matrix_pes = in.count("compiler.min_matrix_pes"),
           .max_kernel_pes = in.count("compiler.max_kernel_pes"),
           .tile_tokens = in.count("compiler.tile_tokens"),
-          .buffer_depth = in.number("compiler.buffer_depth")};
+          .buffer_depth = in.number("compiler.buffer_depth"),
+          .slab_depth = in.count("compiler.slab_depth"),
+          .window_frame_pes = in.number("compiler.window_frame_pes"),
+          .window_positions = in.number("compiler.window_positions")};
 }
 
 }  // namespace
@@ -119,22 +158,18 @@ System read_system(const Keys& keys) {
   Reader in(keys, system_schema());
   System system{.name = in.text("name"),
                 .description = in.has("description") ? in.text("description") : "",
+                .family = in.text("family"),
                 .clock = in.get<Hertz>("clock")};
   in.set_clock(system.clock);
   system.pe = read_pe(in);
-  system.noc = {.topology = in.choice<NocTopology>("noc.topology"),
-                .link_bandwidth = in.get<Bandwidth>("noc.link_bandwidth"),
-                .hop_latency = in.get<Seconds>("noc.hop_latency"),
-                .ramp_latency = in.get<Seconds>("noc.ramp_latency"),
-                .efficiency = in.number("noc.efficiency")};
+  system.noc = read_noc(in);
+  system.faults = read_faults(in, system.pe.grid, system.routers());
   for (const std::string& name : in.children("memory")) system.tiers.push_back(read_tier(in, name));
   std::ranges::stable_sort(system.tiers, std::greater(), &MemoryTier::bandwidth);
   for (const std::string& name : in.children("network")) system.network.push_back(read_level(in, name));
   std::ranges::stable_partition(system.network,
                                 [](const NetworkLevel& level) { return level.name == "node"; });
-  system.host = {.bandwidth = in.get<Bandwidth>("host.bandwidth"),
-                 .latency = in.get<Seconds>("host.latency"),
-                 .dispatch = in.get<Seconds>("host.dispatch")};
+  system.host = read_host(in);
   system.overhead = {.kernel = in.get<Seconds>("overhead.kernel"),
                      .section = in.get<Seconds>("overhead.section"),
                      .collective = in.get<Seconds>("overhead.collective"),

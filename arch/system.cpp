@@ -62,6 +62,10 @@ System System::limited_to(Count budget) const {
     const bool squarer = candidate.x + candidate.y < best.x + best.y;
     if (candidate.size() > best.size() || (candidate.size() == best.size() && squarer)) best = candidate;
   }
+  for (std::set<Point>* pes : {&limited.faults.dead_pes, &limited.faults.slow_pes}) {
+    std::erase_if(*pes, [&](Point point) { return point.x >= best.x || point.y >= best.y; });
+  }
+  if (limited.pes() == 0) throw InputError("mapping.pe_budget: every PE within the budget is dead");
   return limited;
 }
 

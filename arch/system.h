@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "arch/faults.h"
 #include "base/format.h"
 #include "base/units.h"
 
@@ -37,15 +39,17 @@ struct ProcessingElement {
   Datapath matrix;
   Datapath vector;
   Tile tile;
+  std::array<Count, format_count> passes{};  ///< Over each product, by the format of its right operand.
+  Seconds tile_overhead;
   double wide_accumulate = 1;
   Bandwidth operand_load;  ///< Zero if loading the stationary operand is free.
   bool skips_zeros = false;
   bool overlaps_noc = true;
 };
 
-enum class NocTopology : std::uint8_t { mesh, torus, crossbar };
+enum class NocTopology : std::uint8_t { mesh, torus, crossbar, dual_torus };
 constexpr auto names(NocTopology /*tag*/) {
-  return name_list("mesh", "torus", "crossbar");
+  return name_list("mesh", "torus", "crossbar", "dual-torus");
 }
 
 struct Noc {
@@ -53,7 +57,18 @@ struct Noc {
   Bandwidth link_bandwidth;
   Seconds hop_latency;
   Seconds ramp_latency;  ///< Entering the network, and again leaving it.
+  Seconds read_latency;
+  Seconds packet_interval;
+  Bytes header;
   double efficiency = 1;
+  std::vector<Count> other_columns;  ///< Of routers that have no PE.
+  std::vector<Count> other_rows;
+
+  /// How long a message of so many packets holds a link, and a router's way in or out.
+  Seconds link_time(Bytes bytes, Count packets) const { return (bytes + header * packets) / link_bandwidth; }
+  Seconds ramp_time(Bytes bytes, Count packets) const {
+    return std::max(link_time(bytes, packets), packet_interval * packets);
+  }
 };
 
 enum class Attach : std::uint8_t { edge, pe };
@@ -69,6 +84,7 @@ struct MemoryTier {
   Seconds latency;
   double efficiency = 1;
   Attach attach = Attach::edge;
+  std::vector<Point> controllers;
   bool duplex = false;
   bool automatic = true;
   Bandwidth update_bandwidth;  ///< Zero unless the tier runs the optimiser itself.
@@ -94,7 +110,11 @@ struct NetworkLevel {
 struct Host {
   Bandwidth bandwidth;
   Seconds latency;
+  Bandwidth input_rate;
   Seconds dispatch;
+  bool runs_ahead = false;
+  Seconds compile_tiling;
+  Seconds compile_kernel;
 };
 
 struct Overheads {
@@ -116,6 +136,9 @@ struct Compiler {
   Count max_kernel_pes = 0;
   Count tile_tokens = 0;
   double buffer_depth = 2;
+  Count slab_depth = 1;
+  double window_frame_pes = 0;
+  double window_positions = 1;
 };
 
 struct Power {
@@ -133,6 +156,7 @@ constexpr TierId sram = -1;
 struct System {
   std::string name;
   std::string description;
+  std::string family;
   Hertz clock;
   ProcessingElement pe;
   Noc noc;
@@ -143,7 +167,13 @@ struct System {
   Compiler compiler;
   std::optional<Power> power;
 
-  Count pes() const { return pe.grid.size(); }
+  Faults faults;
+
+  /// The live ones.
+  Count pes() const { return pe.grid.size() - std::ssize(faults.dead_pes); }
+  Grid routers() const {
+    return {pe.grid.x + std::ssize(noc.other_columns), pe.grid.y + std::ssize(noc.other_rows)};
+  }
   FlopRate peak(Format format) const { return pe.matrix.rate(format) * pes(); }
   std::string tier_name(TierId tier) const { return tier == sram ? "sram" : tiers.at(tier).name; }
   /// All memories, the PEs' own first.

@@ -40,7 +40,10 @@ Workload Workload::decode_step(Count cached) const {
 
 Graph build_graph(const Workload& workload, Slice slice, Recompute recompute) {
   if (workload.kind == WorkloadKind::matmul) return matmul_graph(workload);
-  Graph graph = transformer_graph(workload, slice);
+  if (!workload.computes()) return {};
+  Graph graph = workload.has_model()
+                    ? transformer_graph(workload, slice)
+                    : stencil_graph(workload.stencil, slice.sequences, workload.formats.precision);
   if (workload.trains()) {
     for (Block& block : graph.blocks) {
       derive_backward(block, workload.formats.accumulate);

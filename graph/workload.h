@@ -2,12 +2,23 @@
 
 #include "graph/graph.h"
 #include "graph/model.h"
+#include "graph/stencil.h"
+#include "graph/traffic.h"
 
 namespace dfsim {
 
-enum class WorkloadKind : std::uint8_t { train, prefill, decode, generate, matmul };
+enum class WorkloadKind : std::uint8_t {
+  train,
+  prefill,
+  decode,
+  generate,
+  matmul,
+  stencil,
+  collective,
+  traffic
+};
 constexpr auto names(WorkloadKind /*tag*/) {
-  return name_list("train", "prefill", "decode", "generate", "matmul");
+  return name_list("train", "prefill", "decode", "generate", "matmul", "stencil", "collective", "traffic");
 }
 
 enum class Optimizer : std::uint8_t { adam, lamb, sgd };
@@ -42,9 +53,14 @@ struct Workload {
   Optimizer optimizer = Optimizer::adam;
   double sparsity = 0;
   Product matmul;
+  Stencil stencil;
+  Collective collective = Collective::all_reduce;
+  NocTraffic traffic;
+  Bytes bytes;  ///< Of a collective's buffer, or of a packet.
 
   bool has_model() const { return kind <= WorkloadKind::generate; }
-  bool trains() const { return kind == WorkloadKind::train; }
+  bool trains() const { return kind == WorkloadKind::train || stencil.trains; }
+  bool computes() const { return kind < WorkloadKind::collective; }
   bool decodes() const { return kind == WorkloadKind::decode; }
   /// Tokens of a sequence that one step processes.
   Count step_tokens() const { return decodes() ? 1 : seq_len; }

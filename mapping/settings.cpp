@@ -47,6 +47,14 @@ const Schema& mapping_schema() {
            "A section an operator, a section a module, or the whole graph cut by capacity"},
           {"placement", choice<Arrangement>(), "", "Kernels next to those they feed, or in random order"},
           {"seed", count(1e15).or_zero(), "1", "The seed of a shuffled placement"},
+          {"grid", extents(4096), "", "The cores of a tiled matmul: 13x10 splits n over 13 and m over 10"},
+          {"fidelity", choice({"LoFi", "HiFi2", "HiFi3", "HiFi4"}), "",
+           "One to four passes over each product; by default as its format needs"},
+          {"kernel", choice<Tuning>(), "default", "A tuned matmul takes deeper slabs of its operands"},
+          {"layout", choice<TensorLayout>(), "interleaved",
+           "Operands in off-chip memory, or the left one and the output in the cores' own"},
+          {"call", choice<Call>(), "resident",
+           "Operands on the device; or sent from the host and tiled; or that and compilation"},
           {"algorithm", choice<Algorithm>(), "auto",
            "How collectives run; auto follows the topology and the size"},
           {"chunks", count(1024), "1", "Pieces that each message of a ring or tree is pipelined in"},
@@ -77,7 +85,14 @@ Settings read_settings(const Keys& keys, const System& system) {
       .placement = in.choice_or("placement", Arrangement::adjacent),
       .seed = in.count("seed"),
       .algorithm = in.choice<Algorithm>("algorithm"),
-      .chunks = in.count("chunks")};
+      .chunks = in.count("chunks"),
+      .grid = in.has("grid") ? std::optional(in.grid("grid")) : std::nullopt,
+      .kernel = in.choice<Tuning>("kernel"),
+      .layout = in.choice<TensorLayout>("layout"),
+      .call = in.choice<Call>("call")};
+  if (settings.layout == TensorLayout::sharded && settings.place.activations != sram) {
+    in.entry("place.activations").reject("mapping.layout=sharded keeps activations in sram");
+  }
   settings.place.optimizer = settings.place.weights;
   if (settings.optimizer == OptimizerPlace::off_chip) {
     if (system.tiers.empty()) in.entry("optimizer").reject(system.name + " has no off-chip memory");

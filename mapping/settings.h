@@ -39,6 +39,21 @@ constexpr auto names(Algorithm /*tag*/) {
   return name_list("auto", "ring", "tree", "direct");
 }
 
+enum class Tuning : std::uint8_t { untuned, tuned };
+constexpr auto names(Tuning /*tag*/) {
+  return name_list("default", "tuned");
+}
+
+enum class TensorLayout : std::uint8_t { interleaved, sharded };
+constexpr auto names(TensorLayout /*tag*/) {
+  return name_list("interleaved", "sharded");
+}
+
+enum class Call : std::uint8_t { resident, from_host, first };
+constexpr auto names(Call /*tag*/) {
+  return name_list("resident", "from-host", "first");
+}
+
 /// The memory that holds each kind of data.
 struct Placement {
   TierId weights = sram;  ///< And their gradients.
@@ -72,6 +87,10 @@ struct Settings {
   Count seed = 1;
   Algorithm algorithm = Algorithm::automatic;
   Count chunks = 1;
+  std::optional<Grid> grid;
+  Tuning kernel = Tuning::untuned;
+  TensorLayout layout = TensorLayout::interleaved;
+  Call call = Call::resident;
 };
 
 const Schema& mapping_schema();

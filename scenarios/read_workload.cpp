@@ -3,8 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "base/errors.h"
+#include "base/files.h"
 #include "base/text.h"
+#include "sim/trace/trace.h"
 
 namespace dfsim {
 namespace {
@@ -19,6 +23,9 @@ class WorkloadReader {
 
   Count count(const char* key, Count otherwise) {
     return in_.has(key) ? in_.count(key) : noted(key, otherwise, std::to_string(otherwise));
+  }
+  Bytes bytes(const char* key, Bytes otherwise) {
+    return in_.has(key) ? in_.bytes(key) : noted(key, otherwise, fmt::format("{} B", otherwise.value()));
   }
   template <class Enum>
   Enum choice(const char* key, Enum otherwise) {
@@ -103,6 +110,60 @@ void read_transformer(WorkloadReader& reader, Workload& workload, const System& 
   }
 }
 
+enum class Boundary : std::uint8_t { zero, masked };
+constexpr auto names(Boundary /*tag*/) {
+  return name_list("zero", "masked");
+}
+
+enum class Mode : std::uint8_t { predict, train };
+constexpr auto names(Mode /*tag*/) {
+  return name_list("predict", "train");
+}
+
+void read_stencil(WorkloadReader& reader, Workload& workload) {
+  const std::vector<Count> tile = reader.in().extents("tile", 2, 3);
+  Stencil& stencil = workload.stencil = {.tile = {tile[0], tile[1]}, .depth = tile.size() > 2 ? tile[2] : 1};
+  if (stencil.tile_elements() > Count{1} << 30)
+    reader.in().entry("tile").reject("a tile has at most 2^30 elements");
+  stencil.elements = reader.count("elements", stencil.tile_elements());
+  stencil.iterations = reader.count("iterations", 1);
+  stencil.encoding = reader.choice("encoding", Encoding::conv);
+  stencil.masked = reader.choice("boundary", Boundary::zero) == Boundary::masked;
+  stencil.trains = reader.choice("mode", Mode::predict) == Mode::train;
+  if (stencil.trains && stencil.encoding == Encoding::direct)
+    reader.in().entry("mode").reject("a direct stencil has no weights to train");
+  if (stencil.trains) workload.optimizer = reader.choice("optimizer", Optimizer::adam);
+  workload.batch = ceil_div(stencil.elements, stencil.tile_elements());
+}
+
+void read_traffic(WorkloadReader& reader, Workload& workload, const System& system) {
+  NocTraffic& traffic = workload.traffic;
+  if (reader.in().has("file")) {
+    constexpr std::size_t max_trace_bytes = 1 << 28;
+    const Entry file = reader.in().entry("file");
+    traffic.file = (file.folder / file.text).string();
+    // The scenario of a trace has that trace as its folder.
+    traffic.text = hdf5::File::is_hdf5(file.folder)
+                       ? open_trace(file.folder).read_text(stored_workload_file).value_or("")
+                       : read_file(traffic.file, max_trace_bytes);
+    traffic.recorded = parse_noc_trace(traffic.text, traffic.file);
+    return;
+  }
+  traffic.pattern = reader.choice("pattern", Pattern::uniform);
+  traffic.packets = reader.count("packets", 1);
+  traffic.load = reader.in().has("load") ? reader.in().number("load") : 0;
+  traffic.seed = reader.count("seed", 1);
+  workload.bytes = reader.bytes(
+      "bytes",
+      Bytes(std::max<Count>(std::llround(system.noc.link_bandwidth.real() / system.clock.real()), 1)));
+  constexpr Count most_packets = 1'000'000'000;
+  if (traffic.packets * system.pes() > most_packets) {
+    reader.in().entry("packets").reject(fmt::format("with {} PEs, that is past the limit of {} packets",
+                                                    with_commas(system.pes()), with_commas(most_packets)));
+  }
+  if (system.pes() == 1) throw InputError("a traffic workload needs more than one PE");
+}
+
 }  // namespace
 
 const Schema& workload_schema() {
@@ -136,6 +197,25 @@ const Schema& workload_schema() {
           {"m", count(1 << 30), "", "Rows of a matmul's left operand"},
           {"k", count(1 << 30), "", "The inner extent of a matmul"},
           {"n", count(1 << 30), "", "Columns of a matmul's right operand"},
+          {"tile", extents(1 << 15), "64x64", "A stencil's tile, as 64x64 or 64x64x10"},
+          {"elements", count(1e15), "", "A stencil's elements in all; by default one tile"},
+          {"iterations", count(100000), "", "Jacobi iterations; by default 1"},
+          {"encoding", choice<Encoding>(), "",
+           "A stencil as a convolution (the default), a dense layer, or a halo exchange between PEs"},
+          {"boundary", choice<Boundary>(), "",
+           "Zero (the default), or kept by a mask after each convolution"},
+          {"mode", choice<Mode>(), "",
+           "Whether the stencil's layers only predict (the default), or also train on each tile"},
+          {"collective", choice<Collective>(), "", "The collective over all chips; by default all-reduce"},
+          {"bytes", quantity(Dimension::bytes), "",
+           "A collective's whole buffer on one chip; a packet, by default one cycle of a link"},
+          {"file", text(), "", "A tt-metal NoC trace to replay"},
+          {"pattern", choice<Pattern>(), "",
+           "Where packets go; by default uniform. neighbor sends each to all four"},
+          {"packets", count(1e9), "", "Packets a PE; by default 1"},
+          {"load", number(1e-6, 1), "",
+           "A PE's offered share of one link; by default it sends as fast as it can"},
+          {"seed", count(1e15).or_zero(), "", "The seed of destinations and times; by default 1"},
       }};
   return schema;
 }
@@ -144,13 +224,28 @@ Workload read_workload(Keys& keys, const Keys& model, const System& system) {
   WorkloadReader reader(keys);
   Workload workload{.kind = reader.choice("kind", WorkloadKind::prefill)};
   const std::string user = fmt::format("a {} workload", name_of(workload.kind));
-  read_formats(reader, workload, system);
+  if (workload.computes()) {
+    read_formats(reader, workload, system);
+  } else {
+    // Nothing is computed, so any format that the system has will do.
+    const auto& rates = system.pe.matrix.rates;
+    workload.formats.precision = static_cast<Format>(std::ranges::max_element(rates) - rates.begin());
+  }
   if (workload.has_model()) {
     workload.model = resolve_model(keys, model);
     read_transformer(reader, workload, system);
   } else {
     Reader(model, model_schema()).reject_unread(user);
+  }
+  if (workload.kind == WorkloadKind::matmul) {
     workload.matmul = {.m = reader.in().count("m"), .k = reader.in().count("k"), .n = reader.in().count("n")};
+  } else if (workload.kind == WorkloadKind::stencil) {
+    read_stencil(reader, workload);
+  } else if (workload.kind == WorkloadKind::collective) {
+    workload.collective = reader.choice("collective", Collective::all_reduce);
+    workload.bytes = reader.in().bytes("bytes");
+  } else if (workload.kind == WorkloadKind::traffic) {
+    read_traffic(reader, workload, system);
   }
   reader.in().reject_unread(user);
   return workload;

@@ -6,6 +6,9 @@
 
 namespace dfsim {
 
+/// Where a trace keeps the text of `workload.file`.
+constexpr const char* stored_workload_file = "workload_file";
+
 const Schema& workload_schema();
 
 /// Reads the `workload` section, and adds to `keys` the defaults that it takes and the resolved `model`.

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "graph/transformer.h"
+#include "scenarios/evidence.h"
 
 namespace dfsim {
 namespace {
@@ -18,6 +20,18 @@ std::string_view largest(const std::array<double, cause_count>& by_cause) {
 Json typed(const std::string& text) {
   Json value = Json::parse(text, nullptr, false);
   return value.is_number() || value.is_boolean() ? value : Json(text);
+}
+
+void add_expectation(Json& json, const Result& result) {
+  const Expectation expectation = expectation_of(result.scenario);
+  if (expectation.error) {
+    json["expected_error"] = *expectation.error;
+    json["evidence"] =
+        fmt::format("the mean over {}, cross-validated", counted(expectation.rows, "measured row"));
+  } else {
+    json["evidence"] = fmt::format("none: no validated row is of {} on this family", expectation.subject);
+  }
+  json["outside_validation"] = expectation.outside;
 }
 
 void add_rates(Json& json, const Result& result) {
@@ -33,6 +47,12 @@ void add_rates(Json& json, const Result& result) {
       json["tokens_per_s_per_user"] = real(workload.output_len) / (time - result.first_token.real());
     if (generates || workload.kind == WorkloadKind::prefill) json["ttft_s"] = result.first_token.real();
   }
+  if (!workload.computes()) {
+    json["mean_latency_s"] = result.metrics.transfer_time_s / std::max(result.metrics.transfers, 1.0);
+    return;
+  }
+  if (workload.kind == WorkloadKind::stencil)
+    json["delivered_flops_per_s"] = workload.stencil.delivered_flops().real() / time;
   json["flops"] = exact_number(result.flops.value());
   json["flops_per_s"] = result.flops.real() / time;
 }
@@ -109,7 +129,8 @@ Json to_json(const Result& result) {
     json["bottleneck"] = largest(metrics.time_by_cause);
     json["bound_time_s"] = metrics.bound_s;
     json["bound_by"] = largest(metrics.bound_by_cause);
-    json["hardware_bound_s"] = result.hardware_bound.real();
+    if (result.hardware_bound) json["hardware_bound_s"] = result.hardware_bound.real();
+    add_expectation(json, result);
     add_rates(json, result);
     add_use(json, result);
     json["transfers"] = exact_number(static_cast<Wide>(std::round(metrics.transfers)));

@@ -10,6 +10,8 @@
 #include "base/yaml.h"
 #include "mapping/advice.h"
 #include "mapping/compile.h"
+#include "mapping/strategies/uncompiled.h"
+#include "scenarios/read_workload.h"
 #include "scenarios/result_json.h"
 #include "scenarios/workload_figures.h"
 #include "sim/trace/trace.h"
@@ -31,16 +33,18 @@ class Runner {
   Runner(Result& result, const RunOptions& options)
       : result_(result),
         job_(result.scenario.job),
-        strategy_(find_strategy(result.scenario.keys, job_.system)),
+        strategy_(strategy_of(result.scenario)),
         first_(job_),
         optimistic_(read_system(at_optimistic_end(result.scenario.keys))) {
     optimistic_.pe.grid = job_.system.pe.grid;
+    optimistic_.faults = job_.system.faults;
     if (job_.workload.kind == WorkloadKind::generate) first_.workload = job_.workload.prefill_step();
     if (options.trace) trace_.emplace(*options.trace);
   }
 
   void run() {
     Keys& keys = result_.scenario.keys;
+    if (uncompiled_strategy(job_.workload) != nullptr) keys.erase("mapping.strategy");
     Choice choice = choose_mapping(job_, strategy_, keys);
     keys.erase("mapping");
     keys.apply(choice.keys);
@@ -49,12 +53,15 @@ class Runner {
     choice.plan.job = &first_;
     add(std::string(name_of(first_.workload.kind)), play(std::move(choice.plan)), 1);
     result_.first_token = Seconds(result_.metrics.time_s);
+    result_.first_token_bound = result_.hardware_bound;
     if (job_.workload.kind == WorkloadKind::generate) decode();
     if (!trace_) return;
     std::string defaults;
     for (const Entry& entry : keys)
       defaults += entry.origin == "default" && !entry.key.ends_with(".name") ? entry.key + "\n" : "";
-    trace_->finish(to_yaml(keys), to_json_text(result_), {{"defaults", defaults}});
+    std::map<std::string, std::string> texts{{"defaults", defaults}};
+    if (keys.has("workload.file")) texts[stored_workload_file] = job_.workload.traffic.text;
+    trace_->finish(to_yaml(keys), to_json_text(result_), texts);
   }
 
   const Strategy& strategy() const { return strategy_; }
@@ -65,11 +72,12 @@ class Runner {
     const Workload& step = plan.workload();
     const Graph whole = build_graph(step);
     Outcome outcome = simulate(plan.program, {.fold = result_.scenario.fold, .record = trace_.has_value()});
-    if (plan.job == &first_) {
+    if (plan.job == &first_ && step.computes()) {
       result_.arithmetic_intensity = arithmetic_intensity(step, whole);
       result_.sections = plan.sections;
     }
-    PlayedStep played{measure(plan.program, outcome, job_.system), whole.model_flops(),
+    PlayedStep played{measure(plan.program, outcome, job_.system),
+                      step.kind == WorkloadKind::stencil ? step.stencil.useful_flops() : whole.model_flops(),
                       hardware_bound(step, whole, optimistic_, job_.chips)};
     if (trace_) {
       played.program = std::move(plan.program);

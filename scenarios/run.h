@@ -16,6 +16,7 @@ struct Result {
   Flops flops;
   Seconds hardware_bound;
   Seconds first_token;
+  Seconds first_token_bound;
   double arithmetic_intensity = 0;
   Count sections = 0;
   Count sampled_steps = 0;  ///< If not all decode steps were played.

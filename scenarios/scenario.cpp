@@ -9,6 +9,8 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "mapping/compile.h"
+#include "mapping/strategies/uncompiled.h"
 #include "scenarios/read_workload.h"
 #include "sim/trace/trace.h"
 
@@ -22,6 +24,11 @@ Keys keys_of_trace(const std::filesystem::path& path, const Keys& changes) {
   const std::optional<std::string> scenario = file.read_text("scenario");
   if (!scenario) throw InputError(path.string() + " holds no scenario");
   Keys keys = parse_yaml(*scenario, path.string() + ":scenario");
+  if (const Entry* named = keys.find("workload.file")) {
+    Entry stored = *named;
+    stored.folder = path;
+    keys.set(std::move(stored));
+  }
   if (changes.begin() == changes.end()) return keys;
   const std::string defaults = file.read_text("defaults").value_or("");
   for (const std::string_view key : split(defaults, '\n')) {
@@ -59,7 +66,8 @@ Count read_chips(Keys& keys, const Settings& mapping) {
   return Reader(own, schema).count("chips");
 }
 
-void limit_pes(const Keys& keys, System& system) {
+/// The mapping's keys that change what the machine is.
+void configure(const Keys& keys, System& system) {
   Reader in(keys, mapping_schema());
   const Count budget = in.count_or("pe_budget", system.pes());
   if (budget > system.pes()) {
@@ -67,6 +75,7 @@ void limit_pes(const Keys& keys, System& system) {
         .reject(fmt::format("a chip has only {} {}s", with_commas(system.pes()), system.pe.compute_unit));
   }
   if (budget < system.pes()) system = system.limited_to(budget);
+  if (in.has("fidelity")) system.pe.passes.fill(in.choice<int>("fidelity") + 1);
   if (in.count("replicas") > system.pe.grid.x) {
     in.entry("replicas")
         .reject(fmt::format("a chip has only {} columns of PEs to divide among them", system.pe.grid.x));
@@ -74,6 +83,18 @@ void limit_pes(const Keys& keys, System& system) {
 }
 
 }  // namespace
+
+const Strategy& strategy_of(const Scenario& scenario) {
+  const Workload& workload = scenario.job.workload;
+  const Strategy* own = uncompiled_strategy(workload);
+  if (own == nullptr) return find_strategy(scenario.keys, scenario.job.system);
+  // A study may name one strategy for all encodings of a stencil.
+  const Entry* named = scenario.keys.find("mapping.strategy");
+  if (named != nullptr && named->text != own->name && !workload.computes()) {
+    named->reject(fmt::format("a {} workload takes no strategy; remove it", name_of(workload.kind)));
+  }
+  return *own;
+}
 
 const Schema& engine_schema() {
   static const Schema schema{
@@ -97,22 +118,28 @@ void overlay(Keys& keys, const Keys& changes) {
   keys.merge(renamed);
 }
 
-Keys load_keys(const std::vector<std::string>& arguments) {
-  Keys changes;
-  std::optional<std::filesystem::path> file;
+Arguments sort_arguments(const std::vector<std::string>& arguments) {
+  Arguments sorted;
   for (const std::string& argument : arguments) {
     std::error_code ignored;
     if (argument.find('=') != std::string::npos && !std::filesystem::exists(argument, ignored)) {
-      overlay(changes, parse_assignment(argument));
-    } else if (file) {
-      throw InputError(fmt::format("command line: expected KEY=VALUE, found '{}' after the file {}", argument,
-                                   file->string()));
+      overlay(sorted.changes, parse_assignment(argument));
     } else {
-      file = argument;
+      sorted.files.push_back(argument);
     }
   }
+  return sorted;
+}
+
+Keys load_keys(const std::vector<std::string>& arguments) {
+  const auto [files, changes] = sort_arguments(arguments);
+  if (files.size() > 1) {
+    throw InputError(
+        fmt::format("command line: expected KEY=VALUE, found '{}' after the file {}", files[1], files[0]));
+  }
   Keys keys;
-  if (file) overlay(keys, hdf5::File::is_hdf5(*file) ? keys_of_trace(*file, changes) : read_yaml(*file));
+  for (const std::string& file : files)
+    overlay(keys, hdf5::File::is_hdf5(file) ? keys_of_trace(file, changes) : read_yaml(file));
   keys.merge(changes);
   return keys;
 }
@@ -131,9 +158,15 @@ Scenario read_scenario(const Keys& given) {
 
   System& system = scenario.job.system = read_system(scenario.keys);
   scenario.job.chips = read_chips(scenario.keys, read_settings(scenario.keys, system));
-  limit_pes(scenario.keys, system);
+  configure(scenario.keys, system);
   scenario.job.workload = read_workload(scenario.keys, keys.section("model"), system);
   scenario.fold = Reader(scenario.keys, engine_schema()).flag("fold");
+
+  const WorkloadKind kind = scenario.job.workload.kind;
+  if (kind == WorkloadKind::collective && scenario.job.chips == 1)
+    scenario.keys.find("chips")->reject("a collective needs at least 2 chips");
+  if (kind == WorkloadKind::traffic && scenario.job.chips > 1)
+    scenario.keys.find("chips")->reject("traffic runs on one chip's NoC");
 
   const Format precision = scenario.job.workload.formats.precision;
   if (const Format native = system.pe.matrix.native(precision).value_or(precision); native != precision) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/schema.h"
-#include "mapping/plan.h"
+#include "mapping/strategy.h"
 
 namespace dfsim {
 
@@ -17,6 +17,13 @@ struct Scenario {
   std::vector<std::string> notes;  ///< What the user should know of how it was read.
 };
 
+struct Arguments {
+  std::vector<std::string> files;
+  Keys changes;
+};
+/// Tells a command's files from its KEY=VALUE arguments.
+Arguments sort_arguments(const std::vector<std::string>& arguments);
+
 /// The keys of a scenario file or a trace, with KEY=VALUE arguments laid over them.
 Keys load_keys(const std::vector<std::string>& arguments);
 
@@ -25,6 +32,8 @@ void overlay(Keys& keys, const Keys& changes);
 
 /// Throws an InputError for the first thing that is wrong.
 Scenario read_scenario(const Keys& given);
+
+const Strategy& strategy_of(const Scenario& scenario);
 
 const Schema& engine_schema();
 /// Of `system`, `model`, `workload`, `mapping` and `engine`.

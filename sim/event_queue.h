@@ -10,11 +10,12 @@
 namespace dfsim {
 
 struct Event {
+  enum Kind : std::uint32_t { lane, message, packet };
   Ticks time;
   /// Breaks ties by place in the program, not by who came first, so that all copies break them alike.
   std::uint32_t order;
-  std::uint32_t is_message : 1;
-  std::uint32_t id : 31;
+  Kind kind : 2;
+  std::uint32_t id : 30;
 };
 
 /// Pending events as a radix heap: time never goes back, so an event moves only a few times, and the many

@@ -21,9 +21,13 @@ Cause main_cause(const TimeByCause& time) {
 
 }  // namespace
 
-Executor::Executor(const Program& program, RoutineId routine, PlayOptions options, Ports& ports,
-                   const Earlier& earlier)
-    : program_(program), options_(options), earlier_(earlier), folder_(state_, routine) {
+Executor::Executor(const Program& program, RoutineId routine, Count first_chip, PlayOptions options,
+                   Ports& ports, const Earlier& earlier)
+    : program_(program),
+      first_chip_(first_chip),
+      options_(options),
+      earlier_(earlier),
+      folder_(state_, routine) {
   ports.clear();
   state_.ports = &ports;
   play_.routine = routine;
@@ -36,6 +40,7 @@ Play Executor::run() && {
   // A run that stalls just ends, whatever the reason.
   if (state_.frames.live() > 0) report_stall();
 
+  play_.loads.reserve(state_.ports->states.size());
   for (const Ports::Group& group : state_.ports->groups) {
     for (std::int32_t port = 0; port < program_.resources[group.resource].ports; ++port) {
       const Load& load = state_.ports->states[group.first + port].load;
@@ -62,19 +67,23 @@ Ticks Executor::play_next() {
   if (play_.events > max_events)
     throw InputError(fmt::format("the run is past the limit of {} events", with_commas(max_events)));
   for (const Event& event : batch_) {
-    if (event.is_message) {
+    if (event.kind == Event::packet) {
+      packets_->play(event.id);
+    } else if (event.kind == Event::message) {
       move(event.id);
     } else {
       resume(event.id);
     }
   }
-  if (options_.fold) folder_.poll();
+  if (packets_ && packets_->finished()) finish_swarm();
+  if (options_.fold && !packets_) folder_.poll();
   return state_.now;
 }
 
 void Executor::enter(RoutineId routine_id, std::int32_t chip, int caller) {
   const Routine& routine = program_.routines[routine_id];
-  const auto copies = static_cast<std::int32_t>(options_.fold ? 1 : routine.copies());
+  const auto copies = static_cast<std::int32_t>(
+      options_.fold && !earlier_.varies(routine_id, first_chip_ + chip) ? 1 : routine.copies());
   LaneState first = caller == none ? LaneState{} : state_.lanes[caller];
   Frame frame{
       .routine = routine_id,
@@ -95,22 +104,17 @@ void Executor::enter(RoutineId routine_id, std::int32_t chip, int caller) {
 
   for (const Lane& lane : routine.lanes) {
     for (std::int32_t copy = 0; copy < copies; ++copy) {
-      LaneState state{.step = lane.steps.data(),
-                      .end = lane.steps.data() + lane.steps.size(),
-                      .lane = &lane,
-                      .frame = frame_id,
-                      .copy = copy,
-                      .replica = first.replica,
-                      .chip = chip + static_cast<std::int32_t>(lane.chip),
-                      .order = (1U << 31) + static_cast<std::uint32_t>(&lane - routine.lanes.data()),
-                      .pending = 1,
-                      .path = first.path};
-      Count rest = copy;
-      for (const CopyAxis& axis : routine.axes) {
-        (axis.stride == 0 ? state.replica : state.chip) +=
-            static_cast<std::int32_t>(rest % axis.count * std::max<Count>(axis.stride, 1));
-        rest /= axis.count;
-      }
+      const Routine::Place place = routine.place_of(copy);
+      const LaneState state{.step = lane.steps.data(),
+                            .end = lane.steps.data() + lane.steps.size(),
+                            .lane = &lane,
+                            .frame = frame_id,
+                            .copy = copy,
+                            .replica = first.replica + static_cast<std::int32_t>(place.replica),
+                            .chip = chip + static_cast<std::int32_t>(place.chip + lane.chip),
+                            .order = (1U << 31) + static_cast<std::uint32_t>(&lane - routine.lanes.data()),
+                            .pending = 1,
+                            .path = first.path};
       resume_at(state_.lanes.add(state), state_.now);
     }
   }
@@ -164,6 +168,9 @@ bool Executor::take_step(int id, LaneState& lane) {
       return signal(id, lane);
     case Kind::receive:
       return receive(id, lane);
+    case Kind::swarm:
+      start_swarm(id, lane);
+      return false;
     case Kind::idle:
       ++lane.step;
       if (options_.ideal) return true;
@@ -217,7 +224,7 @@ void Executor::start_task(int id, LaneState& lane) {
     ++lane.pending;
     schedule_hop(make_message(id, stream, Until::delivered, true), lane.path.total());
   }
-  lane.path.add(task.time);
+  lane.path.add(time_on(task, lane.chip));
   port.free_at = lane.path.total();
   resume_at(id, port.free_at);
 }
@@ -238,14 +245,13 @@ void Executor::finish_task(LaneState& lane) {
   tally.totals.model_flops += task.model_flops * weight;
   for (const auto& [channel, bytes] : task.reserved_bytes) {
     const Resource& memory = program_.resources[channel];
-    // The replicas of a chip share its channels, whether or not each is played.
-    const double sharers = options_.fold && pes.per_replica ? real(pes.ports) : 1;
     const Load load{.busy = bytes / memory.bandwidth.real() * ticks_per_second, .bytes = bytes};
-    state_.ports->states[state_.ports->find(channel, lane.chip, 0)].load.add(load, sharers);
+    state_.ports->states[state_.ports->find(channel, lane.chip, memory.per_replica ? lane.replica : 0)]
+        .load.add(load, 1);
     tally.totals.joules += bytes * memory.energy.real() * weight;
   }
   if (!options_.record) return;
-  TimeByCause time = task.time;
+  TimeByCause time = time_on(task, lane.chip);
   time.add(task.launch);
   const Cause cause = duration > time.total() && !task.streams.empty() ? Cause::memory : main_cause(time);
   state_.timeline.tasks.push_back({id, cause, lane.chip, lane.since, state_.now, 1, weight});
@@ -257,7 +263,7 @@ void Executor::start_call(int id, LaneState& lane) {
   settle(lane.path);
   lane.pending = 1;
   lane.since = state_.now;
-  const int earlier = lane.frame == 0 ? earlier_.play_of(step, chip) : none;
+  const int earlier = lane.frame == 0 ? earlier_.play_of(step, first_chip_ + chip) : none;
   if (earlier == none) {
     ++lane.step;
     return enter(step.id, chip, id);
@@ -271,7 +277,7 @@ void Executor::finish_call(LaneState& lane) {
   const Step& step = *lane.step++;
   if (options_.ideal) return;
   const Count chip = lane.chip + step.amount;
-  const int earlier = earlier_.play_of(step, chip);
+  const int earlier = earlier_.play_of(step, first_chip_ + chip);
   const Play& play = earlier_.plays[earlier];
   const double weight = state_.frames[lane.frame].weight;
   state_.tally.calls[{earlier, chip}] += 1;
@@ -279,6 +285,33 @@ void Executor::finish_call(LaneState& lane) {
   if (options_.record)
     state_.timeline.calls.push_back(
         {earlier, main_cause(play.time), chip, lane.since, state_.now, 1, weight});
+}
+
+TimeByCause Executor::time_on(const Task& task, Count chip) const {
+  TimeByCause time = task.time;
+  if (program_.slow_chips.empty() || program_.resources[task.resource].region.pes() == 0 ||
+      !std::ranges::binary_search(program_.slow_chips, first_chip_ + chip)) {
+    return time;
+  }
+  for (Ticks& part : time.parts) part = to_ticks(to_seconds(part) * program_.slowdown);
+  return time;
+}
+
+void Executor::start_swarm(int id, LaneState& lane) {
+  const Swarm& swarm = program_.swarms.at((lane.step++)->id);
+  lane.pending = 1;
+  if (options_.ideal) return resume_at(id, state_.now);
+  if (packets_) throw RunError("two swarms of packets cannot run at once");
+  swarming_ = id;
+  packets_.emplace(swarm, program_, state_, lane.chip, options_.record);
+}
+
+void Executor::finish_swarm() {
+  TimeByCause& path = state_.lanes[swarming_].path;
+  path[Cause::latency] += packets_->last_latency();
+  path[Cause::noc] += packets_->end() - path.total();
+  resume_at(swarming_, packets_->end());
+  packets_.reset();
 }
 
 void Executor::hold(const LaneState& lane, const Step& step) {

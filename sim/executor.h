@@ -4,6 +4,7 @@
 #include <map>
 
 #include "sim/folder.h"
+#include "sim/packets.h"
 #include "sim/simgrid_core.h"
 #include "sim/state.h"
 
@@ -12,6 +13,8 @@ namespace dfsim {
 /// What an executor needs to know of the routines that have been played before it.
 struct Earlier {
   std::vector<Play> plays;
+  /// Whether slow chips break the symmetry of a routine that begins on a chip.
+  std::function<bool(RoutineId routine, Count chip)> varies;
   /// The play that stands for a call on a chip, or none if the call has to be played in place.
   std::function<int(const Step& call, Count chip)> play_of;
 };
@@ -21,7 +24,7 @@ struct Earlier {
 /// them.
 class Executor : public TickModel {
  public:
-  Executor(const Program& program, RoutineId routine, PlayOptions options, Ports& ports,
+  Executor(const Program& program, RoutineId routine, Count first_chip, PlayOptions options, Ports& ports,
            const Earlier& earlier);
 
   /// Throws a RunError that says who waits for what if the routine cannot end.
@@ -32,11 +35,7 @@ class Executor : public TickModel {
   Ticks play_next() override;
   void flow_ended(int flow, Ticks at) override;
 
-  void schedule(Ticks time, std::uint32_t order, bool is_message, int id) {
-    if (time > max_ticks) reject_too_long();
-    state_.events.push({time, order, is_message ? 1U : 0U, static_cast<std::uint32_t>(id)});
-  }
-  void resume_at(int lane, Ticks time) { schedule(time, state_.lanes[lane].order, false, lane); }
+  void resume_at(int lane, Ticks time) { state_.schedule(time, state_.lanes[lane].order, Event::lane, lane); }
   void enter(RoutineId routine, std::int32_t chip, int caller);
   void leave(int frame, const TimeByCause& path);
   void resume(int lane);
@@ -46,6 +45,9 @@ class Executor : public TickModel {
   void finish_task(LaneState& lane);
   void start_call(int id, LaneState& lane);
   void finish_call(LaneState& lane);
+  void start_swarm(int id, LaneState& lane);
+  void finish_swarm();
+  TimeByCause time_on(const Task& task, Count chip) const;
   void hold(const LaneState& lane, const Step& step);
   /// Counts time that a lane idled, which nothing else accounts for, as latency.
   void settle(TimeByCause& path) const { path[Cause::latency] += state_.now - path.total(); }
@@ -70,6 +72,7 @@ class Executor : public TickModel {
   void release_waiter(Message& message, const TimeByCause& path, Ticks at);
 
   const Program& program_;
+  Count first_chip_;
   PlayOptions options_;
   const Earlier& earlier_;
   State state_;
@@ -79,6 +82,8 @@ class Executor : public TickModel {
   std::map<int, int> fair_links_;  ///< SimGrid's link of a port.
   std::vector<int> route_;
   Count loop_entries_ = 0;
+  std::optional<Packets> packets_;
+  int swarming_ = none;  ///< The lane that waits for them.
 };
 
 }  // namespace dfsim

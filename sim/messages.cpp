@@ -95,7 +95,7 @@ void Executor::schedule_hop(int id, Ticks time) {
   constexpr std::uint32_t hop_bits = 8;
   const auto place =
       (static_cast<std::uint32_t>(message.transfer) << hop_bits) + static_cast<std::uint32_t>(message.hop);
-  schedule(time, place % (1U << 31), true, id);
+  state_.schedule(time, place % (1U << 31), Event::message, id);
 }
 
 void Executor::move(int id) {
@@ -130,7 +130,8 @@ void Executor::release_waiter(Message& message, const TimeByCause& path, Ticks a
   resume_at(id, at);
 }
 
-/// Cut-through: the head goes on as soon as it has the link, and the link is held until the tail has passed.
+/// Cut-through: the head goes on as soon as it has the link. A message that trickles in from a slower link
+/// takes only its own bytes' time of this one, as if others' packets used the gaps.
 void Executor::cross_link(int id) {
   Message& message = state_.messages[id];
   const Transfer& transfer = program_.transfers[message.transfer];
@@ -143,11 +144,9 @@ void Executor::cross_link(int id) {
       throw RunError("the static schedule is not free of conflicts: '" + transfer.name + "' waits for " +
                      link.name);
     }
-    head = std::max(head, port.free_at);
-    const Ticks tail = std::max(message.tail, head + hop.duration);
     const double bytes = transfer.bytes.real();
-    port.free_at = tail;
-    port.load.add({real(hop.duration), real(head - state_.now), bytes}, 1);
+    head = port.take(head, hop.duration, bytes);
+    const Ticks tail = std::max(message.tail, head + hop.duration);
     state_.tally.totals.joules +=
         bytes * link.energy.real() * real(transfer.copies) * state_.frames[message.frame].weight;
     message.path[link.cause] += tail - message.tail;
@@ -226,6 +225,7 @@ void Executor::deliver(int id) {
   if (!message.is_stream) {
     const double copies = state_.frames[message.frame].weight * real(transfer.copies);
     state_.tally.totals.transfers += copies;
+    state_.tally.totals.transfer_ticks += real(state_.now - message.sent) * copies;
     if (options_.record) {
       const ResourceId first = transfer.hops[0].resource;
       const Cause cause = first == none ? Cause::latency : program_.resources[first].cause;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "arch/fabric.h"
+
 namespace dfsim {
 namespace {
 
@@ -84,13 +86,15 @@ void measure_allocation(Metrics& metrics, const Program& program, const Outcome&
   }
 }
 
-void list_links(Metrics& metrics, const Program& program, const Outcome& outcome) {
+void list_links(Metrics& metrics, const Program& program, const Outcome& outcome, const System& system) {
+  const Fabric fabric(system);
   double least_busy = 0;
   for (const PortLoad& port : outcome.loads) {
     const Resource& resource = program.resources[port.resource];
     const double busy = port.load.busy / ticks_per_second;
     if (!resource.bandwidth || busy <= least_busy) continue;
-    metrics.busiest_links.push_back({resource.name, resource.cause, port.chip, port.port, busy,
+    metrics.busiest_links.push_back({resource.is_fabric ? "noc " + fabric.describe(port.port) : resource.name,
+                                     resource.cause, port.chip, resource.is_fabric ? 0 : port.port, busy,
                                      port.load.waited / ticks_per_second, port.load.bytes});
     if (metrics.busiest_links.size() < 2 * links_listed) continue;
     keep_busiest(metrics.busiest_links);
@@ -103,7 +107,8 @@ void list_links(Metrics& metrics, const Program& program, const Outcome& outcome
 
 void Metrics::add(const Metrics& step, double times) {
   for (const auto sum : {&Metrics::time_s, &Metrics::bound_s, &Metrics::dynamic_joules, &Metrics::transfers,
-                         &Metrics::compute_allocation, &Metrics::memory_allocation, &Metrics::load_balance}) {
+                         &Metrics::transfer_time_s, &Metrics::compute_allocation, &Metrics::memory_allocation,
+                         &Metrics::load_balance}) {
     this->*sum += step.*sum * times;
   }
   events += step.events;
@@ -131,11 +136,12 @@ void Metrics::add(const Metrics& step, double times) {
 Metrics measure(const Program& program, const Outcome& outcome, const System& system) {
   Metrics metrics{.dynamic_joules = outcome.totals.joules,
                   .transfers = outcome.totals.transfers,
+                  .transfer_time_s = outcome.totals.transfer_ticks / ticks_per_second,
                   .events = outcome.events};
   measure_time(metrics, outcome);
   measure_bound(metrics, program, outcome);
   measure_allocation(metrics, program, outcome, system);
-  list_links(metrics, program, outcome);
+  list_links(metrics, program, outcome, system);
   for (const auto& [place, bytes] : outcome.peak_bytes)
     metrics.peak_bytes[place.second] = std::max(metrics.peak_bytes[place.second], bytes);
   for (TierId tier = 0; tier < std::ssize(system.tiers); ++tier) {

@@ -18,11 +18,13 @@ struct PlayOptions {
 /// Sums over a play, with each folded copy and repeat counted.
 struct Totals {
   double transfers = 0;
+  double transfer_ticks = 0;  ///< From when each was due to when it arrived.
   double joules = 0;
   double model_flops = 0;
 
   void add(const Totals& other, double times) {
     transfers += other.transfers * times;
+    transfer_ticks += other.transfer_ticks * times;
     joules += other.joules * times;
     model_flops += other.model_flops * times;
   }

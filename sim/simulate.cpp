@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <tuple>
 
+#include "mapping/program/analysis.h"
 #include "sim/executor.h"
 #include "sim/footprint.h"
 
 namespace dfsim {
 namespace {
 
-/// Plays a routine after those that it calls, each of them once.
+/// Plays a routine after those that it calls: each of them once, or once for each place where chips vary.
 class Player {
  public:
   Player(const Program& program, PlayOptions options, const Footprints& footprints)
@@ -18,14 +19,16 @@ class Player {
         footprints_(footprints),
         ports_(program),
         played_(program.routines.size(), none) {
-    earlier_.play_of = [this](const Step& call, Count /*chip*/) {
-      return reuses(call) ? played_[call.id] : none;
+    earlier_.varies = [this](RoutineId routine, Count chip) { return varies(routine, chip); };
+    earlier_.play_of = [this](const Step& call, Count chip) {
+      return reuses(call) ? played(call.id, chip) : none;
     };
+    if (!program.slow_chips.empty() && !options.ideal) reach_ = reach_of_work(program);
   }
 
   /// The plays, each after those that it calls.
   std::vector<Play> play_all(RoutineId root) && {
-    play(root);
+    play(root, 0);
     return std::move(earlier_.plays);
   }
 
@@ -34,15 +37,30 @@ class Player {
     return options_.fold && (options_.ideal || footprints_.is_private(call));
   }
 
-  void play(RoutineId id) {
-    if (played_[id] != none) return;
-    for (const Lane& lane : program_.routines[id].lanes) {
-      for (const Step& step : lane.steps) {
-        if (step.kind == Step::Kind::call && reuses(step)) play(step.id);
+  bool varies(RoutineId routine, Count chip) const {
+    if (reach_.empty()) return false;
+    const auto slow = std::ranges::lower_bound(program_.slow_chips, chip);
+    return slow != program_.slow_chips.end() && *slow < chip + reach_[routine];
+  }
+
+  int& played(RoutineId routine, Count chip) {
+    return varies(routine, chip) ? varied_.try_emplace({routine, chip}, none).first->second
+                                 : played_[routine];
+  }
+
+  void play(RoutineId id, Count chip) {
+    if (played(id, chip) != none) return;
+    const Routine& routine = program_.routines[id];
+    for (Count copy = 0; copy < (varies(id, chip) ? routine.copies() : 1); ++copy) {
+      for (const Lane& lane : routine.lanes) {
+        for (const Step& step : lane.steps) {
+          if (step.kind == Step::Kind::call && reuses(step))
+            play(step.id, chip + routine.place_of(copy).chip + lane.chip + step.amount);
+        }
       }
     }
-    Play done = Executor(program_, id, options_, ports_, earlier_).run();
-    played_[id] = static_cast<int>(earlier_.plays.size());
+    Play done = Executor(program_, id, chip, options_, ports_, earlier_).run();
+    played(id, chip) = static_cast<int>(earlier_.plays.size());
     earlier_.plays.push_back(std::move(done));
   }
 
@@ -50,7 +68,9 @@ class Player {
   PlayOptions options_;
   const Footprints& footprints_;
   Ports ports_;
+  std::vector<Count> reach_;
   std::vector<int> played_;
+  std::map<std::pair<RoutineId, Count>, int> varied_;
   Earlier earlier_;
 };
 
@@ -77,6 +97,7 @@ void append(Timeline& into, const std::vector<Play>& plays, const Timeline& time
             const Uses& uses) {
   append(into.tasks, timeline.tasks, chip, uses);
   append(into.transfers, timeline.transfers, chip, uses);
+  into.packets.insert(into.packets.end(), timeline.packets.begin(), timeline.packets.end());
   const std::size_t first_call = into.calls.size();
   append(into.calls, timeline.calls, chip, uses);
   for (std::size_t row = first_call; row < into.calls.size(); ++row)
@@ -92,6 +113,7 @@ void append(Timeline& into, const std::vector<Play>& plays, const Timeline& time
 /// Adds a play's own loads, moved to `chip`.
 void add_loads(Outcome& outcome, const Program& program, const Play& play, Count chip, double times,
                double copies) {
+  if (outcome.loads.empty()) outcome.loads.reserve(play.loads.size());
   for (const PortLoad& port : play.loads) {
     outcome.loads.push_back({port.resource, port.port, port.chip + chip, {}});
     outcome.loads.back().load.add(port.load, times);

@@ -100,6 +100,14 @@ struct Message {
 struct PortState {
   Ticks free_at = 0;
   Load load;
+
+  /// Queues a packet whose head is there `now`, and returns when the head gets the port.
+  Ticks take(Ticks now, Ticks duration, double bytes) {
+    const Ticks head = std::max(now, free_at);
+    free_at = head + duration;
+    load.add({real(duration), real(head - now), bytes}, 1);
+    return head;
+  }
 };
 
 /// The ports that a play has used. A resource's ports on a chip are made when the first is asked for.
@@ -154,6 +162,11 @@ struct State {
   Ports* ports = nullptr;
   Tally tally;
   Timeline timeline;
+
+  void schedule(Ticks time, std::uint32_t order, Event::Kind kind, int id) {
+    if (time > max_ticks) reject_too_long();
+    events.push({time, order, kind, static_cast<std::uint32_t>(id)});
+  }
 };
 
 }  // namespace dfsim

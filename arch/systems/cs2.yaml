@@ -1,4 +1,5 @@
 description: Cerebras CS-2, one WSE-2 wafer
+family: cerebras
 clock: {value: 850 MHz, source: "Cerebras/csl-examples timing code; 1.1 GHz is the quoted maximum"}
 pe:
   grid: {value: 757x996, source: "MeshInfra/WaferLLM and spcl/spatial-collectives: the fabric that programs compile for"}
@@ -42,6 +43,7 @@ network:
 host:
   bandwidth: {value: 10.3 GB/s, source: "hlrs-fcg/cerebras-spmv, measured on a CS-3"}
   latency: {value: 10 us, estimate: [2 us, 100 us]}
+  input_rate: {value: 100 MB/s, estimate: [20 MB/s, 2 GB/s], note: TensorFlow's input workers}
 overhead:
   kernel: {value: 4843 cycles, source: "hlrs-fcg/cerebras-spmv: a launch on the largest grid"}
 compiler:
@@ -51,6 +53,8 @@ compiler:
   fill: {value: 0.93, source: "arXiv:2601.19904, Table I: allocation levels off there"}
   max_kernel_pes: {value: 65604, source: "augustuszzq/Regular-DABench-LLM: the largest kernel of GPT-2 small's compile report"}
   tile_tokens: {value: 256, estimate: [64, 1024]}
+  window_frame_pes: {value: 20, estimate: [0, 40]}
+  window_positions: {value: 340, estimate: [100, 1000]}
 power:
   idle: {value: 16.1 kW, estimate: [14 kW, 18 kW], note: second-hand}
   flop: {value: 1.2 pJ, estimate: [0.5 pJ, 3 pJ], note: "with the other energies, about 23 kW under load"}

@@ -1,4 +1,5 @@
 description: Graphcore GC200, one Mk2 IPU of an IPU-M2000
+family: ipu
 clock: {value: 1.33 GHz, source: "MLPerf Training v1.1, Graphcore system descriptions"}
 pe:
   grid: {value: 16x92, source: "IPU Programmer's Guide, ch. 2: 1,472 tiles"}

@@ -1,4 +1,5 @@
 description: SambaNova SN30, one RDU of 8 tiles
+family: sn30
 clock: {value: 1.6 GHz, estimate: [1 GHz, 2 GHz], note: unpublished; rates are given without it}
 pe:
   grid: {value: 40x32, source: "ALCF testbed table: 1,280 PCUs; the shape is assumed"}

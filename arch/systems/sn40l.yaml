@@ -1,4 +1,5 @@
 description: SambaNova SN40L, one RDU of two dies with HBM
+family: sn40l
 clock: {value: 1.6 GHz, estimate: [1.2 GHz, 2 GHz], note: "below 2 GHz, arXiv:2405.07518; rates are given without it"}
 pe:
   grid: {value: 40x26, source: "arXiv:2405.07518: 1,040 PCUs and PMUs; the shape is assumed"}

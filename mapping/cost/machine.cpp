@@ -28,7 +28,17 @@ Machine::Machine(Plan& plan, bool contended)
     : plan_(&plan),
       network_(plan.system(), plan.job->chips),
       costs_(plan.system(), plan.workload()),
-      contended_(contended) {}
+      contended_(contended) {
+  const Faults& faults = system().faults;
+  const std::vector<Count> slow = faults.slow_chips(plan.job->chips);
+  // A fixed schedule keeps all chips in step, and so runs at the pace of the slowest.
+  if (plan.layout.grain == Layout::Grain::column) {
+    slowdown_ = slow.empty() ? 1 : faults.slowdown;
+  } else {
+    program().slow_chips = slow;
+    program().slowdown = faults.slowdown;
+  }
+}
 
 ResourceId Machine::resource(const Resource& description) {
   const auto [found, is_new] = resources_.try_emplace(description.name);
@@ -50,16 +60,19 @@ ResourceId Machine::all_pes() {
   return resource(region(system().pe.compute_unit + "s", {0, 0, grid.x, grid.y}));
 }
 
-Task Machine::placed(const Block& block, const std::vector<const Op*>& ops, Count pes, Count slices) const {
+Task Machine::placed(const Block& block, const std::vector<const Op*>& ops, Count pes, Count slices,
+                     std::optional<bool> has_slow_pe) const {
   Task task{.name = block.name + "." + ops.front()->name, .kind = std::string(name_of(ops.front()->kind))};
   const double part = 1 / real(slices);
+  const double pace =
+      slowdown_ * (has_slow_pe.value_or(!system().faults.slow_pes.empty()) ? system().faults.slowdown : 1);
   double flops = 0;
   double byte_hops = 0;
   for (const Op* op : ops) {
     const OpCost cost = costs_.of(block, *op, pes);
     const std::array<Seconds, cause_count> elapsed = costs_.elapsed(cost);
     for (std::size_t cause = 0; cause < cause_count; ++cause)
-      task.time.parts[cause] += to_ticks(elapsed[cause] * part);
+      task.time.parts[cause] += to_ticks(elapsed[cause] * (part * pace));
     if (task.time.total() > max_ticks) reject_too_long();
     flops += cost.flops * part;
     byte_hops += cost.noc_byte_hops * part;
@@ -172,8 +185,11 @@ void Machine::run_section(Lane& lane, RoutineId section) {
 void Machine::start_collective(Lane& lane) {
   overhead(lane, "collective start", system().overhead.collective, Cause::latency);
 }
+void Machine::start_kernel(Lane& lane) {
+  overhead(lane, "kernel start", system().overhead.kernel, Cause::latency);
+}
 void Machine::start_step(Lane& lane) {
-  overhead(lane, "step start", system().overhead.step, Cause::latency);
+  if (plan_->workload().has_model()) overhead(lane, "step start", system().overhead.step, Cause::latency);
 }
 void Machine::dispatch(Lane& lane) {
   overhead(lane, "dispatch", system().host.dispatch, Cause::host);
@@ -182,17 +198,22 @@ void Machine::dispatch(Lane& lane) {
 ResourceId Machine::channel(TierId tier, bool writes) {
   const MemoryTier& memory = system().tiers[tier];
   const char* direction = writes ? " writes" : " reads";
-  // Replicas on one chip each get an equal share, which keeps them symmetric.
-  const Count replicas = plan_->settings.replicas;
-  return resource({.name = memory.name + (memory.duplex ? direction : ""),
-                   .cause = Cause::memory,
-                   .sharing = contended_ ? Sharing::exclusive : Sharing::fair,
-                   .ports = replicas,
-                   .per_replica = replicas > 1,
-                   .bandwidth = memory.bandwidth * (memory.efficiency / real(replicas)),
-                   .peak = memory.bandwidth * (1 / real(replicas)),
-                   .energy = memory.energy,
-                   .tier = tier});
+  const Resource whole{.cause = Cause::memory,
+                       .sharing = contended_ ? Sharing::exclusive : Sharing::fair,
+                       .bandwidth = memory.bandwidth * memory.efficiency,
+                       .peak = memory.bandwidth,
+                       .energy = memory.energy,
+                       .tier = tier};
+  return resource(replica_share(whole, memory.name + (memory.duplex ? direction : "")));
+}
+
+Resource Machine::replica_share(Resource link, std::string name) const {
+  link.name = std::move(name);
+  link.ports = plan_->settings.replicas;
+  link.per_replica = link.ports > 1;
+  link.bandwidth = link.bandwidth * (1 / real(link.ports));
+  link.peak = link.peak * (1 / real(link.ports));
+  return link;
 }
 
 Route Machine::memory_route(TierId tier, Bytes bytes, bool writes) {
@@ -204,15 +225,13 @@ Route Machine::memory_route(TierId tier, Bytes bytes, bool writes) {
 
   const auto like_the_channel = [&](std::string name, Cause cause, Bandwidth bandwidth, double efficiency,
                                     Joules energy) {
-    Resource link = program().resources[first];
-    const Bandwidth peak = bandwidth * (1 / real(link.ports));
-    link.name = std::move(name) + (writes && memory.duplex ? ", outward" : "");
-    link.cause = cause;
-    link.bandwidth = peak * efficiency;
-    link.peak = peak;
-    link.energy = energy;
-    link.tier = sram;
-    return Hop{.resource = resource(link)};
+    const Resource whole{.cause = cause,
+                         .sharing = program().resources[first].sharing,
+                         .bandwidth = bandwidth * efficiency,
+                         .peak = bandwidth,
+                         .energy = energy};
+    return Hop{.resource = resource(
+                   replica_share(whole, std::move(name) + (writes && memory.duplex ? ", outward" : "")))};
   };
   if (memory.update_bandwidth && plan_->settings.dp > 1) {
     // All replicas share such a memory: weights are broadcast down a tree, and gradients summed on the way
@@ -229,10 +248,12 @@ Route Machine::memory_route(TierId tier, Bytes bytes, bool writes) {
   return route;
 }
 
-Route Machine::host_route(const std::string& name, Bytes bytes) {
+Route Machine::host_route(const std::string& name, Bytes bytes, bool to_host) {
   const Host& host = system().host;
-  const ResourceId link = resource(
-      {.name = "host link", .cause = Cause::host, .bandwidth = host.bandwidth, .peak = host.bandwidth});
+  const ResourceId link = resource({.name = to_host ? "link to the host" : "link from the host",
+                                    .cause = Cause::host,
+                                    .bandwidth = host.bandwidth,
+                                    .peak = host.bandwidth});
   Route route(program(), name, bytes);
   route.cross({.resource = link}, host.latency);
   return route;
@@ -257,8 +278,12 @@ Route Machine::stage_route(const std::string& name, Bytes bytes, Count from, Cou
   const Count sharers = std::clamp<Count>(latencies, 1, plan_->settings.tp);
   Route route(program(), name, bytes * sharers);
   if (hops.empty()) return route;
-  route.cross({.resource = link(hops[0].axis), .port = static_cast<std::int32_t>(hops[0].port)},
-              network_.axes()[hops[0].axis].level->latency * latencies);
+  Hop hop{.resource = link(hops[0].axis), .port = static_cast<std::int32_t>(hops[0].port)};
+  if (plan_->settings.replicas > 1) {
+    const Resource& whole = program().resources[hop.resource];
+    hop = {.resource = resource(replica_share(whole, whole.name + " " + std::to_string(hop.port)))};
+  }
+  route.cross(hop, network_.axes()[hops[0].axis].level->latency * latencies);
   return route;
 }
 

@@ -39,7 +39,9 @@ class Machine {
   Task kernel(const Block& ops);
   /// One of `slices` equal parts of operators that stay configured on `pes` PEs, without their off-chip
   /// traffic.
-  Task placed(const Block& block, const std::vector<const Op*>& ops, Count pes, Count slices = 1) const;
+  /// The PEs have equal shares, so a slow one sets the pace; by default any of the chip's may be among them.
+  Task placed(const Block& block, const std::vector<const Op*>& ops, Count pes, Count slices = 1,
+              std::optional<bool> has_slow_pe = {}) const;
   /// What `ops` move by tier. Activations that they keep among themselves stay on the chip.
   /// `blocked` products fetch operands again where these exceed the SRAM.
   std::map<TierId, Traffic> traffic(const Block& ops, bool blocked = true) const;
@@ -50,12 +52,16 @@ class Machine {
   void run_section(Lane& lane, RoutineId section);
   /// Adds the start of a collective, of a step, or the host's launch of a kernel.
   void start_collective(Lane& lane);
+  void start_kernel(Lane& lane);
   void start_step(Lane& lane);
   void dispatch(Lane& lane);
+  void host_work(Lane& lane, const std::string& name, Seconds time) {
+    overhead(lane, name, time, Cause::host);
+  }
 
   /// Routes up to, but without, their delivery.
   Route memory_route(TierId tier, Bytes bytes, bool writes);
-  Route host_route(const std::string& name, Bytes bytes);
+  Route host_route(const std::string& name, Bytes bytes, bool to_host = false);
   /// From one stage to another, as each chip of a tp group sends it.
   Route stage_route(const std::string& name, Bytes bytes, Count from, Count to);
   ResourceId link(int axis);
@@ -63,12 +69,15 @@ class Machine {
 
  private:
   void overhead(Lane& lane, const std::string& name, Seconds time, Cause cause);
+  /// Replicas on one chip each get an equal share of a link, which keeps them symmetric.
+  Resource replica_share(Resource link, std::string name) const;
   Task update_off_chip(const Block& ops, TierId tier);
 
   Plan* plan_;
   Network network_;
   CostModel costs_;
   bool contended_;
+  double slowdown_ = 1;  ///< Of every chip.
   std::map<std::string, ResourceId> resources_;
   std::map<std::string, TaskId> overheads_;
 };

@@ -7,7 +7,7 @@
 
 namespace dfsim {
 
-CostModel::CostModel(const System& system, const Workload& workload, Count passes)
+CostModel::CostModel(const System& system, const Workload& workload)
     : system_(&system),
       formats_(workload.formats),
       density_(system.pe.skips_zeros ? 1 - workload.sparsity : 1) {
@@ -15,7 +15,7 @@ CostModel::CostModel(const System& system, const Workload& workload, Count passe
   const FlopRate matrix = pe.matrix.rate(formats_.precision);
   const FlopRate vector = pe.vector.rate(formats_.precision);
   const bool widens = formats_.accumulate == Format::fp32 && formats_.precision != Format::fp32;
-  matrix_rate_ = matrix.real() * pe.matrix.efficiency * (widens ? pe.wide_accumulate : 1) / real(passes);
+  matrix_rate_ = matrix.real() * pe.matrix.efficiency * (widens ? pe.wide_accumulate : 1);
   vector_rate_ = vector.real() * pe.vector.efficiency;
   peak_ = std::max(matrix, vector);
 }
@@ -50,7 +50,9 @@ OpCost CostModel::partition(const Product& shape, Count pes, Count k_ways, bool 
   const double used = std::ceil(units / waves) * real(k_ways);
   const double area = waves * unit;
 
-  const double products = std::max(1.0, area / (m * n));
+  // A PE works through its share in blocks whose sums fit half of its memory.
+  const double held = std::max(unit, pe.memory.real() / 2 / bytes_per_element(formats_.accumulate));
+  const double products = std::max(1.0, area / (stationary ? m * n : std::min(m * n, held)));
   const double each = area / products;
   const double rows = stationary ? m : std::clamp(std::sqrt(each), std::max(real(pe.tile.m), each / n), m);
   const double density = shape.weighted ? density_ : 1;
@@ -63,10 +65,17 @@ OpCost CostModel::partition(const Product& shape, Count pes, Count k_ways, bool 
   const double sums =
       area * real(shape.m) / m * bytes_per_element(k_ways > 1 ? formats_.accumulate : formats_.precision);
 
-  OpCost cost{.compute = Seconds(2 * area * depth * density / matrix_rate_),
-              .memory = Seconds((left + right + sums) / pe.memory_bandwidth.real()),
-              .pes = static_cast<Count>(used)};
-  if (pe.operand_load) cost.memory = std::max(cost.memory, Seconds(right_tiles / pe.operand_load.real()));
+  const double tiles = area * depth / real(pe.tile.m * pe.tile.k * pe.tile.n);
+  OpCost cost{
+      .compute = Seconds(2 * area * depth * density * real(pe.passes[index_of(shape.right)]) / matrix_rate_) +
+                 pe.tile_overhead * tiles,
+      .memory = Seconds((left + right + sums) / pe.memory_bandwidth.real()),
+      .pes = static_cast<Count>(used)};
+  // An array that takes one row at a time keeps its right operand; one that takes whole tiles loads it for
+  // each.
+  const double loads = pe.tile.m == 1 ? 1 : rows / real(pe.tile.m);
+  if (pe.operand_load)
+    cost.memory = std::max(cost.memory, Seconds(right_tiles * loads / pe.operand_load.real()));
   if (used == 1) return cost;
 
   const double moving = rows >= m && shape.right_is_stored ? 0 : right;

@@ -21,9 +21,7 @@ struct OpCost {
 /// The one cost model that every strategy uses.
 class CostModel {
  public:
-  /// `passes` is how often the matrix unit goes over each product, for hardware that trades them for
-  /// precision.
-  CostModel(const System& system, const Workload& workload, Count passes = 1);
+  CostModel(const System& system, const Workload& workload);
 
   OpCost of(const Block& block, const Op& op, Count pes) const;
   /// The elapsed time of a cost, under what limits it.

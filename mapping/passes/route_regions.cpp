@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 namespace dfsim {
 namespace {
@@ -40,6 +41,26 @@ Count lanes_of(const RegionFlow& flow) {
   return std::min(std::max(flow.from.width, flow.from.height), std::max(flow.to.width, flow.to.height));
 }
 
+/// The most dead links that lie side by side in a flow's way. Their lanes step aside onto their neighbours.
+Count lanes_lost(const RegionFlow& flow, const Faults& faults) {
+  const Grid from = centre(flow.from);
+  const Grid to = centre(flow.to);
+  const Count half = lanes_of(flow) / 2;
+  const Point first{std::min(from.x, to.x) - half, 0};
+  std::map<std::pair<bool, Count>, Count> lost;
+  Count most = 0;
+  for (auto link = faults.dead_links.lower_bound({first, first});
+       link != faults.dead_links.end() && link->first.x <= std::max(from.x, to.x) + half; ++link) {
+    const auto [x, y] = link->first;
+    const bool level = link->second.y == y;
+    const bool in_the_way =
+        level ? std::abs(y - from.y) <= half && x >= std::min(from.x, to.x) && x < std::max(from.x, to.x)
+              : std::abs(x - to.x) <= half && y >= std::min(from.y, to.y) && y < std::max(from.y, to.y);
+    if (in_the_way) most = std::max(most, ++lost[{level, level ? x : y}]);
+  }
+  return most;
+}
+
 }  // namespace
 
 std::vector<RegionRoute> route_regions(const std::vector<RegionFlow>& flows, const System& system) {
@@ -67,10 +88,11 @@ std::vector<RegionRoute> route_regions(const std::vector<RegionFlow>& flows, con
     const double own = flow.bytes.real() / real(lanes_of(flow));
     double crowded = own;
     walk(flow, [&](float load, Count /*lanes*/) { crowded = std::max<double>(crowded, load); });
-    const Bandwidth alone = link * lanes_of(flow);
+    const Count lost = lanes_lost(flow, system.faults);
+    const Bandwidth alone = link * std::max<Count>(lanes_of(flow) - lost, 1);
     const Count hops =
         std::abs(centre(flow.from).x - centre(flow.to).x) + std::abs(centre(flow.from).y - centre(flow.to).y);
-    routes.push_back({own > 0 ? alone * (own / crowded) : alone, alone, hops});
+    routes.push_back({own > 0 ? alone * (own / crowded) : alone, alone, hops + (lost > 0 ? 2 : 0)});
   }
   return routes;
 }

@@ -73,6 +73,22 @@ double model_flops(const Program& program) {
   return flops.at(program.main) / real(program.rounds);
 }
 
+std::vector<Count> reach_of_work(const Program& program) {
+  std::vector<Count> reaches;
+  for (const Routine& routine : program.routines) {
+    Count reach = 0;
+    for (const Lane& lane : routine.lanes) {
+      for (const Step& step : lane.steps) {
+        if (step.kind == Kind::work) reach = std::max(reach, lane.chip + 1);
+        if (step.kind == Kind::call && reaches[step.id] > 0)
+          reach = std::max(reach, lane.chip + step.amount + reaches[step.id]);
+      }
+    }
+    reaches.push_back(reach == 0 ? 0 : reach + routine.place_of(routine.copies() - 1).chip);
+  }
+  return reaches;
+}
+
 Ticks uncontended_time(const Transfer& transfer) {
   Ticks latency = 0;
   Ticks slowest = 0;

@@ -25,6 +25,9 @@ void for_each_step(const Lane& lane, const Visit& visit) {
 /// The model's FLOPs that the program performs in one round, over all copies.
 double model_flops(const Program& program);
 
+/// For each routine, the chips from its first up to the last on which it, or one that it calls, runs a task.
+std::vector<Count> reach_of_work(const Program& program);
+
 /// From sending a transfer to its last delivery, if nothing is in its way.
 Ticks uncontended_time(const Transfer& transfer);
 

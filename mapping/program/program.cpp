@@ -17,6 +17,16 @@ Count Routine::copies() const {
   return product;
 }
 
+Routine::Place Routine::place_of(Count copy) const {
+  Place place;
+  for (const CopyAxis& axis : axes) {
+    place.chip += copy % axis.count * axis.stride;
+    place.replica += axis.stride == 0 ? copy % axis.count : 0;
+    copy /= axis.count;
+  }
+  return place;
+}
+
 QueueId Routine::add_queue(Queue queue) {
   return append(queues, std::move(queue));
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "arch/system.h"
+#include "base/pattern.h"
 #include "mapping/program/ticks.h"
 
 namespace dfsim {
@@ -36,6 +37,7 @@ struct Resource {
   Sharing sharing = Sharing::exclusive;
   Count ports = 1;
   bool per_replica = false;  ///< Each replica on a chip has a port of its own.
+  bool is_fabric = false;    ///< Its ports are those of the chip's Fabric.
   Bandwidth bandwidth;       ///< Achieved.
   Bandwidth peak;            ///< From the datasheet; of a region, that of its SRAM.
   Joules energy;             ///< A byte.
@@ -86,11 +88,34 @@ struct Task {
   Count pes = 0;  ///< That have work.
 };
 
+/// Packets that every PE of a chip sends. They are too many to list, so the event core makes them.
+struct Swarm {
+  System system;
+  ResourceId links;
+  Pattern pattern;
+  Bytes bytes;
+  Count packets;
+  double load;  ///< A PE's offered share of one link. Zero: as fast as it can inject.
+  Count seed;
+};
+
 /// How long a lane stays with a message that it sends.
 enum class Until : std::uint8_t { posted, left, delivered };
 
 struct Step {
-  enum class Kind : std::uint8_t { work, send, signal, receive, call, idle, hold, mark, loop, end_loop };
+  enum class Kind : std::uint8_t {
+    work,
+    send,
+    signal,
+    receive,
+    call,
+    swarm,
+    idle,
+    hold,
+    mark,
+    loop,
+    end_loop
+  };
   Kind kind;
   Until until = Until::posted;
   std::int32_t id = none;
@@ -113,6 +138,8 @@ struct Lane {
   void call(RoutineId routine, Count chips = 0) {
     steps.push_back({.kind = Step::Kind::call, .id = routine, .amount = chips});
   }
+  /// Plays synthetic traffic until its last packet has arrived.
+  void swarm(std::int32_t id) { steps.push_back({.kind = Step::Kind::swarm, .id = id}); }
   void idle(Ticks ticks) {
     if (ticks > 0) steps.push_back({.kind = Step::Kind::idle, .amount = ticks});
   }
@@ -159,7 +186,13 @@ struct Routine {
   std::vector<Queue> queues;
   bool scheduled = false;  ///< Every start time is fixed, so a lane that has to wait is an error.
 
+  struct Place {
+    Count chip = 0;
+    Count replica = 0;
+  };
   Count copies() const;
+  /// Relative to the first copy's.
+  Place place_of(Count copy) const;
   QueueId add_queue(Queue queue);
 };
 
@@ -177,7 +210,10 @@ struct Program {
   std::vector<Task> tasks;
   std::vector<Transfer> transfers;
   std::vector<Routine> routines;  ///< A routine calls only those before it.
+  std::vector<Swarm> swarms;
   std::vector<Resident> residents;
+  std::vector<Count> slow_chips;  ///< In ascending order. Their PEs take `slowdown` times as long.
+  double slowdown = 1;
   RoutineId main = none;
   /// The way of a single item through the mapping, whose length at datasheet figures is the critical path.
   RoutineId path = none;

@@ -11,8 +11,8 @@ std::int32_t Route::attach(Hop hop) {
   return index;
 }
 
-Route& Route::cross(Hop link, Seconds latency) {
-  link.duration = to_ticks(transfer_.bytes / program_->resources.at(link.resource).bandwidth);
+Route& Route::cross(Hop link, Seconds latency, std::optional<Seconds> held) {
+  link.duration = to_ticks(held.value_or(transfer_.bytes / program_->resources.at(link.resource).bandwidth));
   link.latency = to_ticks(latency);
   last_link_ = attach(link);
   return *this;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "mapping/program/program.h"
@@ -12,8 +13,11 @@ class Route {
   Route(const Program& program, std::string name, Bytes bytes)
       : program_(&program), transfer_{.name = std::move(name), .bytes = bytes} {}
 
-  /// Crosses `link.resource`, and works out how long the transfer holds it.
-  Route& cross(Hop link, Seconds latency = {});
+  /// Crosses `link.resource`, which is `held` for its bytes at its bandwidth unless that is given.
+  Route& cross(Hop link, Seconds latency = {}, std::optional<Seconds> held = {});
+  /// To branch: the link that the next one follows, and the way back to an earlier one.
+  std::int32_t last_link() const { return last_link_; }
+  void go_back_to(std::int32_t link) { last_link_ = link; }
   /// Delivers from the last link crossed. Without a queue, only the sender learns of the arrival.
   Route& deliver(QueueId queue = none, Count shift = 0);
   Transfer done(Count copies = 1);

@@ -17,6 +17,14 @@ struct Span {
   double copies = 1;   ///< Symmetric chips or replicas that do the same.
 };
 
+/// A packet of synthetic traffic, between two routers.
+struct PacketSpan {
+  std::int32_t from;
+  std::int32_t to;
+  Ticks start;
+  Ticks end;
+};
+
 struct MemoryChange {
   Count chip;
   TierId tier;
@@ -60,6 +68,7 @@ struct Timeline {
   std::vector<Span> tasks;
   std::vector<Span> transfers;
   std::vector<Span> calls;
+  std::vector<PacketSpan> packets;
   std::vector<MemoryChange> memory;
   std::vector<Jump> jumps;
 };

@@ -9,6 +9,7 @@ Strategy weight_streaming_strategy();
 Strategy sections_strategy();
 Strategy pipeline_strategy();
 Strategy static_strategy();
+Strategy tiled_strategy();
 Strategy kernels_strategy();
 
 }  // namespace dfsim

@@ -117,6 +117,21 @@ void TraceWriter::add_transfers(const StepPlace& place, const Program& program, 
              });
 }
 
+void TraceWriter::add_packets(const StepPlace& place, const Timeline& timeline, const System& system) {
+  struct Row {
+    std::int32_t from_x, from_y, to_x, to_y;
+    double start_s, duration_s;
+  };
+  const auto width = static_cast<std::int32_t>(system.routers().x);
+  write_rows(file_, "packets",
+             {DFSIM_COLUMN(from_x), DFSIM_COLUMN(from_y), DFSIM_COLUMN(to_x), DFSIM_COLUMN(to_y),
+              DFSIM_COLUMN(start_s), DFSIM_COLUMN(duration_s)},
+             timeline.packets, [&](const PacketSpan& span) {
+               return Row{span.from % width, span.from / width,     span.to % width,
+                          span.to / width,   at(place, span.start), to_seconds(span.end - span.start).real()};
+             });
+}
+
 void TraceWriter::add_resources(const StepPlace& place, const Program& program,
                                 const std::vector<PortLoad>& loads) {
   std::vector<std::int32_t> ids;
@@ -242,6 +257,7 @@ void TraceWriter::add_step(const StepPlace& place, const Program& program, const
       std::vector<Row>{{name_id(place.name), place.start_s, place.time_s, place.repeats, program.rounds}});
   add_tasks(place, program, timeline);
   add_transfers(place, program, timeline);
+  add_packets(place, timeline, system);
   add_resources(place, program, loads);
   add_memory(place, program, timeline, system);
   add_folds(place, program, timeline);

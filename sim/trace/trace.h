@@ -37,6 +37,7 @@ class TraceWriter {
   std::int32_t name_id(const std::string& name);
   void add_tasks(const StepPlace& place, const Program& program, const Timeline& timeline);
   void add_transfers(const StepPlace& place, const Program& program, const Timeline& timeline);
+  void add_packets(const StepPlace& place, const Timeline& timeline, const System& system);
   void add_resources(const StepPlace& place, const Program& program, const std::vector<PortLoad>& loads);
   void add_memory(const StepPlace& place, const Program& program, const Timeline& timeline,
                   const System& system);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,23 @@ struct RunArguments {
   std::vector<std::string> scenario;
   std::string trace;
   bool json = false;
+  bool range = false;
+};
+
+struct StudyArguments {
+  std::vector<std::string> inputs;
+  std::optional<double> tolerance;
+  std::string system;
+  std::vector<std::string> fit;
+  bool afresh = false;
+  std::string output;
+  int workers = 1;
+  bool json = false;
 };
 
 Status run_command(const RunArguments& arguments);
+Status validate_command(const StudyArguments& arguments);
+Status calibrate_command(const StudyArguments& arguments);
 Status list_command(bool json);
 Status show_command(const std::string& what, const std::vector<std::string>& name_and_changes, bool json);
 /// Prints the reference of all scenario keys, as Markdown.

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "base/errors.h"
+#include "scenarios/studies/workers.h"
 #include "tools/cli/commands.h"
 
 namespace {
@@ -26,10 +27,38 @@ int dispatch(int argc, char** argv) {
   CLI::App* run_app = command("run", "Simulate one scenario and print a summary");
   run_app->add_option("scenario", run.scenario, "A scenario file or a trace, and KEY=VALUE changes to it");
   run_app->add_option("-o,--output", run.trace, "Write an HDF5 trace");
+  run_app->add_flag("--range", run.range,
+                    "Also carry the ranges of the system's estimates through to the time");
   run_app->callback([&] {
     run.json = json;
     status = run_command(run);
   });
+
+  StudyArguments study{.workers = dfsim::available_cores()};
+  const auto study_command = [&](const char* name, const char* description,
+                                 Status (*act)(const StudyArguments&)) {
+    CLI::App* added = command(name, description);
+    added->add_option("measurements", study.inputs,
+                      "CSV files (by default those that ship), and KEY=VALUE changes to every row");
+    added->add_option("-j,--jobs", study.workers, "Processes to use")->check(CLI::Range(1, 1024));
+    added->callback([&, act] {
+      study.json = json;
+      status = act(study);
+    });
+    return added;
+  };
+  study_command("validate", "Compare measured figures with simulated ones", validate_command)
+      ->add_option("--tolerance", study.tolerance,
+                   "The error that still agrees (0.1 is 10%); exit with 1 if a row does not")
+      ->check(CLI::Range(0.0, 1000.0));
+  CLI::App* calibrate =
+      study_command("calibrate", "Fit a system's uncertain figures to measurements", calibrate_command);
+  calibrate->add_option("--system", study.system, "A preset or a system file")->required();
+  calibrate->add_option("-o,--output", study.output, "Write the fitted system");
+  calibrate->add_option("--fit", study.fit, "The keys to fit, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  calibrate->add_flag("--afresh", study.afresh, "Put what the rows leave open in the middle of its range");
 
   command("list", "List the systems, models and strategies")->callback([&] { status = list_command(json); });
 

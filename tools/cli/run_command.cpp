@@ -6,6 +6,8 @@
 
 #include "base/text.h"
 #include "scenarios/result_json.h"
+#include "scenarios/studies/result_range.h"
+#include "scenarios/studies/workers.h"
 #include "tools/cli/commands.h"
 
 namespace dfsim::cli {
@@ -53,10 +55,41 @@ void print_scenario(const Result& result, const Json& json) {
   fmt::print("\n");
 }
 
+void print_error(const Json& json) {
+  const std::string evidence = json["evidence"];
+  if (json.contains("expected_error")) {
+    print_line("Error", {"expect " + percent(json["expected_error"]), evidence});
+    std::vector<std::string> outside = json["outside_validation"];
+    if (!outside.empty()) outside.front().insert(0, "outside what was validated: ");
+    print_line("", outside);
+  } else {
+    print_line("Error", {"unknown; evidence is " + evidence});
+  }
+  if (!json.contains("time_range_s")) return;
+  const auto span = [](const Json& ends) {
+    return fmt::format("{} to {}", to_text(Seconds(ends[0].get<double>())),
+                       to_text(Seconds(ends[1].get<double>())));
+  };
+  print_line("Range", {span(json["time_range_s"]) + " with all estimates at the ends of their ranges"});
+  for (const auto& [key, ends] : json["time_range_by_key"].items())
+    print_line("", {fmt::format("{:22}{}", span(ends), key)});
+  for (const Json& key : json["may_not_fit"]) print_line("", {"may not fit with " + key.get<std::string>()});
+}
+
+void add_range(Json& json, const Result& result) {
+  const ResultRange range = range_of(result, available_cores());
+  json["time_range_s"] = {range.shortest.real(), range.longest.real()};
+  json["time_range_by_key"] = Json::object();
+  for (const ResultRange::Swing& swing : range.swings)
+    json["time_range_by_key"][swing.key] = {swing.shortest.real(), swing.longest.real()};
+  json["may_not_fit"] = range.may_not_fit;
+}
+
 void print_time(const Result& result, const Json& json) {
   const Job& job = result.scenario.job;
   const double time = result.metrics.time_s;
   print_line("Time", {to_text(Seconds(time)), "limited by " + json["bottleneck"].get<std::string>()});
+  print_error(json);
   std::vector<std::string> rates;
   constexpr std::array<std::pair<const char*, const char*>, 3> units{
       {{"tokens_per_s", "tokens/s"},
@@ -76,10 +109,18 @@ void print_time(const Result& result, const Json& json) {
         fmt::format("{} ({} of peak)", to_text(rate),
                     percent(rate / (job.system.peak(job.workload.formats.precision) * job.chips))));
   }
+  if (json.contains("delivered_flops_per_s"))
+    rates.push_back(to_text(FlopRate(json["delivered_flops_per_s"].get<double>())) + " with redundant work");
+  if (json.contains("mean_latency_s")) {
+    rates.push_back(counted(json["transfers"], "message"));
+    rates.push_back(to_text(Seconds(json["mean_latency_s"].get<double>())) + " each on average");
+  }
   print_line("Rate", rates);
-  print_line("Bound", {fmt::format("{} for this mapping ({})", to_text(Seconds(result.metrics.bound_s)),
-                                   json["bound_by"].get<std::string>()),
-                       to_text(result.hardware_bound) + " for any"});
+  std::vector<std::string> bounds{fmt::format("{} for this mapping ({})",
+                                              to_text(Seconds(result.metrics.bound_s)),
+                                              json["bound_by"].get<std::string>())};
+  if (result.hardware_bound) bounds.push_back(to_text(result.hardware_bound) + " for any");
+  print_line("Bound", bounds);
   constexpr double bar_width = 40;
   std::string_view label = "Time spent";
   for (std::size_t cause = 0; cause < cause_count; ++cause) {
@@ -133,7 +174,8 @@ Status run_command(const RunArguments& arguments) {
   RunOptions options;
   if (!arguments.trace.empty()) options.trace = arguments.trace;
   const Result result = run(read_scenario(load_keys(arguments.scenario)), options);
-  const Json json = to_json(result);
+  Json json = to_json(result);
+  if (arguments.range && !result.refusal) add_range(json, result);
   if (arguments.json) {
     fmt::print("{}", to_text(json));
     return result.refusal ? does_not_fit : done;

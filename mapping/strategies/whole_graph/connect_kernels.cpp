@@ -5,6 +5,7 @@
 
 #include "mapping/passes/collectives.h"
 #include "mapping/passes/memory.h"
+#include "mapping/passes/place.h"
 #include "mapping/passes/route_regions.h"
 #include "mapping/passes/schedule.h"
 #include "mapping/strategies/whole_graph/kernel_graph.h"
@@ -34,18 +35,22 @@ class Connector {
         machine_(plan, true),
         graph_(unroll(plan)),
         moves_(graph_.kernels.size()),
-        trains_(plan.workload().trains()) {}
+        trains_(plan.workload().trains()),
+        streams_(plan.workload().kind == WorkloadKind::stencil),
+        dead_(plan.system().faults.dead_pes, replica_area(plan)),
+        slow_(plan.system().faults.slow_pes, replica_area(plan)) {}
 
   void run() {
     for (std::size_t kernel = 0; kernel < moves_.size(); ++kernel) add_tasks(kernel);
     add_routes();
+    if (streams_) connect_host();
     choose_lead();
     const RoutineId path = pipeline(1, 1);
     const bool circulates = plan_.workload().decodes();
     program_.rounds = circulates && plan_.items() > 1 ? 2 : 1;
     if (circulates) circulate();
     const RoutineId items = pipeline(plan_.items(), program_.rounds);
-    complete_step(machine_, items, path, trains_ ? update() : none);
+    complete_step(machine_, items, path, trains_ && !streams_ ? update() : none);
   }
 
  private:
@@ -54,8 +59,8 @@ class Connector {
   const Region& region_of(std::size_t kernel) const { return plan_.decisions.regions[kernel]; }
   std::vector<CopyAxis> replica_axes() const { return {{plan_.settings.replicas, 0}, plan_.data_axis()}; }
 
-  Task task_of(const KernelKind& kind, Phase phase, Count pes) {
-    Task task = machine_.placed(*kind.block, kind.ops.at(index_of(phase)), pes);
+  Task task_of(const KernelKind& kind, Phase phase, Count pes, bool slow) {
+    Task task = machine_.placed(*kind.block, kind.ops.at(index_of(phase)), pes, 1, slow);
     std::map<TierId, Traffic> at_the_edge;
     for (const auto& [tier, bytes] : off_chip_bytes(plan_, kind, phase)) {
       if (plan_.system().tiers[tier].attach == Attach::edge) {
@@ -78,10 +83,12 @@ class Connector {
     const std::string name = fmt::format("{}{}.{}", kind.block->name, layer, kind.ops[0].front()->name);
     const ResourceId pes = program_.add(machine_.region(name, region_of(index)));
     names_.push_back(name);
+    const Count live = region_of(index).pes() - dead_.within(region_of(index));
+    const bool slow = slow_.within(region_of(index)) > 0;
     for (const Phase phase : {Phase::forward, Phase::backward, Phase::update}) {
       if (kind.ops.at(index_of(phase)).empty()) continue;
-      const auto [alike, is_new] = tasks_.try_emplace({kernel.kind, phase, region_of(index).pes()});
-      if (is_new) alike->second = task_of(kind, phase, region_of(index).pes());
+      const auto [alike, is_new] = tasks_.try_emplace({kernel.kind, phase, live, slow});
+      if (is_new) alike->second = task_of(kind, phase, live, slow);
       Task task = alike->second;
       task.name = phase == Phase::forward ? name : fmt::format("{}.{}", name, name_of(phase));
       task.resource = pes;
@@ -138,6 +145,19 @@ class Connector {
     }
   }
 
+  void connect_host() {
+    const Block& block = plan_.graph.blocks.front();
+    const Bytes bytes = block.tensors[block.input.value_or(0)].bytes();
+    const auto inputs = static_cast<QueueId>(queues_.size());
+    queues_.push_back({"inputs from the host", 2});
+    move(0, Phase::forward).inputs.push_back(inputs);
+    feed_ = program_.add(machine_.host_route("input", bytes).deliver(inputs).done());
+    move(moves_.size() - 1, Phase::forward)
+        .outputs.push_back(program_.add(machine_.host_route("output", bytes, true).deliver().done()));
+    feeding_ = bytes / plan_.system().host.input_rate;
+    if (trains_) lead_share_ = 0;
+  }
+
   /// A decoded token returns to the first kernel before its sequence can go on.
   void circulate() {
     const auto last = static_cast<int>(moves_.size()) - 1;
@@ -173,8 +193,8 @@ class Connector {
         return chip.second * plan_.settings.replicas + used[chip.first] <= plan_.system().capacity(tier);
       });
     };
-    double enough = fits() ? 1 : 0;
-    for (double too_much = 1; too_much - enough > 1e-3;) {
+    double enough = fits() ? lead_share_ : 0;
+    for (double too_much = lead_share_; too_much - enough > 1e-3;) {
       lead_share_ = (enough + too_much) / 2;
       (fits() ? enough : too_much) = lead_share_;
     }
@@ -197,6 +217,7 @@ class Connector {
         lane.repeat(items - lead, [&] {
           forward();
           backward();
+          if (streams_) move(kernel, Phase::update).add_to(lane);
         });
         lane.repeat(lead, backward);
       } else if (hands_back) {
@@ -209,6 +230,13 @@ class Connector {
         lane.repeat(rounds * items, forward);
       }
       routine.lanes.push_back(std::move(lane));
+    }
+    if (streams_) {
+      Lane& host = routine.lanes.emplace_back(Lane{"host"});
+      host.repeat(items, [&] {
+        machine_.host_work(host, "prepare an input", feeding_);
+        host.send(feed_, Until::posted);
+      });
     }
     return program_.add(std::move(routine));
   }
@@ -261,10 +289,15 @@ class Connector {
   KernelGraph graph_;
   std::vector<std::array<Move, 3>> moves_;
   bool trains_;
+  bool streams_;  ///< Each item comes from the host, returns to it, and in training is a step of its own.
+  PeMarks dead_;
+  PeMarks slow_;
   std::vector<std::string> names_;
   std::vector<Queue> queues_;
-  std::map<std::tuple<int, Phase, Count>, Task> tasks_;
+  std::map<std::tuple<int, Phase, Count, bool>, Task> tasks_;
   double lead_share_ = 1;
+  TransferId feed_ = none;
+  Seconds feeding_;
 };
 
 }  // namespace

@@ -43,11 +43,21 @@ ScalingCurve curve_of(const Plan& plan, const KernelKind& kind) {
     }
     return time;
   };
+  const std::vector<Product>& products = kind.ops[0].front()->products;
+  if (!products.empty() && products[0].window_positions > 0) {
+    // A convolution's size follows from its image, not from its share of the work.
+    const Compiler& compiler = system.compiler;
+    least = std::max(
+        least, static_cast<Count>(std::ceil(compiler.window_frame_pes +
+                                            real(products[0].window_positions) / compiler.window_positions)));
+    return {time_on, least, least};
+  }
   return {time_on, least, std::min(system.compiler.max_kernel_pes, replica_area(plan).size())};
 }
 
 /// Tries the kernels in the graph's order, or in a random one.
-std::optional<std::vector<Region>> place(const Plan& plan, const std::vector<Count>& sizes) {
+std::optional<std::vector<Region>> place(const Plan& plan, const std::vector<Count>& sizes,
+                                         const PeMarks& dead) {
   std::vector<std::size_t> order(sizes.size());
   std::iota(order.begin(), order.end(), 0);
   if (plan.settings.placement == Arrangement::shuffled) {
@@ -59,7 +69,7 @@ std::optional<std::vector<Region>> place(const Plan& plan, const std::vector<Cou
   std::vector<Count> ordered;
   ordered.reserve(order.size());
   for (const std::size_t kernel : order) ordered.push_back(sizes[kernel]);
-  const std::optional<std::vector<Region>> placed = place_in_bands(ordered, replica_area(plan));
+  const std::optional<std::vector<Region>> placed = place_in_bands(ordered, replica_area(plan), dead);
   if (!placed) return std::nullopt;
   std::vector<Region> regions(sizes.size());
   for (std::size_t index = 0; index < order.size(); ++index) regions[order[index]] = (*placed)[index];
@@ -75,7 +85,9 @@ std::vector<Region> floor_plan(const Plan& plan, Kernels kernels, const std::vec
     demands.push_back({&curves[kind], count});
     least += curves[kind].least() * count;
   }
-  const Count area = replica_area(plan).size();
+  const Grid strip = replica_area(plan);
+  const PeMarks dead(plan.system().faults.dead_pes, strip);
+  const Count area = strip.size() - dead.within({0, 0, strip.x, strip.y});
   const auto allowed = static_cast<Count>(real(area) * plan.system().compiler.fill);
   // Rectangles round their sizes up, so the budget shrinks until what is placed stays within the allowance.
   for (Count budget = allowed; least <= allowed; budget = std::max(least, budget - ceil_div(allowed, 100))) {
@@ -83,10 +95,10 @@ std::vector<Region> floor_plan(const Plan& plan, Kernels kernels, const std::vec
     std::vector<Count> sizes;
     for (const KernelGraph::Kernel& kernel : kernels)
       sizes.push_back(pes[std::distance(instances.begin(), instances.find(kernel.kind))]);
-    if (const std::optional<std::vector<Region>> regions = place(plan, sizes)) {
+    if (const std::optional<std::vector<Region>> regions = place(plan, sizes, dead)) {
       const Count used = std::transform_reduce(regions->begin(), regions->end(), Count{0}, std::plus(),
                                                std::mem_fn(&Region::pes));
-      if (used <= allowed || budget == least) return *regions;
+      if (used <= allowed + strip.size() - area || budget == least) return *regions;
     }
     if (budget == least) break;
   }

@@ -14,7 +14,8 @@ std::vector<Knob> knobs(const Job& job, const Settings& settings) {
   if (job.workload.has_model() && !job.workload.decodes())
     set_knob(all, {"chunk", piece_sizes(job.workload.seq_len, tile)});
   if (job.workload.trains()) set_knob(all, {"recompute", {"none", "attention"}});
-  all.push_back({"replicas"});
+  // Replicas would queue for one host, and so differ.
+  if (job.workload.has_model()) all.push_back({"replicas"});
   all.push_back({"placement", {"adjacent"}});
   all.push_back({"seed"});
   return all;

@@ -1,0 +1,76 @@
+description: Tenstorrent Wormhole n150, one chip of 72 Tensix cores
+family: wormhole
+clock: {value: 1 GHz, source: Tenstorrent Wormhole specifications}
+pe:
+  grid: {value: 8x9, source: Tenstorrent Wormhole specifications}
+  compute_unit: core
+  memory: {value: 1499136 B, source: tt-metal SoC descriptors}
+  reserved: {value: 100 KiB, estimate: [32 KiB, 200 KiB], note: firmware and kernels}
+  memory_bandwidth: {value: 256 B/cycle, source: "tt-isa-documentation: 16 banks of 16 B"}
+  matrix:
+    # One pass; the passes below are the default fidelity of each format.
+    rate:
+      fp32: {value: 4096 FLOP/cycle, source: "tt-metal GEMM_FLOPS report; its operands are narrowed on the way in"}
+      bf16: {value: 4096 FLOP/cycle, source: tt-metal GEMM_FLOPS report}
+      fp16: {value: 4096 FLOP/cycle, source: tt-metal GEMM_FLOPS report}
+      fp8: {value: 4096 FLOP/cycle, source: tt-metal GEMM_FLOPS report}
+      bfp8: {value: 4096 FLOP/cycle, source: tt-metal GEMM_FLOPS report}
+      bfp4: {value: 4096 FLOP/cycle, source: tt-metal GEMM_FLOPS report}
+    passes:
+      fp32: {value: 4, source: "Tenstorrent specifications: the peak rates by format"}
+      bf16: {value: 4, source: "Tenstorrent specifications: the peak rates by format"}
+      fp16: {value: 4, source: "Tenstorrent specifications: the peak rates by format"}
+      bfp8: {value: 2, source: "Tenstorrent specifications: the peak rates by format"}
+    tile: {value: 32x32x32, source: tt-metal GEMM_FLOPS report}
+    efficiency: {value: 0.82, estimate: [0.6, 1], note: host time is 7 to 22% above the profiler's cycles}
+    tile_overhead: {value: 1.5 cycles, estimate: [0 cycles, 16 cycles]}
+    operand_load: {value: 39 B/cycle, estimate: [16 B/cycle, 128 B/cycle], note: an unpacker}
+  vector:
+    rate:
+      fp32: {value: 64 FLOP/cycle, source: "tt-isa-documentation: 32 lanes"}
+    efficiency: {value: 0.1, estimate: [0.01, 1]}
+noc:
+  topology: dual-torus
+  link_bandwidth: {value: 32 B/cycle, source: tt-isa-documentation}
+  hop_latency: {value: 9 cycles, source: tt-isa-documentation}
+  ramp_latency: {value: 5 cycles, source: tt-isa-documentation}
+  header: {value: 32 B, source: "tt-isa-documentation: one header flit"}
+  packet_interval: {value: 23 cycles, source: "tt-npe's device model: 128 B move at 5.5 B a cycle"}
+  read_latency: {value: 100 cycles, estimate: [0 cycles, 400 cycles]}
+  other_columns: {value: [0, 5], source: tt-metal SoC descriptors}
+  other_rows: {value: [0, 6, 11], source: "tt-metal SoC descriptors; which row is harvested varies"}
+memory:
+  dram:
+    capacity: {value: 12 GiB, source: Tenstorrent Wormhole specifications}
+    bandwidth: {value: 288 GB/s, source: Tenstorrent Wormhole specifications}
+    latency: {value: 100 ns, estimate: [0 ns, 400 ns]}
+    efficiency: {value: 0.9, estimate: [0.6, 1], note: "well-placed readers get 265 GB/s, tt-isa-documentation"}
+    controllers:
+      value: [0x11, 0x1, 0x5, 0x7, 5x1, 5x11, 5x2, 5x9, 5x8, 5x3, 5x5, 5x7]
+      source: the routers that tt-npe's DRAM traces read from
+    energy: {value: 60 pJ, estimate: [40 pJ, 100 pJ]}
+network:
+  node:
+    topology: ring
+    bandwidth: {value: 25 GB/s, source: "tt-metal Ethernet guide: two links of 100 Gb/s between neighbours"}
+    latency: {value: 650 ns, source: "tt-metal Ethernet guide: a ring hop"}
+    energy: {value: 80 pJ, estimate: [30 pJ, 200 pJ]}
+host:
+  bandwidth: {value: 24 GB/s, estimate: [8 GB/s, 31.5 GB/s], note: PCIe 4 x16}
+  dispatch: {value: 100 us, estimate: [10 us, 400 us]}
+  runs_ahead: true
+  compile_tiling: {value: 296 ms, estimate: [100 ms, 1 s], note: as measured on Grayskull}
+  compile_kernel: {value: 620 ms, estimate: [200 ms, 2 s], note: as measured on Grayskull}
+overhead:
+  kernel: {value: 6 us, estimate: [1 us, 20 us]}
+  collective: {value: 20 us, estimate: [0 us, 200 us]}
+  step: {value: 8 ms, estimate: [0 ms, 20 ms], note: reading the logits back and sampling on the host}
+compiler:
+  strategy: tiled
+  precision: bf16
+  accumulate: bf16
+power:
+  idle: {value: 40 W, estimate: [15 W, 80 W], note: the board draws at most 160 W}
+  flop: {value: 1 pJ, estimate: [0.3 pJ, 2 pJ]}
+  sram_byte: {value: 2 pJ, estimate: [0.5 pJ, 5 pJ]}
+  noc_byte: {value: 1 pJ, estimate: [0.3 pJ, 3 pJ]}

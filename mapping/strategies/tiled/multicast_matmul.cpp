@@ -1,0 +1,181 @@
+#include "mapping/strategies/tiled/multicast_matmul.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "graph/block_builder.h"
+
+namespace dfsim {
+namespace {
+
+class MatmulBuilder {
+ public:
+  MatmulBuilder(Machine& machine, const Block& ops)
+      : machine_(machine),
+        plan_(machine.plan()),
+        routes_(machine),
+        op_(ops.ops.front()),
+        shape_(op_.products.front()),
+        tile_(plan_.system().pe.tile),
+        blocking_(choose_blocking(plan_, shape_)),
+        routine_{.name = ops.name + "." + op_.name, .axes = {plan_.tensor_axis()}},
+        right_home_(shape_.right_is_stored ? plan_.settings.place.weights : plan_.settings.place.activations),
+        output_home_(plan_.settings.place.of(ops.role(op_.writes[0]))) {}
+
+  RoutineId build() && {
+    for (std::size_t core = 0; core < blocking_.cores.size(); ++core) {
+      // The slab being multiplied is out of the queue, so one place makes a double buffer.
+      lefts_.push_back({node(core), routine_.add_queue({"left slabs", 1})});
+      rights_.push_back({node(core), routine_.add_queue({"right slabs", 1})});
+    }
+    const Format precision = plan_.workload().formats.precision;
+    for (Count row = 0; row < blocking_.rows; ++row) {
+      add_reader("left", row, blocking_.rows, every(lefts_, row * blocking_.columns, 1, blocking_.columns),
+                 blocking_.block_rows, size_of(tile_.m * tile_.k, precision),
+                 plan_.settings.place.activations, 1);
+    }
+    for (Count column = 0; column < blocking_.columns; ++column) {
+      add_reader("right", column, blocking_.columns,
+                 every(rights_, column, blocking_.columns, blocking_.rows), blocking_.block_columns,
+                 size_of(tile_.k * tile_.n, shape_.right), right_home_, 0);
+    }
+    add_cores();
+    return plan_.program.add(std::move(routine_));
+  }
+
+ private:
+  using Targets = std::vector<NocRoutes::Target>;
+
+  Fabric::Node node(std::size_t core) const { return routes_.fabric().node_of_pe(blocking_.cores[core]); }
+  int network(int wanted) const { return wanted % routes_.fabric().networks(); }
+
+  static Targets every(const Targets& all, Count first, Count stride, Count count) {
+    Targets some;
+    for (Count index = 0; index < count; ++index) some.push_back(all[first + index * stride]);
+    return some;
+  }
+
+  /// Tiles are interleaved over the controllers. Each of `users` takes from as few as keeps all equally busy.
+  std::vector<Count> controllers_for(TierId tier, Count user, Count users) const {
+    const Count all =
+        plan_.system().tiers[tier].attach == Attach::pe ? 1 : std::ssize(routes_.controllers(tier));
+    std::vector<Count> own(all / std::gcd(all, users));
+    for (Count index = 0; index < std::ssize(own); ++index)
+      own[index] = (user * std::ssize(own) + index) % all;
+    return own;
+  }
+
+  void add_reader(const char* operand, Count index, Count readers, const Targets& cores, Count width,
+                  Bytes tile_bytes, TierId home, int noc) {
+    const Count tiles = width * blocking_.slab;
+    const std::string name = fmt::format("{} {} slab", routine_.name, operand);
+    const QueueId fetched = routine_.add_queue({name});
+    std::vector<TransferId> reads;
+    if (home != sram) {
+      const std::vector<Count> controllers = controllers_for(home, index, readers);
+      const auto parts = std::ssize(controllers);
+      for (const Count controller : controllers) {
+        reads.push_back(
+            routes_.read({name, ceil_div(tile_bytes * tiles, parts), ceil_div(tiles, parts), network(noc)},
+                         home, controller, {cores[0].node, fetched}));
+      }
+    }
+    const Targets others(cores.begin() + 1, cores.end());
+    // The second NoC runs the other way round, so both multicasts take the first, one along each dimension.
+    const TransferId multicast =
+        others.empty() ? none : routes_.send({name, tile_bytes * tiles}, cores[0].node, others);
+    Lane& lane = routine_.lanes.emplace_back(Lane{name});
+    lane.repeat(blocking_.blocks, [&] {
+      lane.repeat(blocking_.slabs, [&] {
+        for (const TransferId read : reads) lane.send(read, Until::posted);
+        for (std::size_t part = 0; part < reads.size(); ++part) lane.receive(fetched);
+        if (multicast != none) lane.send(multicast, Until::left);
+        lane.signal(cores[0].queue);
+      });
+    });
+  }
+
+  Task slab_task(bool slow) const {
+    BlockBuilder out(routine_.name, BlockKind::layer, plan_.workload().formats.precision);
+    const BlockBuilder::Linear slab{blocking_.block_rows * tile_.m, blocking_.slab * tile_.k,
+                                    blocking_.block_columns * tile_.n, shape_.right};
+    const TensorId sums = out.linear("slab", out.input(Wide{slab.rows} * slab.in), slab);
+    out.last_op().products[0].weighted = shape_.weighted;
+    const Block block = std::move(out).finish(sums);
+    Task task = machine_.placed(block, {block.ops.data()}, 1, 1, slow);
+    task.model_flops = op_.model_flops().real() * op_.share /
+                       real(std::ssize(blocking_.cores) * blocking_.blocks * blocking_.slabs);
+    return task;
+  }
+
+  void add_cores() {
+    const System& system = plan_.system();
+    const Task usual = slab_task(false);
+    for (std::size_t core = 0; core < blocking_.cores.size(); ++core) {
+      const Point place = blocking_.cores[core];
+      Task task = system.faults.slow_pes.contains(place) ? slab_task(true) : usual;
+      const std::string name = fmt::format("{} {}x{}", system.pe.compute_unit, place.x, place.y);
+      task.resource = machine_.resource(machine_.region(name, {place.x, place.y, 1, 1}));
+      const TaskId multiply = plan_.program.add(std::move(task));
+      // The block's sums stay in the output buffer, which the writer must have emptied before the next
+      // begins.
+      const QueueId finished = routine_.add_queue({"output blocks"});
+      const QueueId emptied = routine_.add_queue({"empty output buffers", unbounded, 1});
+      Lane lane{name};
+      lane.repeat(blocking_.blocks, [&] {
+        if (output_home_ != sram) lane.receive(emptied);
+        lane.repeat(blocking_.slabs, [&] {
+          lane.receive(lefts_[core].queue);
+          lane.receive(rights_[core].queue);
+          lane.work(multiply);
+        });
+        if (output_home_ != sram) lane.signal(finished);
+      });
+      routine_.lanes.push_back(std::move(lane));
+      if (output_home_ != sram) add_writer(core, finished, emptied);
+    }
+  }
+
+  void add_writer(std::size_t core, QueueId finished, QueueId emptied) {
+    const Count tiles = blocking_.block_rows * blocking_.block_columns;
+    const Bytes bytes = size_of(tile_.m * tile_.n, plan_.workload().formats.precision) * tiles;
+    const std::vector<Count> controllers =
+        controllers_for(output_home_, static_cast<Count>(core), std::ssize(blocking_.cores));
+    const auto parts = std::ssize(controllers);
+    Lane lane{routine_.name + " output block"};
+    const QueueId written = routine_.add_queue({lane.name});
+    lane.repeat(blocking_.blocks, [&] {
+      lane.receive(finished);
+      for (const Count controller : controllers) {
+        lane.send(routes_.write({lane.name, ceil_div(bytes, parts), ceil_div(tiles, parts)}, node(core),
+                                output_home_, controller, written),
+                  Until::posted);
+      }
+      for (Count part = 0; part < parts; ++part) lane.receive(written);
+      lane.signal(emptied);
+    });
+    routine_.lanes.push_back(std::move(lane));
+  }
+
+  Machine& machine_;
+  Plan& plan_;
+  NocRoutes routes_;
+  const Op& op_;
+  const Product& shape_;
+  Tile tile_;
+  Blocking blocking_;
+  Routine routine_;
+  TierId right_home_;
+  TierId output_home_;
+  Targets lefts_;
+  Targets rights_;
+};
+
+}  // namespace
+
+RoutineId multicast_matmul(Machine& machine, const Block& ops) {
+  return MatmulBuilder(machine, ops).build();
+}
+
+}  // namespace dfsim

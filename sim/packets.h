@@ -1,0 +1,67 @@
+#pragma once
+
+#include <vector>
+
+#include "arch/fabric.h"
+#include "sim/state.h"
+
+namespace dfsim {
+
+/// Plays synthetic traffic on a NoC. Packets are made as they are due and routed hop by hop, so memory
+/// follows what is in flight. They use the same ports, and the same cut-through, as listed transfers.
+class Packets {
+ public:
+  Packets(const Swarm& swarm, const Program& program, State& state, std::int32_t chip, bool record);
+
+  /// Plays one of its events.
+  void play(int id);
+  bool finished() const { return packets_.live() == 0; }
+  /// Once finished: when the last packet has arrived, and how much of its time was latency.
+  Ticks end() const { return end_; }
+  Ticks last_latency() const { return last_latency_; }
+
+ private:
+  struct Packet {
+    Fabric::Port port;  ///< That its head asks for next.
+    Fabric::Node from;
+    Fabric::Node to;
+    std::int32_t hops;
+    std::int32_t source;
+    std::int32_t network;
+    Ticks made;
+  };
+  /// One PE.
+  struct Source {
+    Point pe;
+    Count sent = 0;  ///< With the four of a `neighbor` packet counted apart.
+    Ticks due = 0;
+    std::uint64_t random;
+  };
+
+  /// Makes the source's next packet, which cannot enter before `earliest`.
+  void make_next(int source, Ticks earliest);
+  std::optional<Point> destination(Source& source);
+  Fabric::Port next_port(const Packet& packet, int id) const;
+  void arrive(const Packet& packet, Ticks tail);
+
+  const Swarm& swarm_;
+  const System& system_;
+  Fabric fabric_;
+  State& state_;
+  bool record_;
+  int first_port_;
+  Ticks start_;
+  Ticks cycle_;
+  Ticks link_time_;
+  Ticks ramp_time_;
+  Ticks hop_latency_;
+  Ticks ramp_latency_;
+  double link_joules_;
+  std::vector<Source> sources_;
+  Pool<Packet> packets_;
+  std::vector<std::vector<Fabric::Port>> routes_;  ///< By packet, if there are dead links.
+  Ticks end_;
+  Ticks last_latency_ = 0;
+};
+
+}  // namespace dfsim

@@ -1,0 +1,188 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "arch/read_system.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/yaml.h"
+#include "scenarios/result_json.h"
+#include "scenarios/studies/calibrate.h"
+#include "scenarios/studies/validate.h"
+#include "tools/cli/commands.h"
+
+namespace dfsim::cli {
+namespace {
+
+std::vector<Measurement> measurements_of(const std::vector<std::string>& arguments) {
+  const Arguments sorted = sort_arguments(arguments);
+  return read_measurements(sorted.files, sorted.changes);
+}
+
+Json summary_json(const std::vector<double>& errors) {
+  const ErrorSummary summary = summarise(errors);
+  if (summary.rows == 0) return {{"rows", 0}};
+  return {{"rows", summary.rows},
+          {"mean_error", summary.mean},
+          {"p90_error", summary.ninetieth},
+          {"worst_error", summary.worst}};
+}
+
+/// A summary of the rows' `error` for each value of their `label`, in order of first appearance.
+Json summaries(const Json& rows, const char* label, const char* error) {
+  Json errors = Json::object();
+  for (const Json& row : rows) {
+    if (!row.contains(label)) continue;
+    Json& list = errors[row[label].get<std::string>()];
+    if (row.contains(error)) list.push_back(row[error]);
+  }
+  Json all = Json::array();
+  for (const auto& [name, list] : errors.items()) {
+    all.push_back({{label, name}});
+    all.back().update(summary_json(list.is_null() ? std::vector<double>{} : list.get<std::vector<double>>()));
+  }
+  return all;
+}
+
+void print_summaries(const Json& all, const char* label) {
+  if (all.empty()) return;
+  fmt::print("\n{:28}{:>5}{:>9}{:>10}{:>9}\n", label, "rows", "mean", "9 in 10", "worst");
+  for (const Json& summary : all) {
+    fmt::print("{:28}{:5}", summary[label].get<std::string>(), summary["rows"].get<int>());
+    if (summary.contains("mean_error")) {
+      fmt::print("{:8.1f}%{:9.1f}%{:8.1f}%", 100 * summary["mean_error"].get<double>(),
+                 100 * summary["p90_error"].get<double>(), 100 * summary["worst_error"].get<double>());
+    }
+    fmt::print("\n");
+  }
+}
+
+Json labels_of(const Measurement& row) {
+  Json json{{"id", row.id}, {"group", row.group}, {"metric", row.metric}};
+  if (!row.grade.empty()) json["grade"] = row.grade;
+  if (row.value > 0) json["measured"] = row.value;
+  return json;
+}
+
+void print_figures(const Calibration& calibration) {
+  fmt::print("{:36}{:16}{:16}{}\n", "figure", "before", "after", "range");
+  for (const Calibration::Figure& figure : calibration.figures) {
+    const char* status = figure.pinned ? "" : "  (the rows do not pin it down)";
+    fmt::print("{:35} {:15} {:15} {} to {}{}\n", figure.after.key, figure.before.text,
+               figure.fitted ? figure.after.text : "not fitted", figure.after.low, figure.after.high, status);
+  }
+}
+
+}  // namespace
+
+Status validate_command(const StudyArguments& arguments) {
+  const std::vector<Measurement> measurements = measurements_of(arguments.inputs);
+  const std::vector<Comparison> comparisons =
+      compare_all(measurements, arguments.tolerance.value_or(default_tolerance), arguments.workers);
+  Json rows = Json::array();
+  bool all_agree = true;
+  if (!arguments.json)
+    fmt::print("{:28}{:23}{:>11}{:>11}{:>9}  verdict\n", "id", "metric", "measured", "simulated", "error");
+  for (std::size_t index = 0; index < measurements.size(); ++index) {
+    const Measurement& row = measurements[index];
+    const Comparison& comparison = comparisons[index];
+    all_agree = all_agree && (comparison.verdict == Verdict::agrees || !row.is_sound());
+    Json& json = rows.emplace_back(labels_of(row));
+    if (comparison.simulated)
+      json.update({{"simulated", *comparison.simulated}, {"error", comparison.error}});
+    json["verdict"] = name_of(comparison.verdict);
+    if (!comparison.remark.empty()) json["reason"] = comparison.remark;
+    if (arguments.json) continue;
+    const std::string figures =
+        comparison.simulated ? fmt::format("{:11.4g}{:+8.1f}%", *comparison.simulated, 100 * comparison.error)
+                             : "";
+    fmt::print("{:27} {:23}{:11.4g}{:20}  {}{}\n", row.id, row.metric, row.value, figures,
+               name_of(comparison.verdict), row.is_sound() ? "" : " (grade C)");
+    if (!comparison.remark.empty()) fmt::print("    {}\n", comparison.remark);
+  }
+  // A group that has sound rows is scored on those alone.
+  Json scored = rows;
+  for (std::size_t index = 0; index < measurements.size(); ++index) {
+    const auto is_sound_peer = [&](const Measurement& other) {
+      return other.group == measurements[index].group && other.is_sound();
+    };
+    if (!measurements[index].is_sound() && std::ranges::any_of(measurements, is_sound_peer))
+      scored[index].erase("error");
+  }
+  const Json json{{"rows", rows},
+                  {"groups", summaries(scored, "group", "error")},
+                  {"grades", summaries(rows, "grade", "error")}};
+  if (arguments.json) {
+    fmt::print("{}", to_text(json));
+  } else {
+    print_summaries(json["groups"], "group");
+    print_summaries(json["grades"], "grade");
+  }
+  return all_agree || !arguments.tolerance ? done : failed;
+}
+
+Status calibrate_command(const StudyArguments& arguments) {
+  const CalibrationOptions options{arguments.system, arguments.fit, arguments.afresh, arguments.workers};
+  std::vector<Measurement> measurements = measurements_of(arguments.inputs);
+  // Reading the system first marks its file as an input, which the output may not replace.
+  system_catalog().resolve(options.system);
+  std::optional<OutputFile> output;
+  if (!arguments.output.empty()) output.emplace(arguments.output);
+  const Calibration calibration = calibrate(std::move(measurements), options);
+  if (output) {
+    output->write(to_yaml(calibration.system, "system"));
+    output->commit();
+  }
+
+  Json json{{"system", options.system},
+            {"configurations", calibration.configurations},
+            {"left_out", calibration.left_out},
+            {"unpinned", Json::array()}};
+  for (const Calibration::Figure& figure : calibration.figures) {
+    const Entry& entry = figure.after;
+    json["parameters"].push_back({{"key", entry.key},
+                                  {"before", figure.before.text},
+                                  {"value", entry.text},
+                                  {"range", Json::array({entry.low, entry.high})},
+                                  {"fitted", figure.fitted},
+                                  {"pinned", figure.pinned},
+                                  {"origin", entry.origin}});
+    if (!figure.pinned) json["unpinned"].push_back(entry.key);
+  }
+  std::array<std::vector<double>, 3> errors;
+  for (const Calibration::Row& row : calibration.rows) {
+    json["rows"]
+        .emplace_back(labels_of(row.measurement))
+        .update(
+            {{"error_before", row.before}, {"error", row.after}, {"cross_validated_error", row.held_out}});
+    errors[0].push_back(row.before);
+    errors[1].push_back(row.after);
+    errors[2].push_back(row.held_out);
+  }
+  json["fit_error"] = summarise(errors[1]).mean;
+  if (calibration.configurations > 1) {
+    json["cross_validated_error"] = summarise(errors[2]).mean;
+    json["groups"] = summaries(json["rows"], "group", "cross_validated_error");
+  }
+  json["evidence"] = to_yaml(calibration.system.section("system.validation"), "system.validation");
+  if (arguments.json) {
+    fmt::print("{}", to_text(json));
+    return done;
+  }
+  print_figures(calibration);
+  for (const std::string& row : calibration.left_out) fmt::print("Left out: {}\n", row);
+  fmt::print("\nMean error over {}: {:.1f}% before, {:.1f}% after.\n",
+             counted(std::ssize(calibration.rows), "row"), 100 * summarise(errors[0]).mean,
+             100 * summarise(errors[1]).mean);
+  if (calibration.configurations > 1) {
+    fmt::print("Cross-validated, leaving out each of {} configurations in turn: {:.1f}%.\n",
+               calibration.configurations, 100 * summarise(errors[2]).mean);
+    print_summaries(json["groups"], "group");
+  } else {
+    fmt::print("The rows are all of one configuration, so the fit cannot be cross-validated.\n");
+  }
+  return done;
+}
+
+}  // namespace dfsim::cli

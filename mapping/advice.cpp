@@ -92,6 +92,11 @@ std::string what_would_fit(const Job& job, const Strategy& strategy, const Keys&
     if (!tier.automatic && fits(job, strategy, moved))
       remedies.push_back("mapping.place.weights=" + tier.name);
   }
+  // Another strategy is the last resort, since it answers another question.
+  for (const Strategy& other : strategies()) {
+    if (remedies.empty() && job.workload.has_model() && fits(job, other, keys))
+      remedies.push_back(fmt::format("mapping.strategy={}", other.name));
+  }
   if (remedies.empty())
     return "No number of chips or batch size would fit; it takes a smaller model or more memory.";
   return fmt::format("It would fit with {}.", fmt::join(remedies, ", or with "));

@@ -182,7 +182,7 @@ Choice choose_mapping(const Job& job, const Strategy& strategy, const Keys& keys
       if (strategy.layout.ends_apart && job.workload.trains() && division.pp == 1 &&
           !given.has("mapping.pp")) {
         throw DoesNotFit(
-            "the embedding and the head take a chip of their own, so training needs 2 chips a replica");
+            "the embedding and the head take a chip of their own, so training needs 2 chips a replica.");
       }
       return KnobSearch(job, strategy, std::move(divided), knobs).run();
     } catch (const DoesNotFit& error) {

@@ -62,6 +62,13 @@ TEST(Capacity, RefusalFindsABatchThatAGivenMicroBatchAllows) {
                {"workload.batch=4."}));
 }
 
+TEST(Capacity, RefusalNamesAnotherStrategyWhereNothingElseHelps) {
+  // Dozens of kernels cannot each have a PE on the two chips that this network joins.
+  EXPECT_TRUE(mentions(refusal_of(small_llama + "mapping.strategy=whole-graph system.pe.grid=2x2 "
+                                                "system.network.node.size=2 system.network.cluster=null"),
+                       {"It would fit with mapping.strategy=weight-streaming."}));
+}
+
 TEST(Capacity, VirtualStagesFitExactlyWhenTheirPeakDoes) {
   for (const char* schedule : {"1f1b", "grouped", "interleaved"}) {
     const std::string line =

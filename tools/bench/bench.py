@@ -31,7 +31,7 @@ class Case:
 CASES = [
     Case("groq-576", "scenarios/examples/groq-chain.yaml"),
     Case("groq-576-full", "scenarios/examples/groq-chain.yaml workload.batch=72"),
-    Case("wafer-1000-kernels", "system=cs2 model=gpt2-small model.layers=72 workload.kind=train "
+    Case("wafer-1000-kernels", "system=cs2 model=gpt2-small model.layers=84 workload.kind=train "
          "workload.batch=256 mapping.strategy=whole-graph", seconds=MANY_KERNELS_SECONDS),
 ]
 

@@ -50,6 +50,8 @@ dfsim_embed(dfsim_graph embedded_models "${PROJECT_SOURCE_DIR}/graph/models/*.ya
 dfsim_embed(dfsim_scenarios embedded_measurements "${PROJECT_SOURCE_DIR}/scenarios/measurements/*.csv")
 dfsim_embed(dfsim_scenarios embedded_evidence "${PROJECT_SOURCE_DIR}/scenarios/measurements/evidence.yaml")
 
+include(cmake/Report.cmake)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS tools/cli/*.cpp)
 add_executable(dfsim ${cli_sources})
 target_link_libraries(dfsim PRIVATE dfsim_scenarios CLI11::CLI11)

@@ -11,8 +11,9 @@ gtest_discover_tests(dfsim_tests DISCOVERY_MODE PRE_TEST)
 
 # Debian's h5py and PyYAML belong to the system's interpreter, whatever else is on the path.
 find_program(DFSIM_PYTHON python3 HINTS /usr/bin REQUIRED)
-foreach(suite Commands Shipped Traces)
-  add_test(NAME CommandLine.${suite}
-           COMMAND ${DFSIM_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/tools/command_line_test.py" ${suite})
-  set_tests_properties(CommandLine.${suite} PROPERTIES ENVIRONMENT "DFSIM=$<TARGET_FILE:dfsim>")
+file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS *_test.py)
+foreach(file IN LISTS python_tests)
+  get_filename_component(name "${file}" NAME_WE)
+  add_test(NAME Python.${name} COMMAND ${DFSIM_PYTHON} "${file}")
+  set_tests_properties(Python.${name} PROPERTIES ENVIRONMENT "DFSIM=$<TARGET_FILE:dfsim>")
 endforeach()

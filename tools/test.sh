@@ -3,5 +3,5 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-DFSIM_EXTRA_PACKAGES="hdf5-tools python3-h5py python3-yaml ${DFSIM_EXTRA_PACKAGES:-}" tools/setup.sh
+DFSIM_EXTRA_PACKAGES="hdf5-tools python3-h5py python3-yaml python3-pandas python3-distributed ${DFSIM_EXTRA_PACKAGES:-}" tools/setup.sh
 ctest --preset release --parallel "$(nproc)" "$@"

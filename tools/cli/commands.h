@@ -4,6 +4,10 @@
 #include <string>
 #include <vector>
 
+namespace CLI {
+class App;
+}
+
 namespace dfsim::cli {
 
 enum Status : int { done = 0, failed = 1, bad_input = 2, does_not_fit = 3 };
@@ -25,6 +29,11 @@ struct StudyArguments {
   int workers = 1;
   bool json = false;
 };
+
+/// `sweep`, `search`, `sensitivity` and `bench`. The one that runs sets `status`.
+void add_design_commands(CLI::App& app, Status& status);
+/// `report` and `export`.
+void add_view_commands(CLI::App& app, Status& status);
 
 Status run_command(const RunArguments& arguments);
 Status validate_command(const StudyArguments& arguments);

@@ -47,7 +47,10 @@ int dispatch(int argc, char** argv) {
     });
     return added;
   };
-  study_command("validate", "Compare measured figures with simulated ones", validate_command)
+  CLI::App* validate =
+      study_command("validate", "Compare measured figures with simulated ones", validate_command);
+  validate->add_option("-o,--output", study.output, "Write an HDF5 file for `dfsim report`");
+  validate
       ->add_option("--tolerance", study.tolerance,
                    "The error that still agrees (0.1 is 10%); exit with 1 if a row does not")
       ->check(CLI::Range(0.0, 1000.0));
@@ -59,6 +62,9 @@ int dispatch(int argc, char** argv) {
       ->delimiter(',')
       ->allow_extra_args(false);
   calibrate->add_flag("--afresh", study.afresh, "Put what the rows leave open in the middle of its range");
+
+  add_design_commands(app, status);
+  add_view_commands(app, status);
 
   command("list", "List the systems, models and strategies")->callback([&] { status = list_command(json); });
 

@@ -46,6 +46,8 @@ ProcessingElement read_pe(Reader& in) {
                        .vector = read_datapath(in, "pe.vector"),
                        .tile = {tile[0], tile[1], tile[2]},
                        .tile_overhead = in.get<Seconds>("pe.matrix.tile_overhead"),
+                       .swap_time = in.get<Seconds>("pe.matrix.swap_time"),
+                       .attention_efficiency = in.number("pe.matrix.attention_efficiency"),
                        .wide_accumulate = in.number("pe.matrix.wide_accumulate"),
                        .operand_load = in.has("pe.matrix.operand_load")
                                            ? in.get<Bandwidth>("pe.matrix.operand_load")
@@ -79,12 +81,15 @@ MemoryTier read_tier(Reader& in, const std::string& name) {
           .bandwidth = in.get<Bandwidth>(key + "bandwidth"),
           .latency = in.get<Seconds>(key + "latency"),
           .efficiency = in.number(key + "efficiency"),
+          .cache_efficiency = in.number(key + "cache_efficiency"),
+          .access_time = in.get<Seconds>(key + "access_time"),
           .attach = in.choice<Attach>(key + "attach"),
           .controllers = read_points(in, key + "controllers"),
           .duplex = in.flag(key + "duplex"),
           .automatic = in.flag(key + "automatic"),
           .update_bandwidth =
               in.has(key + "update_bandwidth") ? in.get<Bandwidth>(key + "update_bandwidth") : Bandwidth(),
+          .update_latency = in.get<Seconds>(key + "update_latency"),
           .energy = in.get<Joules>(key + "energy")};
 }
 
@@ -115,6 +120,7 @@ Noc read_noc(Reader& in) {
           .ramp_latency = in.get<Seconds>("noc.ramp_latency"),
           .read_latency = in.get<Seconds>("noc.read_latency"),
           .packet_interval = in.get<Seconds>("noc.packet_interval"),
+          .issue_time = in.get<Seconds>("noc.issue_time"),
           .header = in.bytes("noc.header"),
           .efficiency = in.number("noc.efficiency"),
           .other_columns = list("noc.other_columns"),
@@ -125,6 +131,7 @@ Host read_host(Reader& in) {
   return {.bandwidth = in.get<Bandwidth>("host.bandwidth"),
           .latency = in.get<Seconds>("host.latency"),
           .input_rate = in.get<Bandwidth>(in.has("host.input_rate") ? "host.input_rate" : "host.bandwidth"),
+          .load_time = in.get<Seconds>("host.load_time"),
           .dispatch = in.get<Seconds>("host.dispatch"),
           .runs_ahead = in.flag("host.runs_ahead"),
           .compile_tiling = in.get<Seconds>("host.compile_tiling"),
@@ -141,6 +148,7 @@ Compiler read_compiler(Reader& in) {
           .min_matrix_pes = in.count("compiler.min_matrix_pes"),
           .max_kernel_pes = in.count("compiler.max_kernel_pes"),
           .tile_tokens = in.count("compiler.tile_tokens"),
+          .token_interval = in.get<Seconds>("compiler.token_interval"),
           .buffer_depth = in.number("compiler.buffer_depth"),
           .slab_depth = in.count("compiler.slab_depth"),
           .window_frame_pes = in.number("compiler.window_frame_pes"),
@@ -173,7 +181,8 @@ System read_system(const Keys& keys) {
   system.overhead = {.kernel = in.get<Seconds>("overhead.kernel"),
                      .section = in.get<Seconds>("overhead.section"),
                      .collective = in.get<Seconds>("overhead.collective"),
-                     .step = in.get<Seconds>("overhead.step")};
+                     .step = in.get<Seconds>("overhead.step"),
+                     .sample = in.get<Seconds>("overhead.sample")};
   system.compiler = read_compiler(in);
   if (!in.children("power").empty()) {
     system.power = Power{.idle = in.get<Watts>("power.idle"),

@@ -41,6 +41,8 @@ struct ProcessingElement {
   Tile tile;
   std::array<Count, format_count> passes{};  ///< Over each product, by the format of its right operand.
   Seconds tile_overhead;
+  Seconds swap_time;  ///< The array stands idle this long whenever its stationary operand is replaced.
+  double attention_efficiency = 1;
   double wide_accumulate = 1;
   Bandwidth operand_load;  ///< Zero if loading the stationary operand is free.
   bool skips_zeros = false;
@@ -59,6 +61,7 @@ struct Noc {
   Seconds ramp_latency;  ///< Entering the network, and again leaving it.
   Seconds read_latency;
   Seconds packet_interval;
+  Seconds issue_time;  ///< A reader kernel's, for each tile that it asks for.
   Bytes header;
   double efficiency = 1;
   std::vector<Count> other_columns;  ///< Of routers that have no PE.
@@ -83,12 +86,15 @@ struct MemoryTier {
   Bandwidth bandwidth;
   Seconds latency;
   double efficiency = 1;
+  double cache_efficiency = 1;  ///< What is left of that when attention gathers a KV cache.
+  Seconds access_time;          ///< Each packet holds a channel this long beyond its bytes.
   Attach attach = Attach::edge;
   std::vector<Point> controllers;
   bool duplex = false;
   bool automatic = true;
   Bandwidth update_bandwidth;  ///< Zero unless the tier runs the optimiser itself.
-  Joules energy;               ///< A byte.
+  Seconds update_latency;
+  Joules energy;  ///< A byte.
 };
 
 enum class Topology : std::uint8_t { ring, full, switched, mesh, torus };
@@ -111,6 +117,7 @@ struct Host {
   Bandwidth bandwidth;
   Seconds latency;
   Bandwidth input_rate;
+  Seconds load_time;  ///< Of one training sample.
   Seconds dispatch;
   bool runs_ahead = false;
   Seconds compile_tiling;
@@ -122,6 +129,7 @@ struct Overheads {
   Seconds section;
   Seconds collective;
   Seconds step;
+  Seconds sample;
 };
 
 /// What the vendor's compiler does where the scenario is silent, and the limits that it works within.
@@ -135,6 +143,7 @@ struct Compiler {
   Count min_matrix_pes = 1;
   Count max_kernel_pes = 0;
   Count tile_tokens = 0;
+  Seconds token_interval;
   double buffer_depth = 2;
   Count slab_depth = 1;
   double window_frame_pes = 0;

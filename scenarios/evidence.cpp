@@ -68,7 +68,7 @@ std::vector<std::string> changed_figures(const Keys& keys, const std::string& va
   std::vector<std::string> changed;
   for (const Entry& entry : keys.section("system")) {
     if (entry.key == "system.name" || entry.key == "system.description" ||
-        is_within(entry.key, "system.validation"))
+        is_within(entry.key, "system.validation") || is_within(entry.key, "system.cost"))
       continue;
     const Entry* original = preset.find(entry.key);
     const bool same =

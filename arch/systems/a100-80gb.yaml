@@ -15,6 +15,7 @@ pe:
       int8: {value: 4096 FLOP/cycle, estimate: [2048 FLOP/cycle, 4096 FLOP/cycle], note: twice the 16-bit rate}
     tile: {value: 64x32x128, estimate: [16x16x16, 256x64x128], note: the smallest thread block of an efficient GEMM}
     efficiency: {value: 0.9, estimate: [0.6, 1]}
+    attention_efficiency: {value: 0.7, estimate: [0.3, 1]}
   vector:
     rate:
       fp32: {value: 128 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: 19.5 TFLOP/s"}
@@ -29,6 +30,7 @@ memory:
     bandwidth: {value: 2.048 TB/s, source: calculon-ai/calculon system files}
     latency: {value: 400 ns, estimate: [200 ns, 800 ns]}
     efficiency: {value: 0.85, estimate: [0.6, 1]}
+    cache_efficiency: {value: 0.65, estimate: [0.3, 1], note: a paged cache}
     energy: {value: 32 pJ, estimate: [25 pJ, 60 pJ]}
 network:
   node:
@@ -48,9 +50,10 @@ host:
   bandwidth: {value: 25 GB/s, estimate: [16 GB/s, 31.5 GB/s], note: PCIe 4 x16}
   dispatch: {value: 20 us, estimate: [3 us, 50 us], note: a call through PyTorch that waits for its result}
 overhead:
-  kernel: {value: 3 us, estimate: [0.5 us, 15 us]}
+  kernel: {value: 9000 cycles, estimate: [1000 cycles, 25000 cycles], note: "its launch, ramp and tail"}
   collective: {value: 8 us, estimate: [0 us, 50 us]}
-  step: {value: 0.5 ms, estimate: [0 ms, 5 ms], note: scheduling and sampling}
+  step: {value: 0.5 ms, estimate: [0 ms, 5 ms], note: scheduling}
+  sample: {value: 22 us, estimate: [2 us, 100 us]}
 compiler:
   precision: bf16
 power:

@@ -13,6 +13,7 @@ noc:
   link_bandwidth: {value: 64 B/cycle, source: tt-isa-documentation}
   header: {value: 64 B, source: "tt-isa-documentation: one header flit"}
   packet_interval: {value: 21 cycles, source: "tt-npe's device model: 128 B move at 6 B a cycle"}
+  issue_time: {value: 50 cycles, estimate: [10 cycles, 200 cycles], note: a RISC-V core works out each address}
   other_columns: {value: [0, 8, 9], source: "tt-metal SoC descriptors: 17 x 12 routers"}
   other_rows: {value: [0, 1], source: "tt-metal SoC descriptors: 17 x 12 routers"}
 memory:

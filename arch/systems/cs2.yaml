@@ -13,6 +13,7 @@ pe:
       cb16: {value: 8 FLOP/cycle, source: "Cerebras SDK, language appendix"}
     wide_accumulate: {value: 0.5, source: "Cerebras SDK, language appendix"}
     efficiency: {value: 0.6, estimate: [0.3, 1], note: compile reports give 3.7 to 4.9 useful FLOP a cycle}
+    attention_efficiency: {value: 0.35, estimate: [0.1, 1]}
     skips_zeros: true
   vector:
     rate:
@@ -31,6 +32,7 @@ memory:
     latency: {value: 5 us, estimate: [1 us, 100 us]}
     efficiency: {value: 0.8, estimate: [0.1, 1]}
     update_bandwidth: {value: 1 TB/s, estimate: [50 GB/s, 4 TB/s], note: the DRAM of a dozen servers}
+    update_latency: {value: 35 ms, estimate: [1 ms, 200 ms]}
     energy: {value: 100 pJ, estimate: [30 pJ, 300 pJ]}
     duplex: true
     automatic: false
@@ -42,12 +44,14 @@ network:
     energy: {value: 100 pJ, estimate: [30 pJ, 300 pJ]}
 host:
   bandwidth: {value: 10.3 GB/s, source: "hlrs-fcg/cerebras-spmv, measured on a CS-3"}
-  latency: {value: 10 us, estimate: [2 us, 100 us]}
+  latency: {value: 450 us, estimate: [10 us, 2 ms], note: Ethernet and the framework behind it}
   input_rate: {value: 100 MB/s, estimate: [20 MB/s, 2 GB/s], note: TensorFlow's input workers}
+  load_time: {value: 70 us, estimate: [10 us, 300 us], note: an input worker in Python}
 overhead:
   kernel: {value: 4843 cycles, source: "hlrs-fcg/cerebras-spmv: a launch on the largest grid"}
 compiler:
   strategy: whole-graph
+  searched: [whole-graph, weight-streaming]
   precision: fp16
   accumulate: fp16
   fill: {value: 0.93, source: "arXiv:2601.19904, Table I: allocation levels off there"}

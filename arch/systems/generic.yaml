@@ -32,3 +32,5 @@ network:
     latency: {value: 2 us, source: by definition}
 host:
   bandwidth: {value: 32 GB/s, source: by definition}
+compiler:
+  searched: all

@@ -18,13 +18,15 @@ pe:
 noc:
   link_bandwidth: {value: 32 B/cycle, estimate: [16 B/cycle, 32 B/cycle], note: as Wormhole}
   packet_interval: {value: 60 cycles, estimate: [10 cycles, 300 cycles]}
+  issue_time: {value: 60 cycles, estimate: [10 cycles, 1000 cycles], note: a RISC-V core works out each address}
   other_columns: {value: [0, 5, 10, 11], source: "tt-metal SoC descriptors: 13 x 12 routers, here turned on their side"}
   other_rows: {value: [0], source: "tt-metal SoC descriptors: 13 x 12 routers, here turned on their side"}
 memory:
   dram:
     capacity: {value: 8 GiB, source: Tenstorrent Grayskull specifications}
     bandwidth: {value: 102 GB/s, source: Tenstorrent Grayskull specifications}
-    efficiency: {value: 0.8, estimate: [0.3, 1]}
+    efficiency: {value: 0.4, estimate: [0.2, 1]}
+    access_time: {value: 220 ns, estimate: [20 ns, 1 us]}
     controllers:
       value: [0x1, 0x4, 0x7, 0x10, 5x1, 5x4, 5x7, 5x10]
       source: "tt-metal, Saturating DRAM bandwidth: 8 channels; the places are assumed"

@@ -46,13 +46,14 @@ network:
 host:
   bandwidth: {value: 32 GB/s, estimate: [16 GB/s, 64 GB/s], note: PCIe}
 overhead:
-  section: {value: 3 ms, estimate: [10 us, 10 ms], note: program and argument load from host software}
+  section: {value: 0.3 ms, estimate: [10 us, 10 ms], note: program and argument load from host software}
 compiler:
   strategy: sections
   precision: bf16
   attention: unfused
   fill: {value: 0.8, source: "augustuszzq/Regular-DABench-LLM: the compiler's resource scaling"}
-  min_matrix_pes: {value: 48, estimate: [8, 160]}
+  min_matrix_pes: {value: 85, estimate: [8, 160]}
   max_kernel_pes: {value: 160, estimate: [40, 640], note: one tile}
-  tile_tokens: {value: 1024, estimate: [128, 2048]}
+  tile_tokens: {value: 512, estimate: [128, 2048]}
+  token_interval: {value: 280 ns, estimate: [20 ns, 2 us]}
   buffer_depth: {value: 2, estimate: [1, 8], note: "PMUs act as double buffers, arXiv:2405.07518"}

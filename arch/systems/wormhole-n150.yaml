@@ -23,6 +23,7 @@ pe:
       bfp8: {value: 2, source: "Tenstorrent specifications: the peak rates by format"}
     tile: {value: 32x32x32, source: tt-metal GEMM_FLOPS report}
     efficiency: {value: 0.82, estimate: [0.6, 1], note: host time is 7 to 22% above the profiler's cycles}
+    attention_efficiency: {value: 0.6, estimate: [0.2, 1]}
     tile_overhead: {value: 1.5 cycles, estimate: [0 cycles, 16 cycles]}
     operand_load: {value: 39 B/cycle, estimate: [16 B/cycle, 128 B/cycle], note: an unpacker}
   vector:
@@ -37,6 +38,7 @@ noc:
   header: {value: 32 B, source: "tt-isa-documentation: one header flit"}
   packet_interval: {value: 23 cycles, source: "tt-npe's device model: 128 B move at 5.5 B a cycle"}
   read_latency: {value: 100 cycles, estimate: [0 cycles, 400 cycles]}
+  issue_time: {value: 60 cycles, estimate: [10 cycles, 200 cycles], note: a RISC-V core works out each address}
   other_columns: {value: [0, 5], source: tt-metal SoC descriptors}
   other_rows: {value: [0, 6, 11], source: "tt-metal SoC descriptors; which row is harvested varies"}
 memory:
@@ -54,6 +56,7 @@ network:
     topology: ring
     bandwidth: {value: 25 GB/s, source: "tt-metal Ethernet guide: two links of 100 Gb/s between neighbours"}
     latency: {value: 650 ns, source: "tt-metal Ethernet guide: a ring hop"}
+    efficiency: {value: 0.6, estimate: [0.2, 1]}
     energy: {value: 80 pJ, estimate: [30 pJ, 200 pJ]}
 host:
   bandwidth: {value: 24 GB/s, estimate: [8 GB/s, 31.5 GB/s], note: PCIe 4 x16}
@@ -63,8 +66,9 @@ host:
   compile_kernel: {value: 620 ms, estimate: [200 ms, 2 s], note: as measured on Grayskull}
 overhead:
   kernel: {value: 6 us, estimate: [1 us, 20 us]}
-  collective: {value: 20 us, estimate: [0 us, 200 us]}
-  step: {value: 8 ms, estimate: [0 ms, 20 ms], note: reading the logits back and sampling on the host}
+  collective: {value: 100 us, estimate: [5 us, 400 us]}
+  step: {value: 8 ms, estimate: [0 ms, 20 ms], note: reading the logits back}
+  sample: {value: 80 us, estimate: [10 us, 500 us], note: on the host}
 compiler:
   strategy: tiled
   precision: bf16

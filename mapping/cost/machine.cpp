@@ -29,15 +29,13 @@ Machine::Machine(Plan& plan, bool contended)
       network_(plan.system(), plan.job->chips),
       costs_(plan.system(), plan.workload()),
       contended_(contended) {
-  const Faults& faults = system().faults;
-  const std::vector<Count> slow = faults.slow_chips(plan.job->chips);
-  // A fixed schedule keeps all chips in step, and so runs at the pace of the slowest.
-  if (plan.layout.grain == Layout::Grain::column) {
-    slowdown_ = slow.empty() ? 1 : faults.slowdown;
-  } else {
-    program().slow_chips = slow;
-    program().slowdown = faults.slowdown;
-  }
+  program().slow_chips = system().faults.slow_chips(plan.job->chips);
+  program().slowdown = system().faults.slowdown;
+}
+
+void Machine::keep_chips_in_step() {
+  if (!program().slow_chips.empty()) slowdown_ = program().slowdown;
+  program().slow_chips.clear();
 }
 
 ResourceId Machine::resource(const Resource& description) {
@@ -60,6 +58,15 @@ ResourceId Machine::all_pes() {
   return resource(region(system().pe.compute_unit + "s", {0, 0, grid.x, grid.y}));
 }
 
+Seconds Machine::gathering(const Block& block, const Op& op) const {
+  const TierId tier = plan_->settings.place.kv;
+  if (tier == sram || system().tiers[tier].cache_efficiency == 1) return {};
+  const MemoryTier& memory = system().tiers[tier];
+  Bytes bytes;
+  for (const Access& read : op.reads) bytes += block.role(read) == Role::cache ? block.bytes(read) : Bytes();
+  return bytes / (memory.bandwidth * (memory.efficiency * memory.cache_efficiency));
+}
+
 Task Machine::placed(const Block& block, const std::vector<const Op*>& ops, Count pes, Count slices,
                      std::optional<bool> has_slow_pe) const {
   Task task{.name = block.name + "." + ops.front()->name, .kind = std::string(name_of(ops.front()->kind))};
@@ -69,7 +76,8 @@ Task Machine::placed(const Block& block, const std::vector<const Op*>& ops, Coun
   double flops = 0;
   double byte_hops = 0;
   for (const Op* op : ops) {
-    const OpCost cost = costs_.of(block, *op, pes);
+    OpCost cost = costs_.of(block, *op, pes);
+    cost.memory = std::max(cost.memory, gathering(block, *op));
     const std::array<Seconds, cause_count> elapsed = costs_.elapsed(cost);
     for (std::size_t cause = 0; cause < cause_count; ++cause)
       task.time.parts[cause] += to_ticks(elapsed[cause] * (part * pace));
@@ -188,8 +196,15 @@ void Machine::start_collective(Lane& lane) {
 void Machine::start_kernel(Lane& lane) {
   overhead(lane, "kernel start", system().overhead.kernel, Cause::latency);
 }
-void Machine::start_step(Lane& lane) {
-  if (plan_->workload().has_model()) overhead(lane, "step start", system().overhead.step, Cause::latency);
+void Machine::start_step(Lane& lane, Count items) {
+  const Workload& workload = plan_->workload();
+  if (!workload.has_model()) return;
+  overhead(lane, "step start", system().overhead.step, Cause::latency);
+  const TierId weights = plan_->settings.place.weights;
+  if (workload.trains() && weights != sram)
+    overhead(lane, "wait for updated weights", system().tiers[weights].update_latency, Cause::latency);
+  if (workload.decodes())
+    overhead(lane, "sampling", system().overhead.sample * (plan_->slice.sequences * items), Cause::latency);
 }
 void Machine::dispatch(Lane& lane) {
   overhead(lane, "dispatch", system().host.dispatch, Cause::host);

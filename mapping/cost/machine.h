@@ -24,6 +24,9 @@ class Machine {
   /// that they are too many, or that a schedule fixes their order.
   explicit Machine(Plan& plan, bool contended = false);
 
+  /// For a fixed schedule, which runs every chip at the pace of the slowest.
+  void keep_chips_in_step();
+
   Plan& plan() { return *plan_; }
   Program& program() { return plan_->program; }
   const System& system() const { return plan_->system(); }
@@ -53,7 +56,7 @@ class Machine {
   /// Adds the start of a collective, of a step, or the host's launch of a kernel.
   void start_collective(Lane& lane);
   void start_kernel(Lane& lane);
-  void start_step(Lane& lane);
+  void start_step(Lane& lane, Count items = 1);
   void dispatch(Lane& lane);
   void host_work(Lane& lane, const std::string& name, Seconds time) {
     overhead(lane, name, time, Cause::host);
@@ -71,6 +74,8 @@ class Machine {
   void overhead(Lane& lane, const std::string& name, Seconds time, Cause cause);
   /// Replicas on one chip each get an equal share of a link, which keeps them symmetric.
   Resource replica_share(Resource link, std::string name) const;
+  /// The least time in which an operator can collect its KV cache from off the chip.
+  Seconds gathering(const Block& block, const Op& op) const;
   Task update_off_chip(const Block& ops, TierId tier);
 
   Plan* plan_;

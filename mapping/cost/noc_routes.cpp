@@ -36,7 +36,8 @@ Seconds NocRoutes::request_time(Node from, Node to, int network) const {
   return noc.ramp_latency * 2 + noc.hop_latency * (fabric_.route(from, to, network).size() - 2);
 }
 
-void NocRoutes::cross_channel(Route& route, TierId tier, Count controller, Node pe, Seconds earlier) {
+void NocRoutes::cross_channel(Route& route, const Message& message, TierId tier, Count controller, Node pe,
+                              Seconds earlier) {
   const MemoryTier& memory = machine_->system().tiers[tier];
   const bool stacked = memory.attach == Attach::pe;
   const Count channels = stacked ? machine_->system().pe.grid.size() : std::ssize(controllers(tier));
@@ -49,7 +50,9 @@ void NocRoutes::cross_channel(Route& route, TierId tier, Count controller, Node 
                           .energy = memory.energy,
                           .tier = tier});
   route.cross({.resource = channel, .port = static_cast<std::int32_t>(stacked ? pe : controller)},
-              earlier + memory.latency);
+              earlier + memory.latency,
+              message.bytes / machine_->program().resources[channel].bandwidth +
+                  memory.access_time * message.packets);
 }
 
 TransferId NocRoutes::send(const Message& message, Node from, const std::vector<Target>& targets) {
@@ -80,10 +83,10 @@ TransferId NocRoutes::read(const Message& message, Node from, Target reader) {
 TransferId NocRoutes::read(const Message& message, TierId tier, Count controller, Target reader) {
   Route route(machine_->program(), message.name, message.bytes);
   if (machine_->system().tiers[tier].attach == Attach::pe) {
-    cross_channel(route, tier, controller, reader.node, {});
+    cross_channel(route, message, tier, controller, reader.node, {});
   } else {
     const Node home = controllers(tier).at(controller);
-    cross_channel(route, tier, controller, reader.node,
+    cross_channel(route, message, tier, controller, reader.node,
                   request_time(reader.node, home, message.network) + machine_->system().noc.read_latency);
     cross(route, message, home, reader.node);
   }
@@ -95,7 +98,7 @@ TransferId NocRoutes::write(const Message& message, Node writer, TierId tier, Co
   Route route(machine_->program(), message.name, message.bytes);
   if (machine_->system().tiers[tier].attach == Attach::edge)
     cross(route, message, writer, controllers(tier).at(controller));
-  cross_channel(route, tier, controller, writer, {});
+  cross_channel(route, message, tier, controller, writer, {});
   return machine_->program().add(route.deliver(done).done());
 }
 

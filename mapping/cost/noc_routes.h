@@ -42,7 +42,8 @@ class NocRoutes {
  private:
   void cross(Route& route, const Message& message, Fabric::Port port, Seconds earlier = {}) const;
   void cross(Route& route, const Message& message, Node from, Node to, Seconds earlier = {}) const;
-  void cross_channel(Route& route, TierId tier, Count controller, Node pe, Seconds earlier);
+  void cross_channel(Route& route, const Message& message, TierId tier, Count controller, Node pe,
+                     Seconds earlier);
   Seconds request_time(Node from, Node to, int network) const;
 
   Machine* machine_;

@@ -66,16 +66,18 @@ OpCost CostModel::partition(const Product& shape, Count pes, Count k_ways, bool 
       area * real(shape.m) / m * bytes_per_element(k_ways > 1 ? formats_.accumulate : formats_.precision);
 
   const double tiles = area * depth / real(pe.tile.m * pe.tile.k * pe.tile.n);
-  OpCost cost{
-      .compute = Seconds(2 * area * depth * density * real(pe.passes[index_of(shape.right)]) / matrix_rate_) +
-                 pe.tile_overhead * tiles,
-      .memory = Seconds((left + right + sums) / pe.memory_bandwidth.real()),
-      .pes = static_cast<Count>(used)};
+  const double rate = matrix_rate_ * (shape.weighted ? 1 : pe.attention_efficiency);
+  OpCost cost{.compute = Seconds(2 * area * depth * density * real(pe.passes[index_of(shape.right)]) / rate) +
+                         pe.tile_overhead * tiles,
+              .memory = Seconds((left + right + sums) / pe.memory_bandwidth.real()),
+              .pes = static_cast<Count>(used)};
   // An array that takes one row at a time keeps its right operand; one that takes whole tiles loads it for
   // each.
-  const double loads = pe.tile.m == 1 ? 1 : rows / real(pe.tile.m);
-  if (pe.operand_load)
-    cost.memory = std::max(cost.memory, Seconds(right_tiles * loads / pe.operand_load.real()));
+  const double loaded = right_tiles * (pe.tile.m == 1 ? 1 : rows / real(pe.tile.m));
+  if (pe.operand_load) cost.memory = std::max(cost.memory, Seconds(loaded / pe.operand_load.real()));
+  const Seconds swapping = pe.swap_time * (loaded / size_of(pe.tile.k * pe.tile.n, shape.right).real());
+  cost.compute += swapping;
+  cost.memory += swapping;
   if (used == 1) return cost;
 
   const double moving = rows >= m && shape.right_is_stored ? 0 : right;

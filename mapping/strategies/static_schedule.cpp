@@ -124,6 +124,7 @@ std::vector<Knob> knobs(const Job& job, const Settings& settings) {
 
 void list_schedule(Plan& plan) {
   Machine machine(plan, true);
+  machine.keep_chips_in_step();
   const auto lower_ops = [&](Lane& lane, const Block& ops) { lane.call(ListScheduler(machine, ops).run()); };
   schedule_pipeline(machine, StageLowering(machine, lower_ops, {.scheduled = true}).run(), true);
 }

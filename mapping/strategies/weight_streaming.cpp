@@ -29,6 +29,13 @@ std::vector<Knob> knobs(const Job& job, const Settings& settings) {
 void stream_weights(Plan& plan) {
   Machine machine(plan);
   schedule_pipeline(machine, StageLowering(machine, kernel_by_kernel(machine), {}).run());
+  const Seconds loading = plan.system().host.load_time * ceil_div(plan.workload().batch, plan.settings.dp);
+  if (!plan.workload().has_model() || !plan.workload().trains() || !loading) return;
+  // Each wafer's input workers prepare the next batch meanwhile, and the slower of the two sets the pace.
+  Routine step{.name = "step and input", .lanes = {{"wafers"}, {"input workers"}}};
+  step.lanes[0].call(plan.program.main);
+  machine.host_work(step.lanes[1], "load the next batch", loading);
+  plan.program.main = plan.program.add(std::move(step));
 }
 
 }  // namespace

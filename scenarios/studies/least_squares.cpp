@@ -94,6 +94,11 @@ Vector minimise(const Residuals& residuals, Vector start, const Vector& centre, 
   return start;
 }
 
+double loss(const Vector& residuals) {
+  return std::transform_reduce(residuals.begin(), residuals.end(), 0.0, std::plus(),
+                               [](double residual) { return std::pow(softened(residual), 2); });
+}
+
 Vector independent_lengths(const std::vector<Vector>& columns) {
   Vector lengths;
   for (std::size_t kept = 0; kept < columns.size(); ++kept) {

@@ -18,6 +18,9 @@ struct Residuals {
 /// pull towards `centre` settles what the residuals leave open.
 Vector minimise(const Residuals& residuals, Vector start, const Vector& centre, int max_evaluations);
 
+/// What `minimise` makes least, but for the pull.
+double loss(const Vector& residuals);
+
 /// What remains of each column once all the others have explained what they can.
 Vector independent_lengths(const std::vector<Vector>& columns);
 

@@ -22,6 +22,8 @@ struct Measurement {
 
   /// Grade C is a claim, or in doubt: it is shown, but neither fitted nor scored.
   bool is_sound() const { return grade != "C"; }
+  bool is_rate() const { return metric.find("_per_s") != std::string::npos; }
+  bool is_time_or_rate() const { return is_rate() || metric == "time_s" || metric == "ttft_s"; }
 };
 
 /// The rows of the files, or with none those that ship with dfsim. `changes` are laid over each row's keys.

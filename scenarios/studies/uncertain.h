@@ -15,6 +15,8 @@ class Uncertain {
   static std::optional<Uncertain> of(const Entry& entry, Hertz clock);
 
   const Entry& entry() const { return entry_; }
+  /// A compiler's figure changes decisions, so results move in steps, which show no slope.
+  bool is_stepwise() const { return is_within(entry_.key, "system.compiler") && whole_; }
   /// Where its present value lies in the range, from 0 to 1. Ratios count alike, unless the range starts at
   /// 0.
   double position() const;

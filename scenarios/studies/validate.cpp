@@ -32,7 +32,8 @@ double figure_of(const Json& result, const std::string& metric) {
 }
 
 /// The best value of a time or a rate that the hardware's bound allows.
-std::optional<double> best_possible(const Result& result, const std::string& metric, double simulated) {
+std::optional<double> best_possible(const Result& result, const Measurement& row, double simulated) {
+  const std::string& metric = row.metric;
   Seconds time(result.metrics.time_s);
   Seconds bound = result.hardware_bound;
   if (metric == "ttft_s") return result.first_token_bound.real();
@@ -42,8 +43,7 @@ std::optional<double> best_possible(const Result& result, const std::string& met
   }
   if (!bound) return std::nullopt;
   if (metric == "time_s") return bound.real();
-  return metric.find("_per_s") == std::string::npos ? std::nullopt
-                                                    : std::optional(simulated * (time / bound));
+  return row.is_rate() ? std::optional(simulated * (time / bound)) : std::nullopt;
 }
 
 std::string unit_slip(const Job& job, double ratio) {
@@ -71,8 +71,8 @@ Comparison judge(const Measurement& measurement, const Result& result, double to
   const double simulated = figure_of(to_json(result), measurement.metric);
   Comparison comparison{.simulated = simulated, .error = simulated / measurement.value - 1};
   comparison.verdict = std::abs(comparison.error) <= tolerance ? Verdict::agrees : Verdict::differs;
-  const std::optional<double> best = best_possible(result, measurement.metric, simulated);
-  const bool is_rate = measurement.metric.find("_per_s") != std::string::npos;
+  const std::optional<double> best = best_possible(result, measurement, simulated);
+  const bool is_rate = measurement.is_rate();
   if (best && (is_rate ? measurement.value > *best * (1 + 1e-9) : measurement.value < *best * (1 - 1e-9))) {
     comparison.verdict = Verdict::impossible;
     comparison.remark = fmt::format("The hardware's peak compute and bandwidth allow at {} {:.4g}. ",

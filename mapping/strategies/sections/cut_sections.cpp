@@ -23,6 +23,7 @@ SectionRules::SectionRules(const Plan& plan) : plan_(&plan) {
   const Count tiles = ceil_div(rows, system.compiler.tile_tokens);
   slices_ = std::max(tiles, fewest_slices);
   keeps_weights_ = tiles > 1;
+  slice_interval_ = system.compiler.token_interval * (real(rows) / real(slices_));
   budget_ = std::max<Count>(static_cast<Count>(real(system.pes()) * system.compiler.fill), 1);
 }
 

@@ -15,6 +15,8 @@ class SectionRules {
   Count slices() const { return slices_; }
   /// Whether weights are loaded before the first slice, since several tiles of tokens use them.
   bool keeps_weights() const { return keeps_weights_; }
+  /// The least time that an operator takes over a slice.
+  Seconds slice_interval() const { return slice_interval_; }
   Count compute_budget() const { return budget_; }
   Count least_compute_units(const Op& op) const;
   /// For its weights, and a buffer for each output and each input that `is_buffered` does not have already.
@@ -31,6 +33,7 @@ class SectionRules {
   Count slices_;
   bool keeps_weights_;
   Count budget_;
+  Seconds slice_interval_;
 };
 
 }  // namespace dfsim

@@ -67,6 +67,8 @@ class SectionBuilder {
     for (std::size_t index = 0; index < ops_.ops.size(); ++index) {
       const Op& op = ops_.ops[index];
       Task task = machine_.placed(ops_, {&op}, pes[index], rules_.slices());
+      const Ticks interval = op.phase == Phase::update ? 0 : to_ticks(rules_.slice_interval());
+      task.time.parts[index_of(Cause::latency)] += std::max<Ticks>(interval - task.time.total(), 0);
       // The mesh between units is not the limit here, so they are handed out in a line.
       Resource units = machine_.region(task.name, {first_unit, 0, pes[index], 1});
       units.section = static_cast<RoutineId>(program_.routines.size());

@@ -37,8 +37,8 @@ Blocking choose_blocking(const Plan& plan, const Product& shape) {
   const Count depth = ceil_div(shape.k, tile.k);
   Grid grid;
   const std::vector<Point> cores = working_cores(system, plan.settings.grid, grid);
-  // With too few rows of tiles to go round, all cores form one row and each reads its own weights.
-  const Grid logical = 2 * rows <= grid.y && !plan.settings.grid ? Grid{grid.size(), 1} : grid;
+  // A single row of tiles, as in decoding, goes to all cores, and each reads its own weights.
+  const Grid logical = rows == 1 && !plan.settings.grid ? Grid{grid.size(), 1} : grid;
   const Count own_rows = ceil_div(rows, logical.y);
   const Count own_columns = ceil_div(columns, logical.x);
   Blocking blocking{.columns = ceil_div(columns, own_columns), .rows = ceil_div(rows, own_rows)};

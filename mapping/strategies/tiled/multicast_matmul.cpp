@@ -89,6 +89,7 @@ class MatmulBuilder {
     lane.repeat(blocking_.blocks, [&] {
       lane.repeat(blocking_.slabs, [&] {
         for (const TransferId read : reads) lane.send(read, Until::posted);
+        if (!reads.empty()) lane.idle(to_ticks(plan_.system().noc.issue_time * tiles));
         for (std::size_t part = 0; part < reads.size(); ++part) lane.receive(fetched);
         if (multicast != none) lane.send(multicast, Until::left);
         lane.signal(cores[0].queue);

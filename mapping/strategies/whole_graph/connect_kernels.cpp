@@ -149,12 +149,20 @@ class Connector {
     const Block& block = plan_.graph.blocks.front();
     const Bytes bytes = block.tensors[block.input.value_or(0)].bytes();
     const auto inputs = static_cast<QueueId>(queues_.size());
-    queues_.push_back({"inputs from the host", 2});
+    const Host& host = plan_.system().host;
+    feeding_ = bytes / host.input_rate;
+    // The buffer covers what is on its way.
+    queues_.push_back({"inputs from the host",
+                       2 + std::min(static_cast<Count>(host.latency / feeding_), most_inputs_under_way)});
     move(0, Phase::forward).inputs.push_back(inputs);
     feed_ = program_.add(machine_.host_route("input", bytes).deliver(inputs).done());
+    if (trains_) {
+      results_ = static_cast<QueueId>(queues_.size());
+      queues_.push_back({"results for the host"});
+    }
     move(moves_.size() - 1, Phase::forward)
-        .outputs.push_back(program_.add(machine_.host_route("output", bytes, true).deliver().done()));
-    feeding_ = bytes / plan_.system().host.input_rate;
+        .outputs.push_back(program_.add(machine_.host_route("output", bytes, true).deliver(results_).done()));
+
     if (trains_) lead_share_ = 0;
   }
 
@@ -222,7 +230,7 @@ class Connector {
         lane.repeat(lead, backward);
       } else if (hands_back) {
         lane.repeat(rounds, [&] {
-          machine_.start_step(lane);
+          machine_.start_step(lane, items);
           lane.repeat(items, forward);
           lane.mark();
         });
@@ -236,6 +244,7 @@ class Connector {
       host.repeat(items, [&] {
         machine_.host_work(host, "prepare an input", feeding_);
         host.send(feed_, Until::posted);
+        if (trains_) host.receive(results_);
       });
     }
     return program_.add(std::move(routine));
@@ -282,6 +291,7 @@ class Connector {
 
   /// Two items for each kernel on the way hide the time on the routes, as a double buffer does.
   static constexpr Count lead_step = 2;
+  static constexpr Count most_inputs_under_way = 64;
 
   Plan& plan_;
   Program& program_;
@@ -297,6 +307,7 @@ class Connector {
   std::map<std::tuple<int, Phase, Count, bool>, Task> tasks_;
   double lead_share_ = 1;
   TransferId feed_ = none;
+  QueueId results_ = none;  ///< The host waits for the result of a training step before it starts the next.
   Seconds feeding_;
 };
 

@@ -47,6 +47,7 @@ struct ProcessingElement {
   Bandwidth operand_load;  ///< Zero if loading the stationary operand is free.
   bool skips_zeros = false;
   bool overlaps_noc = true;
+  bool overlaps_output = true;
 };
 
 enum class NocTopology : std::uint8_t { mesh, torus, crossbar, dual_torus };

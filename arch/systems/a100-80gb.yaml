@@ -7,6 +7,7 @@ pe:
   compute_unit: SM
   memory: {value: 164 KiB, source: NVIDIA A100 architecture whitepaper}
   memory_bandwidth: {value: 128 B/cycle, estimate: [128 B/cycle, 256 B/cycle], note: 32 banks of 4 B}
+  overlaps_output: false
   matrix:
     rate:
       fp32: {value: 128 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: 19.5 TFLOP/s"}

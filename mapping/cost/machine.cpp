@@ -157,6 +157,22 @@ Task Machine::update_off_chip(const Block& ops, TierId tier) {
           .time = TimeByCause::of(Cause::memory, to_ticks(bytes / memory.update_bandwidth))};
 }
 
+Seconds Machine::epilogue(const Block& ops) const {
+  Seconds time;
+  for (const Op& op : ops.ops) {
+    if (op.kind != OpKind::matmul) continue;
+    for (const Access& write : op.writes) {
+      const Role role = ops.role(write);
+      const TierId tier = plan_->settings.place.of(role);
+      if (tier == sram) continue;
+      const MemoryTier& memory = system().tiers[tier];
+      // A gradient is added to the sum so far, which has to be read first.
+      time += ops.bytes(write) * (role == Role::gradient ? 2 : 1) / (memory.bandwidth * memory.efficiency);
+    }
+  }
+  return time;
+}
+
 Task Machine::kernel(const Block& ops) {
   const TierId weights = plan_->settings.place.weights;
   if (ops.ops.front().phase == Phase::update && weights != sram && system().tiers[weights].update_bandwidth) {
@@ -168,6 +184,7 @@ Task Machine::kernel(const Block& ops) {
   Task task = placed(ops, all, system().pes());
   task.resource = all_pes();
   task.launch = TimeByCause::of(Cause::latency, to_ticks(system().overhead.kernel));
+  if (!system().pe.overlaps_output) task.time.parts[index_of(Cause::memory)] += to_ticks(epilogue(ops));
   stream(task, traffic(ops));
   return task;
 }

@@ -76,6 +76,8 @@ class Machine {
   Resource replica_share(Resource link, std::string name) const;
   /// The least time in which an operator can collect its KV cache from off the chip.
   Seconds gathering(const Block& block, const Op& op) const;
+  /// How long the products among `ops` take to write their outputs off the chip.
+  Seconds epilogue(const Block& ops) const;
   Task update_off_chip(const Block& ops, TierId tier);
 
   Plan* plan_;

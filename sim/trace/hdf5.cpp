@@ -2,17 +2,23 @@
 
 #include <fmt/format.h>
 #include <hdf5.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <map>
 #include <utility>
 
 #include "base/errors.h"
 #include "base/files.h"
+#include "sim/trace/chunk.h"
 
 namespace dfsim::hdf5 {
 namespace {
 
-constexpr hsize_t rows_a_chunk = 8192;
+constexpr std::size_t chunk_bytes = 1 << 18;
+constexpr std::size_t max_row_bytes = 1 << 24;
+constexpr std::string_view format_prefix = "dfsim ";
 constexpr std::size_t max_text_bytes = 1 << 28;
 
 /// Any HDF5 id, which the library closes when its last reference goes.
@@ -65,17 +71,50 @@ Id without_times(hid_t list_class) {
   return properties;
 }
 
-std::string without_padding(std::string text) {
-  text.resize(text.find_last_not_of('\0') + 1);
-  return text;
+Id row_type_of(const std::vector<Column>& columns, std::size_t row_size) {
+  Id type(H5Tcreate(H5T_COMPOUND, row_size));
+  for (const Column& column : columns) H5Tinsert(*type, column.name.c_str(), column.offset, *type_of(column));
+  return type;
 }
 
+/// A table that is being written.
+struct Table {
+  Table(std::vector<Column> layout, std::size_t row_size) : columns(std::move(layout)), places(row_size, -1) {
+    for (Column& column : columns) {
+      const std::size_t in_memory = std::exchange(column.offset, packed_size);
+      for (std::size_t byte = 0; byte < column.size(); ++byte)
+        places.at(in_memory + byte) = static_cast<int>(packed_size++);
+    }
+  }
+
+  std::vector<Column> columns;  ///< As in the file, with no gaps.
+  std::vector<int> places;      ///< In the file's row, of each byte of a row in memory.
+  std::size_t packed_size = 0;
+  hsize_t chunk = std::max<std::size_t>(chunk_bytes / places.size(), 1);  ///< In rows.
+  hsize_t written = 0;
+  std::vector<std::uint8_t> waiting;
+  std::optional<Id> dataset;
+};
+
 }  // namespace
+
+std::size_t Column::size() const {
+  if (type == Type::text) return std::max<std::size_t>(text_size, 1);
+  if (type == Type::choice) return 1;
+  return type == Type::int32 ? 4 : 8;
+}
+
+std::string text_of(const void* cell, std::size_t size) {
+  const std::string_view text(static_cast<const char*>(cell), size);
+  return std::string(text.substr(0, text.find_last_not_of('\0') + 1));
+}
 
 struct File::Impl {
   Id file;
   std::string name;
   bool writing;
+  std::map<std::string, Table> tables;
+  ChunkEncoder encoder;
 
   template <class Result>
   Result checked(Result result) const {
@@ -101,21 +140,29 @@ struct File::Impl {
     return plain ? std::optional(std::move(found)) : std::nullopt;
   }
 
-  Id table(const std::string& key, hid_t row_type) const {
-    if (checked(H5Lexists(*file, key.c_str(), H5P_DEFAULT)) > 0)
-      return Id(checked(H5Dopen2(*file, key.c_str(), H5P_DEFAULT)));
-    const hsize_t empty = 0;
-    const hsize_t unlimited = H5S_UNLIMITED;
-    const Id space(H5Screate_simple(1, &empty, &unlimited));
-    const Id packed(H5Tcopy(row_type));
-    H5Tpack(*packed);
-    const Id properties = without_times(H5P_DATASET_CREATE);
-    const hsize_t chunk = std::max<hsize_t>(rows_a_chunk * 48 / H5Tget_size(*packed), 1);
-    H5Pset_chunk(*properties, 1, &chunk);
-    H5Pset_shuffle(*properties);
-    H5Pset_deflate(*properties, 1);
-    return Id(
-        checked(H5Dcreate2(*file, key.c_str(), *packed, *space, H5P_DEFAULT, *properties, H5P_DEFAULT)));
+  /// Writes a chunk. Only a table's last one may be short.
+  void write(const std::string& key, Table& table, std::span<const std::uint8_t> rows) {
+    const hsize_t count = rows.size() / table.places.size();
+    if (!table.dataset) {
+      table.chunk = std::max<hsize_t>(count, 1);
+      const hsize_t unlimited = H5S_UNLIMITED;
+      const Id properties = without_times(H5P_DATASET_CREATE);
+      H5Pset_chunk(*properties, 1, &table.chunk);
+      H5Pset_shuffle(*properties);
+      H5Pset_deflate(*properties, 1);
+      table.dataset.emplace(checked(
+          H5Dcreate2(*file, key.c_str(), *row_type_of(table.columns, table.packed_size),
+                     *Id(H5Screate_simple(1, &count, &unlimited)), H5P_DEFAULT, *properties, H5P_DEFAULT)));
+    }
+    if (count == 0) return;
+    if (count < table.chunk) {
+      table.waiting.resize(table.chunk * table.places.size());
+      rows = table.waiting;
+    }
+    const hsize_t first = std::exchange(table.written, table.written + count);
+    checked(H5Dset_extent(**table.dataset, &table.written));
+    const std::span<const std::uint8_t> bytes = encoder.encode(rows, table.places);
+    checked(H5Dwrite_chunk(**table.dataset, H5P_DEFAULT, 0, &first, bytes.size(), bytes.data()));
   }
 };
 
@@ -133,6 +180,10 @@ File File::create(const std::filesystem::path& path, std::string name) {
 
 File File::open(const std::filesystem::path& path) {
   start_library();
+  if (access(path.c_str(), R_OK) != 0)
+    throw InputError(
+        fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(errno)));
+  if (!is_hdf5(path)) throw InputError(path.string() + " is not an HDF5 file");
   note_input(path);
   return File(std::make_unique<Impl>(
       Impl{Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)), path.string(), false}));
@@ -145,6 +196,10 @@ bool File::is_hdf5(const std::filesystem::path& path) {
 }
 
 void File::close() {
+  for (auto& [name, table] : impl_->tables) {
+    impl_->write(name, table, table.waiting);
+    impl_->checked(H5Dclose(table.dataset->release()));
+  }
   impl_->checked(H5Fclose(impl_->file.release()));
 }
 
@@ -162,7 +217,7 @@ std::optional<std::string> File::text_attribute(const std::string& name) const {
   const Id type(H5Aget_type(**attribute));
   std::string text(H5Tget_size(*type), '\0');
   impl_->checked(H5Aread(**attribute, *type, text.data()));
-  return without_padding(std::move(text));
+  return text_of(text.data(), text.size());
 }
 
 std::optional<std::int64_t> File::integer_attribute(const std::string& name) const {
@@ -183,7 +238,7 @@ void File::write_text(const std::string& name, const std::string& text) {
 }
 
 std::optional<std::string> File::read_text(const std::string& name) const {
-  if (impl_->checked(H5Lexists(*impl_->file, name.c_str(), H5P_DEFAULT)) == 0) return std::nullopt;
+  if (!has(name)) return std::nullopt;
   const Id dataset(impl_->checked(H5Dopen2(*impl_->file, name.c_str(), H5P_DEFAULT)));
   const Id type(H5Dget_type(*dataset));
   if (H5Tget_class(*type) != H5T_STRING || H5Tis_variable_str(*type) != 0 ||
@@ -192,26 +247,136 @@ std::optional<std::string> File::read_text(const std::string& name) const {
   }
   std::string text(H5Tget_size(*type), '\0');
   impl_->checked(H5Dread(*dataset, *type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.data()));
-  return without_padding(std::move(text));
+  return text_of(text.data(), text.size());
 }
 
 void File::append(const std::string& table, const std::vector<Column>& columns, std::size_t row_size,
                   const void* rows, std::size_t count) {
-  const Id row_type(H5Tcreate(H5T_COMPOUND, row_size));
-  for (const Column& column : columns)
-    H5Tinsert(*row_type, column.name.c_str(), column.offset, *type_of(column));
-  Id dataset = impl_->table(table, *row_type);
-  const auto first = static_cast<hsize_t>(H5Sget_simple_extent_npoints(*Id(H5Dget_space(*dataset))));
-  const hsize_t added = count;
-  const hsize_t size = first + added;
-  if (count > 0) {
-    impl_->checked(H5Dset_extent(*dataset, &size));
-    const Id in_file(H5Dget_space(*dataset));
-    H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, &first, nullptr, &added, nullptr);
-    impl_->checked(H5Dwrite(*dataset, *row_type, *Id(H5Screate_simple(1, &added, nullptr)), *in_file,
-                            H5P_DEFAULT, rows));
+  Table& into = impl_->tables.try_emplace(table, columns, row_size).first->second;
+  if (into.places.size() != row_size) throw RunError("the rows of table " + table + " differ in size");
+  const std::size_t full = into.chunk * row_size;
+  for (std::span rest(static_cast<const std::uint8_t*>(rows), count * row_size); !rest.empty();) {
+    const auto taken = rest.first(std::min(rest.size(), full - into.waiting.size()));
+    rest = rest.subspan(taken.size());
+    into.waiting.insert(into.waiting.end(), taken.begin(), taken.end());
+    if (into.waiting.size() < full) continue;
+    impl_->write(table, into, into.waiting);
+    into.waiting.clear();
   }
-  impl_->checked(H5Dclose(dataset.release()));
+}
+
+bool File::has(const std::string& name) const {
+  return impl_->checked(H5Lexists(*impl_->file, name.c_str(), H5P_DEFAULT)) > 0;
+}
+
+namespace {
+
+struct StoredTable {
+  Id dataset;
+  Id type;
+  hsize_t rows;
+};
+
+StoredTable open_table(const File& file, hid_t id, const std::string& name) {
+  Id dataset(H5Dopen2(id, name.c_str(), H5P_DEFAULT));
+  Id type(H5Dget_type(*dataset));
+  const Id space(H5Dget_space(*dataset));
+  if (H5Tget_class(*type) != H5T_COMPOUND || H5Sget_simple_extent_ndims(*space) != 1)
+    file.reject("it has no table " + name);
+  const auto rows = static_cast<hsize_t>(H5Sget_simple_extent_npoints(*space));
+  constexpr hsize_t best_deflate_ratio = 1032;
+  if (H5Tget_size(*type) > max_row_bytes ||
+      rows > H5Dget_storage_size(*dataset) * best_deflate_ratio / H5Tget_size(*type)) {
+    file.reject(fmt::format("its table {} claims more than it holds", name));
+  }
+  return {std::move(dataset), std::move(type), rows};
+}
+
+}  // namespace
+
+std::size_t File::rows(const std::string& table) const {
+  return open_table(*this, *impl_->file, table).rows;
+}
+
+std::vector<Column> File::columns(const std::string& table) const {
+  const StoredTable stored = open_table(*this, *impl_->file, table);
+  std::vector<Column> columns;
+  std::size_t offset = 0;
+  for (int member = 0; member < H5Tget_nmembers(*stored.type); ++member) {
+    const Id type(H5Tget_member_type(*stored.type, member));
+    const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(*stored.type, member),
+                                                               H5free_memory);
+    Column column{name.get(), Column::Type::real, offset};
+    if (H5Tget_class(*type) == H5T_INTEGER) {
+      column.type = Column::Type::int64;
+    } else if (H5Tget_class(*type) == H5T_STRING && H5Tis_variable_str(*type) == 0) {
+      column.type = Column::Type::text;
+      column.text_size = H5Tget_size(*type);
+    } else if (H5Tget_class(*type) != H5T_FLOAT) {
+      continue;
+    }
+    offset += column.size();
+    columns.push_back(std::move(column));
+  }
+  return columns;
+}
+
+void File::read(const std::string& table, const std::vector<Column>& columns, std::size_t row_size,
+                const std::function<void(const void*, std::size_t)>& visit) const {
+  const StoredTable stored = open_table(*this, *impl_->file, table);
+  for (const Column& column : columns) {
+    if (H5Tget_member_index(*stored.type, column.name.c_str()) < 0)
+      reject(fmt::format("its table {} has no column {}", table, column.name));
+  }
+  const Id row_type = row_type_of(columns, row_size);
+  const Id in_file(H5Dget_space(*stored.dataset));
+  const hsize_t slice = std::clamp<hsize_t>(4 * chunk_bytes / row_size, 1, std::max<hsize_t>(stored.rows, 1));
+  std::vector<std::byte> rows(slice * row_size);
+  for (hsize_t first = 0; first < stored.rows; first += slice) {
+    const hsize_t count = std::min(slice, stored.rows - first);
+    H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, &first, nullptr, &count, nullptr);
+    impl_->checked(H5Dread(*stored.dataset, *row_type, *Id(H5Screate_simple(1, &count, nullptr)), *in_file,
+                           H5P_DEFAULT, rows.data()));
+    visit(rows.data(), count);
+  }
+}
+
+const std::string& File::name() const {
+  return impl_->name;
+}
+
+void File::reject(const std::string& problem) const {
+  throw InputError(fmt::format("{} is damaged: {}", name(), problem));
+}
+
+File create_stored(const std::filesystem::path& path, std::string name, const std::string& kind,
+                   std::int64_t version) {
+  File file = File::create(path, std::move(name));
+  file.set_attribute("format", std::string(format_prefix) + kind);
+  file.set_attribute("format_version", version);
+  file.set_attribute("dfsim_version", DFSIM_VERSION);
+  return file;
+}
+
+std::string kind_of(const File& file) {
+  const std::string format = file.text_attribute("format").value_or("");
+  const bool ours = format.starts_with(format_prefix) && file.integer_attribute("format_version");
+  return ours ? format.substr(format_prefix.size()) : "";
+}
+
+File open_stored(const std::filesystem::path& path, const std::string& kind, std::int64_t newest_version) {
+  File file = File::open(path);
+  const std::string found = kind_of(file);
+  if (found != kind) {
+    throw InputError(fmt::format("{} is {}, but not a dfsim {}", path.string(),
+                                 found.empty() ? "an HDF5 file" : "a dfsim " + found, kind));
+  }
+  const std::int64_t version = file.integer_attribute("format_version").value_or(0);
+  if (version > newest_version) {
+    throw InputError(fmt::format("{} is a {} of format {}, and this dfsim reads up to {}; use a newer one",
+                                 path.string(), kind, version, newest_version));
+  }
+  return file;
 }
 
 }  // namespace dfsim::hdf5

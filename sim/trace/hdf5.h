@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,6 +19,8 @@ struct Column {
   std::size_t offset;
   std::size_t text_size = 0;
   std::vector<std::string> choices;  ///< Of a one-byte enum, by value.
+
+  std::size_t size() const;
 };
 
 /// An HDF5 file, with the few things that dfsim stores in one. Failures are RunErrors when writing, and
@@ -42,7 +45,8 @@ class File {
   void write_text(const std::string& name, const std::string& text);
   std::optional<std::string> read_text(const std::string& name) const;
 
-  /// Appends to a chunked, compressed table, which the first call creates.
+  /// Appends to a chunked, compressed table. Every call for one table gives the same columns. Rows reach the
+  /// file when they fill a chunk, or at `close`.
   void append(const std::string& table, const std::vector<Column>& columns, std::size_t row_size,
               const void* rows, std::size_t count);
   template <class Row>
@@ -50,10 +54,33 @@ class File {
     append(table, columns, sizeof(Row), rows.data(), rows.size());
   }
 
+  bool has(const std::string& name) const;
+  std::size_t rows(const std::string& table) const;
+  /// A table's columns of numbers and text, laid out one after the other. Integers are `int64`.
+  std::vector<Column> columns(const std::string& table) const;
+  /// Hands `visit` the given columns of a table, a slice of rows at a time.
+  void read(const std::string& table, const std::vector<Column>& columns, std::size_t row_size,
+            const std::function<void(const void* rows, std::size_t count)>& visit) const;
+
+  const std::string& name() const;
+  /// Throws the InputError for a file whose contents make no sense.
+  [[noreturn]] void reject(const std::string& problem) const;
+
  private:
   struct Impl;
   explicit File(std::unique_ptr<Impl> impl);
   std::unique_ptr<Impl> impl_;
 };
+
+/// Text as a column holds it, without the zeros that fill the column.
+std::string text_of(const void* cell, std::size_t size);
+
+/// Creates a file that says what it is: its `format` is "dfsim <kind>".
+File create_stored(const std::filesystem::path& path, std::string name, const std::string& kind,
+                   std::int64_t version);
+/// The kind of a file that dfsim wrote, such as "trace"; empty for any other file.
+std::string kind_of(const File& file);
+/// Throws an InputError that names the file if it is damaged, foreign, of another kind or of a newer format.
+File open_stored(const std::filesystem::path& path, const std::string& kind, std::int64_t newest_version);
 
 }  // namespace dfsim::hdf5

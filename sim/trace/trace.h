@@ -3,11 +3,12 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/files.h"
 #include "mapping/program/timeline.h"
-#include "sim/trace/hdf5.h"
+#include "sim/trace/tables.h"
 
 namespace dfsim {
 
@@ -34,19 +35,16 @@ class TraceWriter {
               const std::map<std::string, std::string>& inputs = {});
 
  private:
-  std::int32_t name_id(const std::string& name);
-  void add_tasks(const StepPlace& place, const Program& program, const Timeline& timeline);
-  void add_transfers(const StepPlace& place, const Program& program, const Timeline& timeline);
-  void add_packets(const StepPlace& place, const Timeline& timeline, const System& system);
-  void add_resources(const StepPlace& place, const Program& program, const std::vector<PortLoad>& loads);
-  void add_memory(const StepPlace& place, const Program& program, const Timeline& timeline,
-                  const System& system);
-  void add_folds(const StepPlace& place, const Program& program, const Timeline& timeline);
+  class StepWriter;
+  trace::Name name_id(const std::string& name);
 
   OutputFile output_;
   hdf5::File file_;
-  std::map<std::string, std::int32_t> names_;
-  std::int32_t step_ = 0;
+  std::unordered_map<std::string, trace::Name> names_;
+  /// Rows so far, of the tables that `parts` and `calls` point into.
+  struct {
+    Count steps, tasks, transfers, calls, jumps, parts;
+  } written_{};
 };
 
 /// Opens a trace. Throws an InputError that names the file if it is damaged, foreign or of a newer format.

@@ -1,0 +1,85 @@
+#include "sim/trace/chunk.h"
+
+#include <isa-l/igzip_lib.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/errors.h"
+
+namespace dfsim::hdf5 {
+namespace {
+
+constexpr std::size_t side = 16;
+using Line = std::uint8_t __attribute__((vector_size(side)));
+using Square = std::array<Line, side>;
+
+/// Four of these transpose a square.
+Square interleaved(const Square& lines) {
+  Square result;
+#pragma GCC unroll 8
+  for (std::size_t line = 0; line < side / 2; ++line) {
+    const Line upper = lines[line];
+    const Line lower = lines[line + side / 2];
+    result[2 * line] =
+        __builtin_shufflevector(upper, lower, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    result[2 * line + 1] =
+        __builtin_shufflevector(upper, lower, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+  }
+  return result;
+}
+
+/// Writes the first byte of every row, then the second, and so on.
+void shuffle(const std::uint8_t* rows, std::size_t count, std::span<const int> places, std::uint8_t* out) {
+  const std::size_t size = places.size();
+  const std::size_t in_squares = size < side ? 0 : count - count % side;
+  for (std::size_t row = 0; row < in_squares; row += side) {
+    for (std::size_t next = 0; next < size; next += side) {
+      const std::size_t first = std::min(next, size - side);
+      Square square;
+#pragma GCC unroll 16
+      for (std::size_t line = 0; line < side; ++line)
+        std::memcpy(&square[line], rows + (row + line) * size + first, side);
+      square = interleaved(interleaved(interleaved(interleaved(square))));
+#pragma GCC unroll 16
+      for (std::size_t line = 0; line < side; ++line) {
+        const int place = places[first + line];
+        if (place >= 0) std::memcpy(out + place * count + row, &square[line], side);
+      }
+    }
+  }
+  for (std::size_t row = in_squares; row < count; ++row) {
+    for (std::size_t byte = 0; byte < size; ++byte) {
+      if (places[byte] >= 0) out[places[byte] * count + row] = rows[row * size + byte];
+    }
+  }
+}
+
+}  // namespace
+
+std::span<const std::uint8_t> ChunkEncoder::encode(std::span<const std::uint8_t> rows,
+                                                   std::span<const int> places) {
+  const std::size_t count = rows.size() / places.size();
+  shuffled_.resize(count * (places.size() - std::ranges::count(places, -1)));
+  shuffle(rows.data(), count, places, shuffled_.data());
+
+  // What does not shrink is stored, at five bytes for each block of 64 KiB.
+  deflated_.resize(shuffled_.size() + shuffled_.size() / 1024 + 64);
+  workspace_.resize(ISAL_DEF_LVL1_DEFAULT);
+  isal_zstream stream;
+  isal_deflate_stateless_init(&stream);
+  stream.gzip_flag = IGZIP_ZLIB;
+  stream.end_of_stream = 1;
+  stream.level = 1;
+  stream.level_buf = workspace_.data();
+  stream.level_buf_size = workspace_.size();
+  stream.next_in = shuffled_.data();
+  stream.avail_in = shuffled_.size();
+  stream.next_out = deflated_.data();
+  stream.avail_out = deflated_.size();
+  if (isal_deflate_stateless(&stream) != COMP_OK) throw RunError("cannot compress a table");
+  return {deflated_.data(), stream.total_out};
+}
+
+}  // namespace dfsim::hdf5

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "mapping/program/program.h"
+
+namespace dfsim::trace {
+
+/// Who sends a transfer and who receives it. A program names only lanes and queues.
+struct Ends {
+  ResourceId from = none;  ///< Where the sending lane works, if it does.
+  ResourceId to = none;    ///< The same of the first receiving lane.
+  Count chips = 0;         ///< From the sending lane to the receiving one, within a copy.
+  Count shift = 0;         ///< Copies along `axis`.
+  CopyAxis axis;
+
+  Count to_chip(Count chip) const;
+};
+
+/// By transfer.
+std::vector<Ends> ends_of_transfers(const Program& program);
+
+}  // namespace dfsim::trace

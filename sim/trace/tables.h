@@ -1,0 +1,118 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "mapping/program/ticks.h"
+#include "sim/trace/hdf5.h"
+
+/// The rows of a trace's tables, which docs/trace.md describes.
+namespace dfsim::trace {
+
+/// A row of `names`. The first is the empty text.
+enum class Name : std::int32_t { empty };
+/// A row of `steps`.
+enum class StepIndex : std::int32_t {};
+
+/// What a column's values must be for a reader to trust them.
+enum class Holds : std::uint8_t { anything, name, step, cause, amount };
+
+struct Layout {
+  const char* table;
+  std::vector<hdf5::Column> columns;
+  std::vector<Holds> holds;
+};
+
+struct StepRow {
+  Name name;
+  double start_s, time_s, repeats;
+  Count rounds;
+  static const Layout& layout();
+};
+
+struct TaskRow {
+  StepIndex step;
+  Name name, kind, resource;
+  std::int32_t chip, pes;
+  Cause cause;
+  double start_s, duration_s, repeats, copies, flops, bytes, off_chip_bytes;
+  static const Layout& layout();
+};
+
+struct TransferRow {
+  StepIndex step;
+  Name name, resource, from, to;
+  std::int32_t chip, to_chip;
+  Cause cause;
+  double start_s, duration_s, repeats, copies, bytes;
+  static const Layout& layout();
+};
+
+struct PacketRow {
+  std::int32_t from_x, from_y, to_x, to_y;
+  double start_s, duration_s;
+  static const Layout& layout();
+};
+
+struct ResourceRow {
+  StepIndex step;
+  Name name, tier;
+  std::int32_t chip, port;
+  Cause cause;
+  double busy_s, waited_s, bytes;
+  static const Layout& layout();
+};
+
+struct PlacementRow {
+  StepIndex step;
+  Name resource, section;
+  std::int32_t section_id, chip;
+  Count x, y, width, height, memory_units;
+  double busy_s;
+  static const Layout& layout();
+};
+
+struct LinkRow {
+  StepIndex step;
+  Name resource;
+  std::int32_t chip, from_x, from_y, to_x, to_y;
+  double busy_s, bytes;
+  static const Layout& layout();
+};
+
+struct MemoryRow {
+  StepIndex step;
+  Name tier;
+  std::int32_t chip;
+  double time_s, bytes, capacity_bytes;
+  static const Layout& layout();
+};
+
+struct PartRow {
+  StepIndex step;
+  Name routine;
+  std::int32_t chip;
+  double start_s, repeats;
+  Count first_task, first_transfer, first_call, first_jump;
+  static const Layout& layout();
+};
+
+struct CallRow {
+  StepIndex step;
+  Name routine;
+  std::int32_t chip, part;
+  Cause cause;
+  double start_s, duration_s, repeats, copies;
+  static const Layout& layout();
+};
+
+struct JumpRow {
+  StepIndex step;
+  Name routine;
+  std::int32_t chip;
+  double start_s, period_s;
+  Count periods;
+  static const Layout& layout();
+};
+
+}  // namespace dfsim::trace

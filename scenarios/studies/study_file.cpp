@@ -6,16 +6,20 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/errors.h"
-
 namespace dfsim {
 namespace {
 
 constexpr std::int64_t study_format = 1;
-constexpr std::size_t bytes_at_a_time = 1 << 20;
 
-std::string format_of(Study study) {
-  return fmt::format("dfsim {}", name_of(study));
+Cell cell_at(const char* row, const hdf5::Column& column) {
+  const char* start = row + column.offset;
+  if (column.type == hdf5::Column::Type::text) {
+    std::string text = hdf5::text_of(start, column.text_size);
+    return text.empty() ? Cell() : Cell(std::move(text));
+  }
+  double number = 0;
+  std::memcpy(&number, start, sizeof number);
+  return std::isnan(number) ? Cell() : Cell(number);
 }
 
 }  // namespace
@@ -28,21 +32,20 @@ std::string to_text(const Cell& cell) {
 
 StudyWriter::StudyWriter(const OutputFile& output, Study study, const std::string& about,
                          const std::vector<StudyColumn>& columns)
-    : file_(hdf5::File::create(output.temporary(), output.target().string())) {
-  file_.set_attribute("format", format_of(study));
-  file_.set_attribute("format_version", study_format);
-  file_.set_attribute("dfsim_version", DFSIM_VERSION);
+    : file_(hdf5::create_stored(output.temporary(), output.target().string(), std::string(name_of(study)),
+                                study_format)) {
   file_.write_text("about", about);
   for (const auto& [name, width] : columns) {
     columns_.push_back(
         {name, width == 0 ? hdf5::Column::Type::real : hdf5::Column::Type::text, row_size_, width});
     row_size_ += width == 0 ? sizeof(double) : width;
   }
+  file_.append("rows", columns_, row_size_, nullptr, 0);
 }
 
 void StudyWriter::add(const Row& row) {
-  pending_.resize(pending_.size() + row_size_);
-  char* const start = &pending_[pending_.size() - row_size_];
+  std::vector<char> bytes(row_size_);
+  char* const start = bytes.data();
   for (std::size_t index = 0; index < columns_.size(); ++index) {
     const hdf5::Column& column = columns_[index];
     if (column.type == hdf5::Column::Type::text) {
@@ -53,16 +56,10 @@ void StudyWriter::add(const Row& row) {
       std::memcpy(start + column.offset, &number, sizeof number);
     }
   }
-  if (pending_.size() >= bytes_at_a_time) flush();
-}
-
-void StudyWriter::flush() {
-  file_.append("rows", columns_, row_size_, pending_.data(), pending_.size() / row_size_);
-  pending_.clear();
+  file_.append("rows", columns_, row_size_, start, 1);
 }
 
 void StudyWriter::finish() {
-  flush();
   file_.close();
 }
 
@@ -82,6 +79,35 @@ void write_study(OutputFile& output, const StudyTable& table) {
   for (const Row& row : table.rows) writer.add(row);
   writer.finish();
   output.commit();
+}
+
+std::optional<Study> study_of(std::string_view kind) {
+  constexpr auto kinds = names(Study{});
+  const auto* found = std::ranges::find(kinds, kind);
+  return found == kinds.end() ? std::nullopt : std::optional(static_cast<Study>(found - kinds.begin()));
+}
+
+StudyTable read_study(const std::filesystem::path& path, Study study) {
+  const hdf5::File file = hdf5::open_stored(path, std::string(name_of(study)), study_format);
+  const std::optional<std::string> about = file.read_text("about");
+  if (!about || !file.has("rows")) file.reject("it lacks `about` or `rows`");
+  StudyTable table{study, *about};
+  std::vector<hdf5::Column> columns = file.columns("rows");
+  std::size_t row_size = 0;
+  for (hdf5::Column& column : columns) {
+    if (column.type != hdf5::Column::Type::text) column.type = hdf5::Column::Type::real;
+    column.offset = row_size;
+    row_size += column.size();
+    table.columns.push_back(column.name);
+  }
+  file.read("rows", columns, row_size, [&](const void* rows, std::size_t count) {
+    for (std::size_t index = 0; index < count; ++index) {
+      Row& row = table.rows.emplace_back();
+      for (const hdf5::Column& column : columns)
+        row.push_back(cell_at(static_cast<const char*>(rows) + index * row_size, column));
+    }
+  });
+  return table;
 }
 
 }  // namespace dfsim

@@ -26,7 +26,7 @@ struct StudyColumn {
   std::size_t width = 0;  ///< The bytes of its longest text; zero for a column of numbers.
 };
 
-/// Writes a study's table as HDF5, some rows at a time. docs/studies.md gives the layout.
+/// Writes a study's table as HDF5, a row at a time. docs/studies.md gives the layout.
 class StudyWriter {
  public:
   /// `about` is a JSON object: what a reader needs beside the rows.
@@ -39,12 +39,9 @@ class StudyWriter {
   void finish();
 
  private:
-  void flush();
-
   hdf5::File file_;
   std::vector<hdf5::Column> columns_;
   std::size_t row_size_ = 0;
-  std::vector<char> pending_;
 };
 
 /// A study's table, whole.
@@ -57,6 +54,11 @@ struct StudyTable {
 
 /// Writes the table, and commits the output. A column that holds any text is one of texts.
 void write_study(OutputFile& output, const StudyTable& table);
+
+/// The study whose files have this `hdf5::kind_of`, if there is one.
+std::optional<Study> study_of(std::string_view kind);
+/// Throws an InputError that names the file if it is damaged, foreign or of a newer format.
+StudyTable read_study(const std::filesystem::path& path, Study study);
 
 /// The shortest digits that read back as the number; nothing for an absent cell.
 std::string to_text(const Cell& cell);

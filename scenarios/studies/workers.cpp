@@ -1,52 +1,140 @@
 #include "scenarios/studies/workers.h"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <cmath>
 #include <csignal>
-#include <cstdio>
-#include <memory>
+#include <set>
+#include <utility>
 
 #include "base/errors.h"
+#include "base/text.h"
 
 namespace dfsim {
 namespace {
 
-using Counter = std::atomic<std::size_t>;
+constexpr std::size_t most_workers = 1024;
+constexpr std::size_t no_task = -1;
 
-struct Worker {
-  pid_t process;
-  std::unique_ptr<FILE, int (*)(FILE*)> answers;  ///< Pairs of a Header and its text.
+/// What all processes see.
+struct Board {
+  std::atomic<std::size_t> next;
+  std::array<std::atomic<std::size_t>, most_workers> running;
 };
 
+/// It precedes each text on a worker's socket.
 struct Header {
   std::size_t index;
   std::size_t size;
 };
 
-[[noreturn]] void work(Counter& next, std::size_t count, FILE* answers,
-                       const std::function<std::string(std::size_t)>& task) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  bool written = true;
-  try {
-    for (std::size_t index = next++; index < count && written; index = next++) {
-      const std::string text = task(index);
-      const Header header{index, text.size()};
-      written = std::fwrite(&header, sizeof header, 1, answers) == 1 &&
-                std::fwrite(text.data(), 1, text.size(), answers) == text.size();
-    }
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "dfsim: {}\n", error.what());
-    written = false;
-  }
-  // The parent's exit handlers and buffers are not the worker's to run.
-  _exit(written && std::fflush(answers) == 0 ? 0 : 1);
+bool read_whole(int socket, void* into, std::size_t size) {
+  return size == 0 || recv(socket, into, size, MSG_WAITALL) == static_cast<ssize_t>(size);
 }
+
+class Pool {
+ public:
+  Pool(std::size_t count, std::size_t workers, const WorkerTask& task)
+      : count_(count), task_(task), processes_(workers, -1), sockets_(workers, {.fd = -1, .events = POLLIN}) {
+    void* shared = mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) throw RunError("cannot share memory with worker processes");
+    board_ = new (shared) Board{workers};
+  }
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool() {
+    for (std::size_t worker = 0; worker < processes_.size(); ++worker) stop(worker);
+    munmap(board_, sizeof(Board));
+  }
+
+  template <class Receive>
+  void run(const Receive& receive) {
+    for (std::size_t worker = 0; worker < processes_.size(); ++worker) start(worker, worker);
+    std::vector<bool> answered(count_);
+    std::set<std::size_t> retried;
+    while (std::ranges::any_of(processes_, [](pid_t process) { return process > 0; })) {
+      if (poll(sockets_.data(), sockets_.size(), -1) <= 0) continue;
+      for (std::size_t worker = 0; worker < sockets_.size(); ++worker) {
+        if (sockets_[worker].revents == 0) continue;
+        Header header{};
+        const bool announced = read_whole(sockets_[worker].fd, &header, sizeof header);
+        std::string text(announced ? header.size : 0, '\0');
+        if (announced && read_whole(sockets_[worker].fd, text.data(), text.size())) {
+          answered[header.index] = true;
+          receive(header.index, std::move(text));
+          continue;
+        }
+        stop(worker);
+        const std::size_t lost = board_->running.at(worker);
+        if (lost == no_task) continue;
+        const bool again = !answered[lost] && retried.insert(lost).second;
+        if (!again && !answered[lost]) {
+          answered[lost] = true;
+          receive(lost, std::nullopt);
+        }
+        start(worker, again ? lost : board_->next++);
+      }
+    }
+    if (std::ranges::count(answered, false) > 0) throw RunError("a worker process was killed");
+  }
+
+ private:
+  void start(std::size_t worker, std::size_t first) {
+    if (first >= count_) return;
+    board_->running.at(worker) = first;
+    std::array<int, 2> ends{};
+    const pid_t parent = getpid();
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0 || (processes_[worker] = fork()) < 0)
+      throw RunError("cannot start a worker process; try fewer with -j");
+    if (processes_[worker] == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      // The parent's exit handlers and buffers are not the worker's to run.
+      _exit(getppid() == parent && work(worker, ends[1], first) ? 0 : 1);
+    }
+    close(ends[1]);
+    sockets_[worker].fd = ends[0];
+  }
+
+  bool work(std::size_t worker, int socket, std::size_t first) const {
+    try {
+      for (std::size_t index = first; index < count_; index = board_->next++) {
+        board_->running.at(worker) = index;
+        std::string text = task_(index);
+        const Header header{index, text.size()};
+        text.insert(0, reinterpret_cast<const char*>(&header), sizeof header);
+        if (write(socket, text.data(), text.size()) != std::ssize(text)) return false;
+      }
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "dfsim: {}\n", error.what());
+      return false;
+    }
+    board_->running.at(worker) = no_task;
+    return true;
+  }
+
+  void stop(std::size_t worker) {
+    if (processes_[worker] <= 0) return;
+    kill(processes_[worker], SIGKILL);
+    waitpid(std::exchange(processes_[worker], -1), nullptr, 0);
+    close(std::exchange(sockets_[worker].fd, -1));
+  }
+
+  std::size_t count_;
+  const WorkerTask& task_;
+  Board* board_;
+  std::vector<pid_t> processes_;
+  std::vector<pollfd> sockets_;
+};
 
 }  // namespace
 
@@ -55,42 +143,50 @@ int available_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-std::vector<std::string> map_in_workers(std::size_t count, int workers,
-                                        const std::function<std::string(std::size_t)>& task) {
+void stream_from_workers(std::size_t count, int workers, const WorkerTask& task,
+                         const std::function<void(std::size_t, std::optional<std::string>)>& receive) {
+  Pool(count, std::min({count, static_cast<std::size_t>(std::max(workers, 1)), most_workers}), task)
+      .run(receive);
+}
+
+std::vector<std::string> map_in_workers(std::size_t count, int workers, const WorkerTask& task) {
   std::vector<std::string> texts(count);
   if (workers <= 1 || count <= 1) {
     for (std::size_t index = 0; index < count; ++index) texts[index] = task(index);
     return texts;
   }
-  void* shared = mmap(nullptr, sizeof(Counter), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (shared == MAP_FAILED) throw RunError("cannot share memory with worker processes");
-  const std::shared_ptr<Counter> next(new (shared) Counter(0),
-                                      [](Counter* counter) { munmap(counter, sizeof(Counter)); });
-
-  std::vector<Worker> started;
-  while (started.size() < std::min<std::size_t>(workers, count)) {
-    Worker worker{-1, {fdopen(memfd_create("dfsim answers", 0), "w+"), std::fclose}};
-    if (worker.answers) worker.process = fork();
-    if (worker.process == 0) work(*next, count, worker.answers.get(), task);
-    if (worker.process < 0) break;
-    started.push_back(std::move(worker));
-  }
-  bool complete = !started.empty();
-  for (const Worker& worker : started) {
-    int status = 0;
-    complete = waitpid(worker.process, &status, 0) == worker.process && status == 0 && complete;
-    std::rewind(worker.answers.get());
-    for (Header header{}; complete && std::fread(&header, sizeof header, 1, worker.answers.get()) == 1;) {
-      texts[header.index].resize(header.size);
-      complete = std::fread(texts[header.index].data(), 1, header.size, worker.answers.get()) == header.size;
-    }
-  }
-  if (!complete) throw RunError("a worker process failed");
+  stream_from_workers(count, workers, task, [&](std::size_t index, std::optional<std::string> text) {
+    if (!text) throw RunError("a worker process failed");
+    texts[index] = std::move(*text);
+  });
   return texts;
 }
 
 void show_progress(const std::string& text) {
   if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\x1b[K{}", text);
+}
+
+ProgressBar::ProgressBar(std::string noun, std::size_t total, std::size_t done)
+    : noun_(std::move(noun)),
+      total_(total),
+      done_before_(done),
+      done_(done),
+      on_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+void ProgressBar::advance() {
+  using namespace std::chrono_literals;
+  constexpr std::size_t width = 30;
+  ++done_;
+  const Clock::time_point now = Clock::now();
+  if (now - shown_ < (on_terminal_ ? 100ms : 10s)) return;
+  shown_ = now;
+  const double each = std::chrono::duration<double>(now - start_).count() / real(done_ - done_before_);
+  const Count left = std::llround(each * real(total_ - done_));
+  const std::string text = fmt::format("[{:{}}] {} of {} {}s, {}:{:02}:{:02} left",
+                                       std::string(width * done_ / total_, '#'), width, with_commas(done_),
+                                       with_commas(total_), noun_, left / 3600, left / 60 % 60, left % 60);
+  if (on_terminal_) return show_progress(text);
+  fmt::print(stderr, "{}\n", text);
 }
 
 }  // namespace dfsim

@@ -9,8 +9,6 @@
 namespace dfsim {
 namespace {
 
-constexpr std::int64_t study_format = 1;
-
 Cell cell_at(const char* row, const hdf5::Column& column) {
   const char* start = row + column.offset;
   if (column.type == hdf5::Column::Type::text) {

@@ -12,6 +12,8 @@
 
 namespace dfsim {
 
+constexpr std::int64_t study_format = 1;
+
 enum class Study : std::uint8_t { sweep, bench, validation };
 constexpr auto names(Study /*tag*/) {
   return name_list("sweep", "bench", "validation");

@@ -15,12 +15,12 @@ pe:
       bf16: {value: 2048 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: 312 TFLOP/s"}
       int8: {value: 4096 FLOP/cycle, estimate: [2048 FLOP/cycle, 4096 FLOP/cycle], note: twice the 16-bit rate}
     tile: {value: 64x32x128, estimate: [16x16x16, 256x64x128], note: the smallest thread block of an efficient GEMM}
-    efficiency: {value: 0.9, estimate: [0.6, 1]}
+    efficiency: {value: 0.9161, fitted: [0.6, 1]}
     attention_efficiency: {value: 0.7, estimate: [0.3, 1]}
   vector:
     rate:
       fp32: {value: 128 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: 19.5 TFLOP/s"}
-    efficiency: {value: 0.3, estimate: [0.02, 1]}
+    efficiency: {value: 0.07260, fitted: [0.02, 1]}
 noc:
   topology: crossbar
   link_bandwidth: {value: 64 B/cycle, estimate: [32 B/cycle, 64 B/cycle], note: an SM's port to the L2}
@@ -30,8 +30,8 @@ memory:
     capacity: {value: 80 GiB, source: calculon-ai/calculon system files}
     bandwidth: {value: 2.048 TB/s, source: calculon-ai/calculon system files}
     latency: {value: 400 ns, estimate: [200 ns, 800 ns]}
-    efficiency: {value: 0.85, estimate: [0.6, 1]}
-    cache_efficiency: {value: 0.65, estimate: [0.3, 1], note: a paged cache}
+    efficiency: {value: 0.8853, fitted: [0.6, 1]}
+    cache_efficiency: {value: 0.6121, fitted: [0.3, 1], note: a paged cache}
     energy: {value: 32 pJ, estimate: [25 pJ, 60 pJ]}
 network:
   node:
@@ -39,22 +39,22 @@ network:
     topology: switch
     bandwidth: {value: 300 GB/s, source: "calculon-ai/calculon system files: 12 links of 25 GB/s"}
     latency: {value: 1 us, estimate: [0.5 us, 5 us]}
-    efficiency: {value: 0.7, estimate: [0.3, 1]}
+    efficiency: {value: 0.4865, fitted: [0.3, 1]}
     energy: {value: 80 pJ, estimate: [30 pJ, 150 pJ]}
   cluster:
     topology: switch
     bandwidth: {value: 25 GB/s, source: calculon-ai/calculon system files}
     latency: {value: 5 us, estimate: [2 us, 20 us]}
-    efficiency: {value: 0.9, estimate: [0.3, 1]}
+    efficiency: {value: 0.4660, fitted: [0.3, 1]}
     energy: {value: 200 pJ, estimate: [100 pJ, 500 pJ]}
 host:
   bandwidth: {value: 25 GB/s, estimate: [16 GB/s, 31.5 GB/s], note: PCIe 4 x16}
-  dispatch: {value: 20 us, estimate: [3 us, 50 us], note: a call through PyTorch that waits for its result}
+  dispatch: {value: 18.33 us, fitted: [3 us, 50 us], note: a call through PyTorch that waits for its result}
 overhead:
-  kernel: {value: 9000 cycles, estimate: [1000 cycles, 25000 cycles], note: "its launch, ramp and tail"}
-  collective: {value: 8 us, estimate: [0 us, 50 us]}
-  step: {value: 0.5 ms, estimate: [0 ms, 5 ms], note: scheduling}
-  sample: {value: 22 us, estimate: [2 us, 100 us]}
+  kernel: {value: 13176 cycles, fitted: [1000 cycles, 25000 cycles], note: "its launch, ramp and tail"}
+  collective: {value: 1.926 us, fitted: [0 us, 50 us]}
+  step: {value: 0.5 ms, estimate: [0.05 ms, 5 ms], note: scheduling}
+  sample: {value: 21.67 us, fitted: [2 us, 100 us]}
 compiler:
   precision: bf16
 power:

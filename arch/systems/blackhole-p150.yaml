@@ -6,21 +6,21 @@ pe:
   grid: {value: 14x10, source: Tenstorrent Blackhole specifications}
   memory: {value: 1572864 B, source: tt-metal SoC descriptors}
   matrix:
-    efficiency: {value: 0.86, estimate: [0.6, 1], note: host time is 7 to 22% above the profiler's cycles}
-    tile_overhead: {value: 2 cycles, estimate: [0 cycles, 16 cycles]}
-    operand_load: {value: 46 B/cycle, estimate: [16 B/cycle, 128 B/cycle], note: an unpacker}
+    efficiency: {value: 0.8925, fitted: [0.6, 1], note: host time is 7 to 22% above the profiler's cycles}
+    tile_overhead: {value: 2.481 cycles, fitted: [0 cycles, 16 cycles]}
+    operand_load: {value: 51.48 B/cycle, fitted: [16 B/cycle, 128 B/cycle], note: an unpacker}
 noc:
   link_bandwidth: {value: 64 B/cycle, source: tt-isa-documentation}
   header: {value: 64 B, source: "tt-isa-documentation: one header flit"}
   packet_interval: {value: 21 cycles, source: "tt-npe's device model: 128 B move at 6 B a cycle"}
-  issue_time: {value: 50 cycles, estimate: [10 cycles, 200 cycles], note: a RISC-V core works out each address}
+  issue_time: {value: 67.02 cycles, fitted: [10 cycles, 200 cycles], note: a RISC-V core works out each address}
   other_columns: {value: [0, 8, 9], source: "tt-metal SoC descriptors: 17 x 12 routers"}
   other_rows: {value: [0, 1], source: "tt-metal SoC descriptors: 17 x 12 routers"}
 memory:
   dram:
     capacity: {value: 32 GiB, source: Tenstorrent Blackhole specifications}
     bandwidth: {value: 512 GB/s, source: Tenstorrent Blackhole specifications}
-    efficiency: {value: 0.9, estimate: [0.4, 1]}
+    efficiency: {value: 0.8444, fitted: [0.4, 1]}
     controllers:
       value: [0x1, 0x3, 0x6, 0x9, 9x2, 9x4, 9x7, 9x10]
       source: "tt-isa-documentation: 8 channels in two columns; the rows are assumed"
@@ -30,7 +30,7 @@ network:
 host:
   bandwidth: {value: 48 GB/s, estimate: [16 GB/s, 63 GB/s], note: PCIe 5 x16}
 overhead:
-  kernel: {value: 8 us, estimate: [1 us, 20 us]}
+  kernel: {value: 4.038 us, fitted: [1 us, 20 us]}
 power:
   idle: {value: 70 W, estimate: [25 W, 150 W], note: the board draws at most 300 W}
   flop: {value: 0.6 pJ, estimate: [0.2 pJ, 1.5 pJ]}

@@ -14,8 +14,8 @@ pe:
       fp16: {value: 128 FLOP/cycle, source: "IPU Programmer's Guide, ch. 2"}
     tile: {value: 1x16x16, estimate: [1x8x8, 1x16x16], note: the weights that the matrix unit holds}
     wide_accumulate: {value: 0.7, estimate: [0.5, 1], note: fp32 partial sums halve the output channels of a pass}
-    efficiency: {value: 0.6, estimate: [0.25, 1]}
-    attention_efficiency: {value: 0.4, estimate: [0.05, 1]}
+    efficiency: {value: 0.8, estimate: [0.6, 1], note: exchanges and barriers are played apart}
+    attention_efficiency: {value: 0.1478, fitted: [0.05, 1]}
   vector:
     rate:
       fp32: {value: 4 FLOP/cycle, estimate: [2 FLOP/cycle, 4 FLOP/cycle]}
@@ -54,7 +54,7 @@ host:
   bandwidth: {value: 3.125 GB/s, source: "Bow-2000 datasheet: 100 GbE for four IPUs"}
 overhead:
   kernel: {value: 67 ns, source: "arXiv:1912.03413: a loaded exchange of 165 ns less its wire time"}
-  step: {value: 100 ms, estimate: [1 ms, 500 ms], note: "the host's call for each optimiser step"}
+  step: {value: 139.8 ms, fitted: [1 ms, 500 ms], note: "the host's call for each optimiser step"}
 compiler:
   strategy: pipeline
   precision: fp16

@@ -22,10 +22,10 @@ pe:
       fp16: {value: 4, source: "Tenstorrent specifications: the peak rates by format"}
       bfp8: {value: 2, source: "Tenstorrent specifications: the peak rates by format"}
     tile: {value: 32x32x32, source: tt-metal GEMM_FLOPS report}
-    efficiency: {value: 0.82, estimate: [0.6, 1], note: host time is 7 to 22% above the profiler's cycles}
-    attention_efficiency: {value: 0.6, estimate: [0.2, 1]}
-    tile_overhead: {value: 1.5 cycles, estimate: [0 cycles, 16 cycles]}
-    operand_load: {value: 39 B/cycle, estimate: [16 B/cycle, 128 B/cycle], note: an unpacker}
+    efficiency: {value: 0.8900, fitted: [0.6, 1], note: host time is 7 to 22% above the profiler's cycles}
+    attention_efficiency: {value: 0.3328, fitted: [0.2, 1]}
+    tile_overhead: {value: 2.458 cycles, fitted: [0 cycles, 16 cycles]}
+    operand_load: {value: 42.34 B/cycle, fitted: [16 B/cycle, 128 B/cycle], note: an unpacker}
   vector:
     rate:
       fp32: {value: 64 FLOP/cycle, source: "tt-isa-documentation: 32 lanes"}
@@ -37,16 +37,16 @@ noc:
   ramp_latency: {value: 5 cycles, source: tt-isa-documentation}
   header: {value: 32 B, source: "tt-isa-documentation: one header flit"}
   packet_interval: {value: 23 cycles, source: "tt-npe's device model: 128 B move at 5.5 B a cycle"}
-  read_latency: {value: 100 cycles, estimate: [0 cycles, 400 cycles]}
-  issue_time: {value: 60 cycles, estimate: [10 cycles, 200 cycles], note: a RISC-V core works out each address}
+  read_latency: {value: 318.3 cycles, fitted: [50 cycles, 800 cycles], note: one figure for reads from L1 and from DRAM}
+  issue_time: {value: 73.93 cycles, fitted: [10 cycles, 200 cycles], note: a RISC-V core works out each address}
   other_columns: {value: [0, 5], source: tt-metal SoC descriptors}
   other_rows: {value: [0, 6, 11], source: "tt-metal SoC descriptors; which row is harvested varies"}
 memory:
   dram:
     capacity: {value: 12 GiB, source: Tenstorrent Wormhole specifications}
     bandwidth: {value: 288 GB/s, source: Tenstorrent Wormhole specifications}
-    latency: {value: 100 ns, estimate: [0 ns, 400 ns]}
-    efficiency: {value: 0.9, estimate: [0.6, 1], note: "well-placed readers get 265 GB/s, tt-isa-documentation"}
+    efficiency: {value: 0.9524, fitted: [0.6, 1], note: "well-placed readers get 265 GB/s, tt-isa-documentation"}
+    cache_efficiency: {value: 0.8203, fitted: [0.3, 1], note: a paged cache}
     controllers:
       value: [0x11, 0x1, 0x5, 0x7, 5x1, 5x11, 5x2, 5x9, 5x8, 5x3, 5x5, 5x7]
       source: the routers that tt-npe's DRAM traces read from
@@ -56,19 +56,19 @@ network:
     topology: ring
     bandwidth: {value: 25 GB/s, source: "tt-metal Ethernet guide: two links of 100 Gb/s between neighbours"}
     latency: {value: 650 ns, source: "tt-metal Ethernet guide: a ring hop"}
-    efficiency: {value: 0.6, estimate: [0.2, 1]}
+    efficiency: {value: 0.3641, fitted: [0.2, 1]}
     energy: {value: 80 pJ, estimate: [30 pJ, 200 pJ]}
 host:
   bandwidth: {value: 24 GB/s, estimate: [8 GB/s, 31.5 GB/s], note: PCIe 4 x16}
-  dispatch: {value: 100 us, estimate: [10 us, 400 us]}
+  dispatch: {value: 123.8 us, fitted: [10 us, 400 us]}
   runs_ahead: true
   compile_tiling: {value: 296 ms, estimate: [100 ms, 1 s], note: as measured on Grayskull}
   compile_kernel: {value: 620 ms, estimate: [200 ms, 2 s], note: as measured on Grayskull}
 overhead:
-  kernel: {value: 6 us, estimate: [1 us, 20 us]}
-  collective: {value: 100 us, estimate: [5 us, 400 us]}
-  step: {value: 8 ms, estimate: [0 ms, 20 ms], note: reading the logits back}
-  sample: {value: 80 us, estimate: [10 us, 500 us], note: on the host}
+  kernel: {value: 5.082 us, fitted: [1 us, 20 us]}
+  collective: {value: 20 us, estimate: [2 us, 200 us]}
+  step: {value: 9.460 ms, fitted: [0 ms, 20 ms], note: reading the logits back}
+  sample: {value: 20 us, estimate: [2 us, 200 us], note: on the host}
 compiler:
   strategy: tiled
   precision: bf16

@@ -193,11 +193,11 @@ void Machine::overhead(Lane& lane, const std::string& name, Seconds time, Cause 
   if (!time) return;
   const auto [task, is_new] = overheads_.try_emplace(name);
   if (is_new) {
-    task->second = program().add(
-        Task{.name = name,
-             .kind = "overhead",
-             .resource = resource({.name = cause == Cause::host ? "host" : "sequencer", .cause = cause}),
-             .time = TimeByCause::of(cause, to_ticks(time))});
+    task->second = program().add(Task{
+        .name = name,
+        .kind = "overhead",
+        .resource = resource(replica_share({.cause = cause}, cause == Cause::host ? "host" : "sequencer")),
+        .time = TimeByCause::of(cause, to_ticks(time))});
   }
   lane.work(task->second);
 }
@@ -282,10 +282,8 @@ Route Machine::memory_route(TierId tier, Bytes bytes, bool writes) {
 
 Route Machine::host_route(const std::string& name, Bytes bytes, bool to_host) {
   const Host& host = system().host;
-  const ResourceId link = resource({.name = to_host ? "link to the host" : "link from the host",
-                                    .cause = Cause::host,
-                                    .bandwidth = host.bandwidth,
-                                    .peak = host.bandwidth});
+  const Resource whole{.cause = Cause::host, .bandwidth = host.bandwidth, .peak = host.bandwidth};
+  const ResourceId link = resource(replica_share(whole, to_host ? "link to the host" : "link from the host"));
   Route route(program(), name, bytes);
   route.cross({.resource = link}, host.latency);
   return route;

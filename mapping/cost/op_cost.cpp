@@ -82,9 +82,10 @@ OpCost CostModel::partition(const Product& shape, Count pes, Count k_ways, bool 
 
   const double moving = rows >= m && shape.right_is_stored ? 0 : right;
   const double reduced = k_ways > 1 ? sums : 0;
-  // On a grid the left operand runs along rows, and the right one and the sums along columns.
+  // All that a PE receives comes down its ramp; with two NoCs, each operand has one.
   const bool one_port = noc.topology == NocTopology::crossbar;
-  const double busiest = one_port ? left + moving + reduced : std::max(left, moving + reduced);
+  const double busiest =
+      noc.topology == NocTopology::dual_torus ? std::max(left, moving + reduced) : left + moving + reduced;
   cost.noc = Seconds(busiest / (noc.link_bandwidth.real() * noc.efficiency));
   const double exchanges = k_ways > 1 ? 2 : 1;
   cost.latency = noc.hop_latency * (one_port ? exchanges : system_->hops_across(used)) +

@@ -135,9 +135,8 @@ Calibration calibrate(std::vector<Measurement> measurements, const CalibrationOp
   figures.reserve(chosen.size());
   for (const std::size_t index : chosen) figures.push_back(offered[index]);
   runs.set_figures(figures);
-  const Vector start = positions_of(figures);
-  const Vector centre = options.afresh ? Vector(start.size(), 0.5) : start;
-  const Vector best = fit(runs, start, centre);
+  const Vector centre = options.afresh ? Vector(figures.size(), 0.5) : positions_of(figures);
+  const Vector best = fit(runs, centre);
 
   const std::vector<std::vector<std::size_t>> folds = configurations_of(runs.rows());
   result.configurations = folds.size();

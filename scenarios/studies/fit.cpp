@@ -63,10 +63,10 @@ Vector scan(TrialRuns& runs, Vector best, const std::vector<std::size_t>& held =
 
 }  // namespace
 
-Vector fit(TrialRuns& runs, const Vector& start, const Vector& centre) {
+Vector fit(TrialRuns& runs, const Vector& centre) {
   const Residuals residuals{[&](const Vector& positions) { return runs.at(positions); },
                             [&](const Vector& positions) { return runs.slopes(positions); }};
-  Vector best = start;
+  Vector best = centre;
   for (int round = 0; round < 4; ++round) {
     const Vector scanned = scan(runs, best);
     if (round > 0 && scanned == best) break;

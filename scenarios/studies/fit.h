@@ -4,8 +4,8 @@
 
 namespace dfsim {
 
-/// The positions of the figures that explain the rows best. What the rows leave open ends at `centre`.
-Vector fit(TrialRuns& runs, const Vector& start, const Vector& centre);
+/// The positions of the figures that explain the rows best. What the rows leave open stays at `centre`.
+Vector fit(TrialRuns& runs, const Vector& centre);
 
 /// Each row's residual with the figures fitted again without its fold. The refit is made on the residuals'
 /// tangent plane at `fitted`, and the held-out rows are then simulated with its figures.

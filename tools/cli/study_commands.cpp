@@ -9,6 +9,7 @@
 #include "base/yaml.h"
 #include "scenarios/result_json.h"
 #include "scenarios/studies/calibrate.h"
+#include "scenarios/studies/study_file.h"
 #include "scenarios/studies/validate.h"
 #include "tools/cli/commands.h"
 
@@ -65,6 +66,26 @@ Json labels_of(const Measurement& row) {
   return json;
 }
 
+void write_validation(OutputFile& output, const std::vector<Measurement>& measurements, Json json) {
+  StudyTable table{.study = Study::validation,
+                   .columns = {"id", "group", "grade", "metric", "measured", "simulated", "error", "verdict",
+                               "reason", "source"}};
+  for (std::size_t index = 0; index < measurements.size(); ++index) {
+    Json& row = json["rows"][index];
+    row["source"] = measurements[index].source;
+    Row& cells = table.rows.emplace_back();
+    for (const std::string& column : table.columns) {
+      const Json& cell = row[column];
+      cells.push_back(cell.is_string()   ? Cell(cell.get<std::string>())
+                      : cell.is_number() ? Cell(cell.get<double>())
+                                         : Cell());
+    }
+  }
+  json.erase("rows");
+  table.about = to_text(json);
+  write_study(output, table);
+}
+
 void print_figures(const Calibration& calibration) {
   fmt::print("{:36}{:16}{:16}{}\n", "figure", "before", "after", "range");
   for (const Calibration::Figure& figure : calibration.figures) {
@@ -78,8 +99,10 @@ void print_figures(const Calibration& calibration) {
 
 Status validate_command(const StudyArguments& arguments) {
   const std::vector<Measurement> measurements = measurements_of(arguments.inputs);
-  const std::vector<Comparison> comparisons =
-      compare_all(measurements, arguments.tolerance.value_or(default_tolerance), arguments.workers);
+  std::optional<OutputFile> output;
+  if (!arguments.output.empty()) output.emplace(arguments.output);
+  const double tolerance = arguments.tolerance.value_or(default_tolerance);
+  const std::vector<Comparison> comparisons = compare_all(measurements, tolerance, arguments.workers);
   Json rows = Json::array();
   bool all_agree = true;
   if (!arguments.json)
@@ -112,7 +135,9 @@ Status validate_command(const StudyArguments& arguments) {
   }
   const Json json{{"rows", rows},
                   {"groups", summaries(scored, "group", "error")},
-                  {"grades", summaries(rows, "grade", "error")}};
+                  {"grades", summaries(rows, "grade", "error")},
+                  {"tolerance", tolerance}};
+  if (output) write_validation(*output, measurements, json);
   if (arguments.json) {
     fmt::print("{}", to_text(json));
   } else {

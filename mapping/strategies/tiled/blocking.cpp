@@ -49,10 +49,11 @@ Blocking choose_blocking(const Plan& plan, const Product& shape) {
   const Format precision = plan.workload().formats.precision;
   const double left = size_of(tile.m * tile.k, precision).real();
   const double right = size_of(tile.k * tile.n, shape.right).real();
-  const double sums = size_of(tile.m * tile.n, precision).real();
+  const double output = size_of(tile.m * tile.n, precision).real();
+  const double sums = std::max(output, size_of(tile.m * tile.n, plan.workload().formats.accumulate).real());
   const bool sharded = plan.settings.place.activations == sram;
   const double shards =
-      sharded ? real(own_rows) * (real(ceil_div(depth, blocking.columns)) * left + real(own_columns) * sums)
+      sharded ? real(own_rows) * (real(ceil_div(depth, blocking.columns)) * left + real(own_columns) * output)
               : 0;
   const double room = (system.pe.memory - system.pe.reserved).real();
   const auto need = [&](Count slab) {

@@ -150,7 +150,7 @@ class Connector {
     const Bytes bytes = block.tensors[block.input.value_or(0)].bytes();
     const auto inputs = static_cast<QueueId>(queues_.size());
     const Host& host = plan_.system().host;
-    feeding_ = bytes / host.input_rate;
+    feeding_ = bytes * plan_.settings.replicas / host.input_rate;
     // The buffer covers what is on its way.
     queues_.push_back({"inputs from the host",
                        2 + std::min(static_cast<Count>(host.latency / feeding_), most_inputs_under_way)});

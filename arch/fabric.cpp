@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
+#include <queue>
+#include <tuple>
 #include <unordered_map>
 
 #include "base/errors.h"
@@ -28,7 +29,18 @@ Fabric::Fabric(const System& system)
       height_(static_cast<Node>(system.routers().y)),
       ports_each_(first_ramp + 2 * networks()),
       pe_columns_(places_of_pes(system.pe.grid.x, system.noc.other_columns)),
-      pe_rows_(places_of_pes(system.pe.grid.y, system.noc.other_rows)) {}
+      pe_rows_(places_of_pes(system.pe.grid.y, system.noc.other_rows)),
+      is_dead_(has_dead_links() ? ports() : 0) {
+  for (const auto& [one, other] : faults_->dead_links) {
+    // A budget of PEs may have cut the link off the grid.
+    if (std::max(one.x, other.x) >= width_ || std::max(one.y, other.y) >= height_) continue;
+    for (const auto& [from, to] : {std::pair(node(one), node(other)), std::pair(node(other), node(one))}) {
+      for (Port link = from * ports_each_; !is_ramp(link); ++link) {
+        if (across(link) == to) is_dead_[link] = true;
+      }
+    }
+  }
+}
 
 std::vector<Fabric::Node> Fabric::controllers(const MemoryTier& tier) const {
   std::vector<Node> nodes;
@@ -80,36 +92,59 @@ Fabric::Port Fabric::next(Node at, Node to, int network) const {
   return first + (goes_forward(down, height_) ? south : north);
 }
 
+Fabric::Node Fabric::distance(Node from, Node to, int network) const {
+  if (topology_ == NocTopology::crossbar) return 0;
+  const auto along = [&](Node ahead, Node size) {
+    if (topology_ == NocTopology::mesh) return std::abs(ahead);
+    const Node forward = (ahead + size) % size;
+    const Node back = (size - ahead) % size;
+    if (topology_ == NocTopology::torus) return std::min(forward, back);
+    return network == 0 ? forward : back;
+  };
+  return along(to % width_ - from % width_, width_) + along(to / width_ - from / width_, height_);
+}
+
 bool Fabric::exists(Port link, int network) const {
-  const Point from = place(owner(link));
-  const Point to = place(across(link));
   const bool forward = link % ports_each_ == east || link % ports_each_ == south;
   if (topology_ == NocTopology::dual_torus && forward != (network == 0)) return false;
-  if (topology_ == NocTopology::mesh && (forward ? to <= from : from <= to)) return false;
-  return !faults_->is_dead(from, to);
+  if (topology_ == NocTopology::mesh && (forward ? across(link) <= owner(link) : owner(link) <= across(link)))
+    return false;
+  return !is_dead_[link];
 }
 
 std::vector<Fabric::Port> Fabric::route(Node from, Node to, int network) const {
   std::vector<Port> ports{injection(from, network)};
-  for (Port port = next(from, to, network); !is_ramp(port); port = next(across(port), to, network)) {
-    if (has_dead_links() && !exists(port, network)) return detour(from, to, network);
+  Port port = next(from, to, network);
+  for (; !is_ramp(port) && !(has_dead_links() && is_dead_[port]); port = next(across(port), to, network))
     ports.push_back(port);
+  ports.push_back(port);
+  if (is_ramp(port)) return ports;
+  for (int other = 0; other < networks(); ++other) {
+    ports = detour(from, to, (network + other) % networks());
+    if (!ports.empty()) return ports;
   }
-  ports.push_back(ejection(to, network));
-  return ports;
+  throw DoesNotFit(fmt::format("noc: dead links leave no route from router {}x{} to {}x{}.", place(from).x,
+                               place(from).y, place(to).x, place(to).y));
 }
 
+/// A*, which follows the straight way as far as it goes, and so costs about as much as the route is long.
 std::vector<Fabric::Port> Fabric::detour(Node from, Node to, int network) const {
+  // The least length of a route through a link, what is left of it, and the link: among equals, rows first.
+  using Candidate = std::tuple<Node, Node, int, Port>;
+  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> open;
   std::unordered_map<Node, Port> reached_by{{from, injection(from, network)}};
-  for (std::deque<Node> open{from}; !reached_by.contains(to); open.pop_front()) {
-    if (open.empty()) {
-      throw DoesNotFit(fmt::format("noc: dead links leave no route from router {}x{} to {}x{}.",
-                                   place(from).x, place(from).y, place(to).x, place(to).y));
+  for (Node at = from, length = 0; at != to;) {
+    for (Port link = at * ports_each_; !is_ramp(link); ++link) {
+      if (!exists(link, network)) continue;
+      const Node left = distance(across(link), to, network);
+      open.emplace(length + 1 + left, left, link % ports_each_, link);
     }
-    for (Port link = open.front() * ports_each_; !is_ramp(link); ++link) {
-      if (exists(link, network) && reached_by.emplace(across(link), link).second)
-        open.push_back(across(link));
-    }
+    while (!open.empty() && reached_by.contains(across(std::get<3>(open.top())))) open.pop();
+    if (open.empty()) return {};
+    const auto [whole, left, direction, link] = open.top();
+    at = across(link);
+    length = whole - left;
+    reached_by.emplace(at, link);
   }
   std::vector<Port> ports{ejection(to, network)};
   for (Node at = to; at != from; at = owner(ports.back())) ports.push_back(reached_by.at(at));

@@ -37,12 +37,16 @@ class Fabric {
 
   /// The port that dimension-order routing takes next: a link, or at the end the ejection port.
   Port next(Node at, Node to, int network) const;
+  /// The links on that route.
+  Node distance(Node from, Node to, int network) const;
   bool has_dead_links() const { return !faults_->dead_links.empty(); }
-  /// The ports from injection to ejection. Where a link on the way is dead, the shortest way round it.
+  /// The ports from injection to ejection. Where a link on the way is dead, the shortest way round it,
+  /// on the other network if this one has none. Throws DoesNotFit if there is no way at all.
   std::vector<Port> route(Node from, Node to, int network) const;
 
  private:
   bool exists(Port link, int network) const;
+  /// Empty if there is none.
   std::vector<Port> detour(Node from, Node to, int network) const;
 
   const Faults* faults_;
@@ -52,6 +56,7 @@ class Fabric {
   Port ports_each_;
   std::vector<Count> pe_columns_;
   std::vector<Count> pe_rows_;
+  std::vector<bool> is_dead_;  ///< By port, if any is.
 };
 
 }  // namespace dfsim

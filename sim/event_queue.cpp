@@ -2,6 +2,23 @@
 
 namespace dfsim {
 
+std::size_t EventQueue::size() const {
+  std::size_t events = 0;
+  for (const std::vector<Event>& bucket : buckets_) events += bucket.size();
+  return events;
+}
+
+void EventQueue::put_in_order(std::vector<Event>& batch) {
+  constexpr std::size_t worth_a_buffer = 16;
+  if (batch.size() > worth_a_buffer) {
+    std::ranges::stable_sort(batch, {}, &Event::order);
+    return;
+  }
+  for (auto next = batch.begin() + 1; next != batch.end(); ++next) {
+    for (auto at = next; at != batch.begin() && at->order < (at - 1)->order; --at) std::iter_swap(at, at - 1);
+  }
+}
+
 std::vector<Event> EventQueue::pending() const {
   std::vector<Event> all;
   for (const std::vector<Event>& bucket : buckets_) all.insert(all.end(), bucket.begin(), bucket.end());

@@ -23,6 +23,7 @@ struct Event {
 class EventQueue {
  public:
   bool empty() const { return filled_ == 0; }
+  std::size_t size() const;
   Ticks next_time() const { return earliest_[std::countr_zero(filled_)]; }
 
   void push(Event event) {
@@ -48,7 +49,7 @@ class EventQueue {
       }
     }
     events.clear();
-    if (!std::ranges::is_sorted(batch, {}, &Event::order)) std::ranges::stable_sort(batch, {}, &Event::order);
+    if (!std::ranges::is_sorted(batch, {}, &Event::order)) put_in_order(batch);
   }
 
   /// All events, in the order in which they will happen.
@@ -56,6 +57,8 @@ class EventQueue {
   void postpone_all(Ticks delay);
 
  private:
+  static void put_in_order(std::vector<Event>& batch);
+
   std::array<std::vector<Event>, 64> buckets_;
   std::array<Ticks, 64> earliest_{};
   std::uint64_t filled_ = 0;

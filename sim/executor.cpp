@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "sim/effort.h"
 
 namespace dfsim {
 namespace {
@@ -13,15 +14,13 @@ namespace {
 using Kind = Step::Kind;
 using Status = LaneState::Status;
 
-constexpr Count max_events = 2'000'000'000;
-
 Cause main_cause(const TimeByCause& time) {
   return static_cast<Cause>(std::ranges::max_element(time.parts) - time.parts.begin());
 }
 
 }  // namespace
 
-Executor::Executor(const Program& program, RoutineId routine, Count first_chip, PlayOptions options,
+Executor::Executor(const Program& program, RoutineId routine, Count first_chip, const PlayOptions& options,
                    Ports& ports, const Earlier& earlier)
     : program_(program),
       first_chip_(first_chip),
@@ -39,10 +38,14 @@ Play Executor::run() && {
   SimGridCore::instance().run(*this);
   // A run that stalls just ends, whatever the reason.
   if (state_.frames.live() > 0) report_stall();
+  collect();
+  return std::move(play_);
+}
 
+void Executor::collect() {
   play_.loads.reserve(state_.ports->states.size());
   for (const Ports::Group& group : state_.ports->groups) {
-    for (std::int32_t port = 0; port < program_.resources[group.resource].ports; ++port) {
+    for (std::int32_t port = 0; port < group.count; ++port) {
       const Load& load = state_.ports->states[group.first + port].load;
       if (load.busy > 0 || load.bytes > 0) play_.loads.push_back({group.resource, port, group.chip, load});
     }
@@ -51,9 +54,13 @@ Play Executor::run() && {
     }
   }
   play_.totals = state_.tally.totals;
-  play_.calls = std::move(state_.tally.calls);
+  for (std::size_t site = 0; site < site_plays_.size(); ++site) {
+    play_.calls.push_back({{site_plays_[site].play, sites_.pairs[site].second},
+                           {state_.tally.calls[site], site_plays_[site].first}});
+  }
+  for (std::size_t memory = 0; memory < peak_held_.size(); ++memory)
+    play_.peak_held[memories_.pairs[memory]] = peak_held_[memory];
   play_.timeline = std::move(state_.timeline);
-  return std::move(play_);
 }
 
 std::optional<Ticks> Executor::next_event() const {
@@ -64,8 +71,7 @@ Ticks Executor::play_next() {
   state_.now = state_.events.next_time();
   state_.events.pop_batch(batch_);
   play_.events += std::ssize(batch_);
-  if (play_.events > max_events)
-    throw InputError(fmt::format("the run is past the limit of {} events", with_commas(max_events)));
+  if (play_.events >= next_look_) look_ahead();
   for (const Event& event : batch_) {
     if (event.kind == Event::packet) {
       packets_->play(event.id);
@@ -80,10 +86,52 @@ Ticks Executor::play_next() {
   return state_.now;
 }
 
+Ticks Executor::play_until_a_flow() {
+  while (state_.flows.empty() && !state_.events.empty()) play_next();
+  return state_.now;
+}
+
+void Executor::look_ahead() {
+  next_look_ = play_.events + events_between_looks;
+  if (!unfolded_events_) {
+    const auto copies = [&](RoutineId routine) {
+      return Routine{.axes = played_axes(routine, first_chip_)}.copies();
+    };
+    unfolded_events_ = events_of(program_, play_.routine, copies, earlier_.is_replayed);
+  }
+  // A pipeline's period shows once it has filled, which takes events as the square of its lanes.
+  const double patience = 3e7 + 16 * real(state_.lanes.live()) * real(state_.lanes.live());
+  const bool plays_all = !options_.fold || (state_.timeline.jumps.empty() && real(play_.events) > patience);
+  if (plays_all) {
+    limit_events(std::max(*unfolded_events_, real(play_.events)),
+                 options_.fold ? "it has no period to fold, so make it shorter" : "leave engine.fold on");
+  }
+  limit_events(real(play_.events), "make it shorter");
+  if (!options_.progress) return;
+  const bool is_known = (plays_all || packets_) && real(play_.events) < *unfolded_events_;
+  options_.progress(play_.events,
+                    is_known ? std::optional(real(play_.events) / *unfolded_events_) : std::nullopt);
+}
+
+std::vector<CopyAxis> Executor::played_axes(RoutineId routine, Count chip) const {
+  if (options_.fold && !earlier_.varies(routine, chip)) return {};
+  std::vector<CopyAxis> axes = program_.routines[routine].axes;
+  // Slow chips tell chips apart, but not the replicas on one of them.
+  for (CopyAxis& axis : axes) axis.count = options_.fold && axis.stride == 0 ? 1 : axis.count;
+  return axes;
+}
+
 void Executor::enter(RoutineId routine_id, std::int32_t chip, int caller) {
   const Routine& routine = program_.routines[routine_id];
-  const auto copies = static_cast<std::int32_t>(
-      options_.fold && !earlier_.varies(routine_id, first_chip_ + chip) ? 1 : routine.copies());
+  const Routine played{.axes = played_axes(routine_id, first_chip_ + chip)};
+  if (const Count lanes =
+          played.copies() * std::ssize(routine.lanes) + static_cast<Count>(state_.lanes.live());
+      lanes > max_lanes) {
+    throw InputError(fmt::format("the run has {} or more lanes at once, which is past the limit of {}{}",
+                                 with_commas(lanes), with_commas(max_lanes),
+                                 options_.fold ? "" : "; leave engine.fold on"));
+  }
+  const auto copies = static_cast<std::int32_t>(played.copies());
   LaneState first = caller == none ? LaneState{} : state_.lanes[caller];
   Frame frame{
       .routine = routine_id,
@@ -92,8 +140,8 @@ void Executor::enter(RoutineId routine_id, std::int32_t chip, int caller) {
       .caller = caller,
       .start = state_.now};
   if (copies > 1) {
-    frame.ring = static_cast<std::int32_t>(routine.axes[0].count);
-    frame.ring_stride = static_cast<std::int32_t>(routine.axes[0].stride);
+    frame.ring = static_cast<std::int32_t>(played.axes[0].count);
+    frame.ring_stride = static_cast<std::int32_t>(played.axes[0].stride);
   }
   frame.queues.reserve(copies * routine.queues.size());
   for (std::int32_t copy = 0; copy < copies; ++copy) {
@@ -104,7 +152,7 @@ void Executor::enter(RoutineId routine_id, std::int32_t chip, int caller) {
 
   for (const Lane& lane : routine.lanes) {
     for (std::int32_t copy = 0; copy < copies; ++copy) {
-      const Routine::Place place = routine.place_of(copy);
+      const Routine::Place place = played.place_of(copy);
       const LaneState state{.step = lane.steps.data(),
                             .end = lane.steps.data() + lane.steps.size(),
                             .lane = &lane,
@@ -263,28 +311,31 @@ void Executor::start_call(int id, LaneState& lane) {
   settle(lane.path);
   lane.pending = 1;
   lane.since = state_.now;
-  const int earlier = lane.frame == 0 ? earlier_.play_of(step, first_chip_ + chip) : none;
-  if (earlier == none) {
+  if (lane.frame != 0 || !earlier_.is_replayed(step)) {
     ++lane.step;
     return enter(step.id, chip, id);
   }
+  lane.site = sites_.number_of(step.id, chip);
+  if (lane.site == std::ssize(site_plays_)) {
+    site_plays_.push_back({earlier_.play_of(step.id, first_chip_ + chip), state_.now});
+    state_.tally.calls.push_back(0);
+  }
   lane.status = Status::in_call;
-  lane.path.add(earlier_.plays[earlier].time);
+  lane.path.add(earlier_.plays[site_plays_[lane.site].play].time);
   resume_at(id, lane.path.total());
 }
 
 void Executor::finish_call(LaneState& lane) {
   const Step& step = *lane.step++;
   if (options_.ideal) return;
-  const Count chip = lane.chip + step.amount;
-  const int earlier = earlier_.play_of(step, first_chip_ + chip);
-  const Play& play = earlier_.plays[earlier];
+  const Play& play = earlier_.plays[site_plays_[lane.site].play];
   const double weight = state_.frames[lane.frame].weight;
-  state_.tally.calls[{earlier, chip}] += 1;
+  state_.tally.calls[lane.site] += 1;
   state_.tally.totals.add(play.totals, weight);
-  if (options_.record)
+  if (options_.record) {
     state_.timeline.calls.push_back(
-        {earlier, main_cause(play.time), chip, lane.since, state_.now, 1, weight});
+        {step.id, main_cause(play.time), lane.chip + step.amount, lane.since, state_.now, 1, weight});
+  }
 }
 
 TimeByCause Executor::time_on(const Task& task, Count chip) const {
@@ -302,6 +353,7 @@ void Executor::start_swarm(int id, LaneState& lane) {
   lane.pending = 1;
   if (options_.ideal) return resume_at(id, state_.now);
   if (packets_) throw RunError("two swarms of packets cannot run at once");
+  limit_events(events_of(swarm), "send fewer packets");
   swarming_ = id;
   packets_.emplace(swarm, program_, state_, lane.chip, options_.record);
 }
@@ -316,9 +368,13 @@ void Executor::finish_swarm() {
 
 void Executor::hold(const LaneState& lane, const Step& step) {
   if (options_.ideal) return;
-  const double held = state_.tally.held[{lane.chip, step.id}] += real(step.amount);
-  double& peak = play_.peak_held[{lane.chip, step.id}];
-  peak = std::max(peak, held);
+  const int memory = memories_.number_of(lane.chip, step.id);
+  if (memory == std::ssize(peak_held_)) {
+    peak_held_.push_back(0);
+    state_.tally.held.push_back(0);
+  }
+  const double held = state_.tally.held[memory] += real(step.amount);
+  peak_held_[memory] = std::max(peak_held_[memory], held);
   if (options_.record) state_.timeline.memory.push_back({lane.chip, step.id, state_.now, held});
 }
 

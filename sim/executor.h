@@ -15,17 +15,18 @@ struct Earlier {
   std::vector<Play> plays;
   /// Whether slow chips break the symmetry of a routine that begins on a chip.
   std::function<bool(RoutineId routine, Count chip)> varies;
-  /// The play that stands for a call on a chip, or none if the call has to be played in place.
-  std::function<int(const Step& call, Count chip)> play_of;
+  /// Whether an earlier play stands for a call. Otherwise it has to be played in place.
+  std::function<bool(const Step& call)> is_replayed;
+  std::function<int(RoutineId routine, Count chip)> play_of;
 };
 
 /// Plays one routine on SimGrid's engine. Lanes are state machines, not actors: each runs until its step
 /// has to wait, and an event resumes it. executor.cpp has the lanes, and messages.cpp what moves between
 /// them.
-class Executor : public TickModel {
+class Executor final : public TickModel {
  public:
-  Executor(const Program& program, RoutineId routine, Count first_chip, PlayOptions options, Ports& ports,
-           const Earlier& earlier);
+  Executor(const Program& program, RoutineId routine, Count first_chip, const PlayOptions& options,
+           Ports& ports, const Earlier& earlier);
 
   /// Throws a RunError that says who waits for what if the routine cannot end.
   Play run() &&;
@@ -33,7 +34,14 @@ class Executor : public TickModel {
  private:
   std::optional<Ticks> next_event() const override;
   Ticks play_next() override;
+  Ticks play_until_a_flow() override;
   void flow_ended(int flow, Ticks at) override;
+
+  /// Reports the progress of a long play, and refuses one that cannot end within the limit.
+  void look_ahead();
+  /// The axes along which a routine's copies are played. Along the others one stands for all.
+  std::vector<CopyAxis> played_axes(RoutineId routine, Count chip) const;
+  void collect();
 
   void resume_at(int lane, Ticks time) { state_.schedule(time, state_.lanes[lane].order, Event::lane, lane); }
   void enter(RoutineId routine, std::int32_t chip, int caller);
@@ -73,7 +81,7 @@ class Executor : public TickModel {
 
   const Program& program_;
   Count first_chip_;
-  PlayOptions options_;
+  const PlayOptions& options_;
   const Earlier& earlier_;
   State state_;
   Folder folder_;
@@ -82,6 +90,17 @@ class Executor : public TickModel {
   std::map<int, int> fair_links_;  ///< SimGrid's link of a port.
   std::vector<int> route_;
   Count loop_entries_ = 0;
+  Places sites_;  ///< Routines that are replayed, and their chips.
+  struct Site {
+    int play;
+    Ticks first;
+  };
+  std::vector<Site> site_plays_;
+  Places memories_;  ///< Chips and their tiers.
+  std::vector<double> peak_held_;
+  static constexpr Count events_between_looks = 1 << 17;
+  Count next_look_ = events_between_looks;
+  std::optional<double> unfolded_events_;
   std::optional<Packets> packets_;
   int swarming_ = none;  ///< The lane that waits for them.
 };

@@ -8,12 +8,9 @@
 namespace dfsim {
 namespace {
 
-template <class Key>
-void extend(std::map<Key, double>& sums, const std::map<Key, double>& then, double periods) {
-  for (auto& [key, sum] : sums) {
-    const auto before = then.find(key);
-    sum += (sum - (before == then.end() ? 0 : before->second)) * periods;
-  }
+void extend(std::vector<double>& sums, const std::vector<double>& then, double periods) {
+  for (std::size_t id = 0; id < sums.size(); ++id)
+    sums[id] += (sums[id] - (id < then.size() ? then[id] : 0)) * periods;
 }
 
 template <class Sums>
@@ -125,6 +122,7 @@ bool Folder::same_activity(const Snapshot& then) const {
 }
 
 Count Folder::periods_ahead(const Snapshot& then) const {
+  if (state_->events.size() + state_->flows.size() != then.pending.size()) return 0;
   Count periods = periods_of_lanes(then);
   if (periods > 0) periods = std::min(periods, periods_of_queues(then));
   return periods > 0 && same_activity(then) ? periods : 0;
@@ -172,18 +170,14 @@ void Folder::extend_tally(const Snapshot& then, double periods) {
   extend(tally.totals, then.tally.totals, periods);
   extend(tally.calls, then.tally.calls, periods);
   extend(tally.held, then.tally.held, periods);
-  for (std::size_t id = 0; id < then.tally.pe_ticks.size(); ++id) {
-    tally.pe_ticks[id] += (tally.pe_ticks[id] - then.tally.pe_ticks[id]) * periods;
-  }
+  extend(tally.pe_ticks, then.tally.pe_ticks, periods);
   for (std::size_t id = 0; id < then.ports.size(); ++id)
     extend(state_->ports->states[id].load, then.ports[id].load, periods);
 
   Timeline& timeline = state_->timeline;
   const std::array lists{&timeline.tasks, &timeline.transfers, &timeline.calls};
-  for (std::size_t list = 0; list < lists.size(); ++list) {
-    for (std::size_t row = then.spans[list]; row < lists[list]->size(); ++row)
-      (*lists[list])[row].repeats *= 1 + periods;
-  }
+  for (std::size_t list = 0; list < lists.size(); ++list)
+    lists[list]->shift_from(then.spans[list], {.repeats = 1 + periods});
 }
 
 }  // namespace dfsim

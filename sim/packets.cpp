@@ -14,6 +14,16 @@ std::uint64_t next_random(std::uint64_t& state) {
   return bits ^ (bits >> 31U);
 }
 
+/// Links queue without limit, so back-pressure acts at the sources: each has room in the network for twice
+/// what keeps the longest route full. Only a saturated network holds a source back.
+Count window_of(const System& system, Bytes bytes) {
+  const Noc& noc = system.noc;
+  const Seconds longest = noc.hop_latency * (system.routers().x + system.routers().y) + noc.ramp_latency * 2;
+  constexpr double least = 64;
+  return std::llround(
+      std::clamp(2 * (longest / std::max(noc.ramp_time(bytes, 1), to_seconds(1))), least, 1e9));
+}
+
 }  // namespace
 
 Packets::Packets(const Swarm& swarm, const Program& program, State& state, std::int32_t chip, bool record)
@@ -30,6 +40,7 @@ Packets::Packets(const Swarm& swarm, const Program& program, State& state, std::
       hop_latency_(to_ticks(system_.noc.hop_latency)),
       ramp_latency_(to_ticks(system_.noc.ramp_latency)),
       link_joules_(program.resources[swarm.links].energy.real() * swarm.bytes.real()),
+      window_(window_of(system_, swarm.bytes)),
       end_(state.now) {
   std::uint64_t seeds = swarm.seed;
   sources_.reserve(system_.pes());
@@ -72,6 +83,8 @@ std::optional<Point> Packets::destination(Source& source) {
 
 void Packets::make_next(int id, Ticks earliest) {
   Source& source = sources_[id];
+  source.is_held_back = source.in_flight == window_;
+  if (source.is_held_back) return;
   const Count fan = swarm_.pattern == Pattern::neighbor ? 4 : 1;
   std::optional<Point> to;
   for (; !to; ++source.sent) {
@@ -89,15 +102,15 @@ void Packets::make_next(int id, Ticks earliest) {
   const Fabric::Node from = fabric_.node_of_pe(source.pe);
   const Fabric::Node target = fabric_.node_of_pe(*to);
   const int network =
-      fabric_.networks() > 1 && fabric_.route(from, target, 1).size() < fabric_.route(from, target, 0).size()
-          ? 1
-          : 0;
+      fabric_.networks() > 1 && fabric_.distance(from, target, 1) < fabric_.distance(from, target, 0) ? 1 : 0;
+  ++source.in_flight;
   const Ticks enters = std::max(source.due, earliest);
   const int packet = packets_.add({fabric_.injection(from, network), from, target, 0, id, network,
                                    swarm_.load > 0 ? source.due : enters});
   if (fabric_.has_dead_links()) {
     routes_.resize(packets_.all().size());
     routes_[packet] = fabric_.route(from, target, network);
+    packets_[packet].port = routes_[packet].front();
   }
   state_.schedule(enters, 0, Event::packet, packet);
 }
@@ -116,8 +129,13 @@ void Packets::play(int id) {
   const Ticks head =
       state_.ports->states[first_port_ + packet.port].take(state_.now, duration, swarm_.bytes.real());
   if (is_ramp && !enters) {
-    arrive(packet, head + duration + ramp_latency_);
-    return packets_.release(id);
+    const int source = packet.source;
+    const Ticks tail = head + duration + ramp_latency_;
+    arrive(packet, tail);
+    packets_.release(id);
+    --sources_[source].in_flight;
+    if (sources_[source].is_held_back) make_next(source, tail);
+    return;
   }
   ++packet.hops;
   packet.port = next_port(packet, id);
@@ -134,7 +152,7 @@ void Packets::arrive(const Packet& packet, Ticks tail) {
   totals.joules += link_joules_ * real(links);
   if (tail > end_) {
     end_ = tail;
-    last_latency_ = 2 * ramp_latency_ + links * hop_latency_;
+    last_latency_ = 2 * ramp_latency_ + links * hop_latency_ + (swarm_.load > 0 ? packet.made - start_ : 0);
   }
   if (record_) state_.timeline.packets.push_back({packet.from, packet.to, packet.made, tail});
 }

@@ -16,7 +16,7 @@ class Packets {
   /// Plays one of its events.
   void play(int id);
   bool finished() const { return packets_.live() == 0; }
-  /// Once finished: when the last packet has arrived, and how much of its time was latency.
+  /// Once finished: when the last packet has arrived, and how much of that time was latency or had no load.
   Ticks end() const { return end_; }
   Ticks last_latency() const { return last_latency_; }
 
@@ -36,6 +36,8 @@ class Packets {
     Count sent = 0;  ///< With the four of a `neighbor` packet counted apart.
     Ticks due = 0;
     std::uint64_t random;
+    std::int32_t in_flight = 0;
+    bool is_held_back = false;
   };
 
   /// Makes the source's next packet, which cannot enter before `earliest`.
@@ -57,6 +59,7 @@ class Packets {
   Ticks hop_latency_;
   Ticks ramp_latency_;
   double link_joules_;
+  Count window_;  ///< The most packets of one PE in flight.
   std::vector<Source> sources_;
   Pool<Packet> packets_;
   std::vector<std::vector<Fabric::Port>> routes_;  ///< By packet, if there are dead links.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "mapping/program/program.h"
@@ -13,6 +15,8 @@ struct PlayOptions {
   /// Datasheet figures, no overheads, no contention, and latency alone for a hop: gives the critical path.
   bool ideal = false;
   bool record = false;
+  /// Hears every few milliseconds of a long play: its events so far, and its share done if that is known.
+  std::function<void(Count events, std::optional<double> share)> progress;
 };
 
 /// Sums over a play, with each folded copy and repeat counted.
@@ -33,6 +37,11 @@ struct Totals {
 /// A routine that was played before and is used again: its play, and the chip that it is moved to.
 using CallSite = std::pair<int, Count>;
 
+struct Calls {
+  double times = 0;
+  Ticks first = max_ticks;  ///< When the first began.
+};
+
 /// One run of a routine through the event core. Chips count from the routine's first, and times from its
 /// start.
 struct Play {
@@ -44,7 +53,7 @@ struct Play {
   std::map<std::pair<Count, TierId>, double> peak_held;
   std::map<std::pair<Count, ResourceId>, double> pe_ticks;  ///< Busy PEs x time, of each group of PEs.
   std::map<RoutineId, double> routine_ticks;                ///< Of itself, and of what it played in place.
-  std::map<CallSite, double> calls;
+  std::vector<std::pair<CallSite, Calls>> calls;
   Count copies = 1;  ///< That the played ones stand for, each.
   Count events = 0;
   Timeline timeline;

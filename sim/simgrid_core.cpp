@@ -128,9 +128,7 @@ class SimGridCore::Impl {
     try {
       if (error_ || !model_->next_event()) return;
       now_ = model_->play_next();
-      // While no flow is live nothing can come between two events, so a pass of the engine's loop is spared.
-      const Ticks start = now_;
-      while (flows_.empty() && model_->next_event()) now_ = model_->play_next();
+      const Ticks start = std::exchange(now_, model_->play_until_a_flow());
       unreported_ += real(now_ - start);
     } catch (...) {
       // An exception must not cross the engine, which later runs use again. Live flows just run out.

@@ -13,16 +13,15 @@ namespace {
 /// Plays a routine after those that it calls: each of them once, or once for each place where chips vary.
 class Player {
  public:
-  Player(const Program& program, PlayOptions options, const Footprints& footprints)
+  Player(const Program& program, const PlayOptions& options, const Footprints& footprints)
       : program_(program),
         options_(options),
         footprints_(footprints),
-        ports_(program),
+        ports_(program, options.fold),
         played_(program.routines.size(), none) {
     earlier_.varies = [this](RoutineId routine, Count chip) { return varies(routine, chip); };
-    earlier_.play_of = [this](const Step& call, Count chip) {
-      return reuses(call) ? played(call.id, chip) : none;
-    };
+    earlier_.is_replayed = [this](const Step& call) { return reuses(call); };
+    earlier_.play_of = [this](RoutineId routine, Count chip) { return played(routine, chip); };
     if (!program.slow_chips.empty() && !options.ideal) reach_ = reach_of_work(program);
   }
 
@@ -65,7 +64,7 @@ class Player {
   }
 
   const Program& program_;
-  PlayOptions options_;
+  const PlayOptions& options_;
   const Footprints& footprints_;
   Ports ports_;
   std::vector<Count> reach_;
@@ -81,27 +80,16 @@ struct Uses {
   Ticks first = max_ticks;
 };
 
-void append(std::vector<Span>& into, const std::vector<Span>& spans, Count chip, const Uses& uses) {
-  for (Span span : spans) {
-    span.chip += chip;
-    span.start += uses.first;
-    span.end += uses.first;
-    span.repeats *= uses.times;
-    span.copies *= uses.copies;
-    into.push_back(span);
-  }
-}
-
 /// A play is written out where it is first used on a chip; its other uses are counts on those rows.
-void append(Timeline& into, const std::vector<Play>& plays, const Timeline& timeline, Count chip,
-            const Uses& uses) {
-  append(into.tasks, timeline.tasks, chip, uses);
-  append(into.transfers, timeline.transfers, chip, uses);
-  into.packets.insert(into.packets.end(), timeline.packets.begin(), timeline.packets.end());
-  const std::size_t first_call = into.calls.size();
-  append(into.calls, timeline.calls, chip, uses);
-  for (std::size_t row = first_call; row < into.calls.size(); ++row)
-    into.calls[row].id = plays[into.calls[row].id].routine;
+void append(Timeline& into, const Play& play, Count chip, const Uses& uses) {
+  const Timeline& timeline = play.timeline;
+  into.parts.push_back({play.routine, chip, uses.first, uses.times, into.tasks.size(), into.transfers.size(),
+                        into.calls.size(), into.jumps.size()});
+  const Shift shift{chip, uses.first, uses.times, uses.copies};
+  into.tasks.append(timeline.tasks, shift);
+  into.transfers.append(timeline.transfers, shift);
+  into.calls.append(timeline.calls, shift);
+  into.packets.append(timeline.packets, shift);
   for (const MemoryChange& change : timeline.memory) {
     into.memory.push_back({change.chip + chip, change.tier, change.time + uses.first, change.held});
   }
@@ -154,15 +142,12 @@ void gather(Outcome& outcome, const Program& program, const std::vector<Play>& p
     const Play& play = plays[index];
     const double copies = uses.copies * real(play.copies);
     add_loads(outcome, program, play, chip, uses.times / real(program.rounds), copies);
-    append(outcome.timeline, plays, play.timeline, chip, uses);
-    for (const auto& [callee, times] : play.calls) {
+    append(outcome.timeline, play, chip, uses);
+    for (const auto& [callee, calls] : play.calls) {
       Uses& below = sites[{callee.first, callee.second + chip}];
-      below.times += uses.times * times;
+      below.times += uses.times * calls.times;
       below.copies = copies;
-    }
-    for (const Span& call : play.timeline.calls) {
-      Ticks& first = sites[{call.id, call.chip + chip}].first;
-      first = std::min(first, uses.first + call.start);
+      below.first = std::min(below.first, uses.first + calls.first);
     }
   }
   merge_equal_ports(outcome.loads);
@@ -170,7 +155,7 @@ void gather(Outcome& outcome, const Program& program, const std::vector<Play>& p
 
 }  // namespace
 
-Outcome simulate(const Program& program, PlayOptions options) {
+Outcome simulate(const Program& program, const PlayOptions& options) {
   const Footprints footprints(program);
   const std::vector<Play> plays = Player(program, options, footprints).play_all(program.main);
   Outcome outcome{.time = plays.back().time};
@@ -186,7 +171,8 @@ Outcome simulate(const Program& program, PlayOptions options) {
     outcome.peak_bytes[{resident.chip, resident.tier}] += resident.bytes.real();
 
   const RoutineId path = program.path == none ? program.main : program.path;
-  outcome.critical_path = Player(program, {.ideal = true}, footprints).play_all(path).back().time;
+  const PlayOptions ideal{.ideal = true};
+  outcome.critical_path = Player(program, ideal, footprints).play_all(path).back().time;
   return outcome;
 }
 

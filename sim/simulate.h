@@ -18,10 +18,10 @@ struct Outcome {
   std::map<RoutineId, double> routine_ticks;
   std::vector<double> tier_bytes;  ///< Moved to and from each off-chip tier, by all chips.
   Count events = 0;
-  Timeline timeline;  ///< Of all rounds. Its calls name routines.
+  Timeline timeline;  ///< Of all rounds.
 };
 
 /// Plays a program on the event core.
-Outcome simulate(const Program& program, PlayOptions options = {});
+Outcome simulate(const Program& program, const PlayOptions& options = {});
 
 }  // namespace dfsim

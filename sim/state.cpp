@@ -9,8 +9,10 @@ int Ports::first_on(ResourceId resource, std::int32_t chip) {
   if (home.chip == none) home.chip = chip;
   if (first == none) {
     first = static_cast<int>(states.size());
-    states.resize(states.size() + program_->resources[resource].ports);
-    groups.push_back({resource, chip, first});
+    const Resource& used = program_->resources[resource];
+    const int count = fold_ && used.per_replica ? 1 : static_cast<int>(used.ports);
+    states.resize(states.size() + count);
+    groups.push_back({resource, chip, first, count});
   }
   return first;
 }

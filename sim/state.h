@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <unordered_map>
 #include <vector>
 
 #include "sim/event_queue.h"
@@ -54,6 +55,7 @@ struct LaneState {
   std::uint8_t depth = 0;
   std::int32_t pending = 0;  ///< Events and messages that its step still waits for.
   int next_waiter = none;
+  int site = none;  ///< Of the earlier play that its call takes the time of.
   Ticks since = 0;  ///< When its step began.
   /// The causes along the chain of events that led here. A lane that is woken takes over its waker's.
   TimeByCause path;
@@ -117,9 +119,12 @@ class Ports {
     ResourceId resource;
     std::int32_t chip;
     int first;
+    int count;
   };
 
-  explicit Ports(const Program& program) : program_(&program), homes_(program.resources.size()) {}
+  /// Where replicas are folded into one, only that one has a port.
+  Ports(const Program& program, bool fold)
+      : program_(&program), fold_(fold), homes_(program.resources.size()) {}
 
   int find(ResourceId resource, std::int32_t chip, std::int32_t port) {
     const Home& home = homes_[resource];
@@ -140,14 +145,32 @@ class Ports {
   int first_on(ResourceId resource, std::int32_t chip);
 
   const Program* program_;
+  bool fold_;
   std::vector<Home> homes_;
+};
+
+/// Numbers pairs in the order in which they first turn up, so that sums over them can lie in a vector.
+class Places {
+ public:
+  int number_of(std::int32_t first, std::int32_t second) {
+    const auto key =
+        std::uint64_t{static_cast<std::uint32_t>(first)} << 32U | static_cast<std::uint32_t>(second);
+    const auto [found, is_new] = numbers_.try_emplace(key, static_cast<int>(pairs.size()));
+    if (is_new) pairs.emplace_back(first, second);
+    return found->second;
+  }
+
+  std::vector<std::pair<std::int32_t, std::int32_t>> pairs;
+
+ private:
+  std::unordered_map<std::uint64_t, int> numbers_;
 };
 
 /// What a play has added up so far. Folding extends each of these in line.
 struct Tally {
   Totals totals;
-  std::map<CallSite, double> calls;
-  std::map<std::pair<Count, TierId>, double> held;
+  std::vector<double> calls;     ///< By call site.
+  std::vector<double> held;      ///< By chip and memory.
   std::vector<double> pe_ticks;  ///< By port.
 };
 

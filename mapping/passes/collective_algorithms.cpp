@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/errors.h"
 #include "mapping/program/analysis.h"
 
 namespace dfsim {
@@ -14,8 +13,8 @@ using Shape = NetworkAxis::Shape;
 
 /// Beyond this many members, a buffer that does not divide evenly is padded, which keeps them symmetric.
 constexpr Count most_uneven_members = 16;
-/// An exchange of all with all lists each route.
-constexpr Count most_listed_hops = 1 << 23;
+/// Where its direct routes would list more links than this, an all-to-all goes round a ring in bundles.
+constexpr Count most_direct_hops = 1 << 20;
 
 class RowLowering {
  public:
@@ -33,6 +32,10 @@ class RowLowering {
     const bool automatic = algorithm == Algorithm::automatic;
     if (automatic) algorithm = choose();
     if (job_.kind == Collective::broadcast) return broadcast(algorithm);
+    if (job_.kind == Collective::all_to_all && automatic && relayed() && job_.row.closed && !job_.scheduled &&
+        size_ * size_ / 4 > most_direct_hops) {
+      return bundles();
+    }
     if (job_.kind == Collective::all_to_all || algorithm == Algorithm::direct) {
       return direct(automatic && in_one_shot(), algorithm == Algorithm::ring);
     }
@@ -106,10 +109,6 @@ class RowLowering {
 
   RoutineId direct(bool one_shot, bool one_way) {
     Peers group = peers(!uneven_, 2);
-    if (group.ranks() * size_ * (relayed() ? size_ / 2 : 1) > most_listed_hops) {
-      throw InputError(fmt::format("a direct {} among {} chips is past the limit of {} listed hops",
-                                   name_of(job_.kind), size_, most_listed_hops));
-    }
     for (Count rank = 0; rank < group.ranks(); ++rank) {
       Lane& lane = group.lane(rank);
       for (int phase = 0; phase < (one_shot ? 1 : phases()); ++phase) {
@@ -124,6 +123,23 @@ class RowLowering {
         if (job_.scheduled) lane.idle(uncontended_time(transfer(message)) - sent);
         lane.repeat(size_ - 1, [&] { lane.receive(group.inbox(rank, phase)); });
       }
+    }
+    return finish(group);
+  }
+
+  /// In each step a member keeps its own piece of the bundle from either side, and passes the rest on. The
+  /// links carry what they would in a direct all-to-all, in far fewer messages.
+  RoutineId bundles() {
+    Peers group = peers(true, 2);
+    Lane& lane = group.lane(0);
+    for (Count step = 0; step < size_ / 2; ++step) {
+      // Where the ring is even, the piece for the member opposite goes forward.
+      const int directions = 2 * (step + 1) == size_ ? 1 : 2;
+      for (int back = 0; back < directions; ++back) {
+        const Bytes bundle = piece(0) * ((size_ - back) / 2 - step);
+        lane.send(group.message(0, back == 1 ? size_ - 1 : 1, bundle, back), Until::posted);
+      }
+      for (int back = 0; back < directions; ++back) lane.receive(group.inbox(0, back));
     }
     return finish(group);
   }

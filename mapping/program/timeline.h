@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "mapping/program/program.h"
+#include "mapping/program/spool.h"
 
 namespace dfsim {
 
@@ -15,6 +16,14 @@ struct Span {
   Ticks end;
   double repeats = 1;  ///< Times that it happens, one after another, on that chip.
   double copies = 1;   ///< Symmetric chips or replicas that do the same.
+
+  void shift(const Shift& by) {
+    chip += by.chips;
+    start += by.delay;
+    end += by.delay;
+    repeats *= by.repeats;
+    copies *= by.copies;
+  }
 };
 
 /// A packet of synthetic traffic, between two routers.
@@ -23,6 +32,11 @@ struct PacketSpan {
   std::int32_t to;
   Ticks start;
   Ticks end;
+
+  void shift(const Shift& by) {
+    start += by.delay;
+    end += by.delay;
+  }
 };
 
 struct MemoryChange {
@@ -63,14 +77,27 @@ struct PortLoad {
   Load load;
 };
 
+/// One play on one chip. Its rows begin at the given ones, and end where those of the next part begin.
+struct Part {
+  RoutineId routine;
+  Count chip;
+  Ticks start;
+  double repeats;
+  std::size_t tasks;
+  std::size_t transfers;
+  std::size_t calls;
+  std::size_t jumps;
+};
+
 /// What happened when.
 struct Timeline {
-  std::vector<Span> tasks;
-  std::vector<Span> transfers;
-  std::vector<Span> calls;
-  std::vector<PacketSpan> packets;
+  Spool<Span> tasks;
+  Spool<Span> transfers;
+  Spool<Span> calls;  ///< Their ids are those of routines.
+  Spool<PacketSpan> packets;
   std::vector<MemoryChange> memory;
   std::vector<Jump> jumps;
+  std::vector<Part> parts;  ///< The main play first.
 };
 
 }  // namespace dfsim

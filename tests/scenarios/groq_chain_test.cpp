@@ -40,6 +40,11 @@ TEST(GroqChain, LpxChainWithoutHopLatencyIsItsReadsAlone) {
   expect_bound(lpx + "mapping.tp=1 mapping.pp=142", 464e-6, Cause::memory);
 }
 
+TEST(GroqChain, OneH100IsBoundByItsMemory) {
+  // 68.9 GB over 3.35 TB/s.
+  expect_bound(decode + "system=h100 model=llama-2-70b workload.precision=int8", 20.6e-3, Cause::memory);
+}
+
 TEST(GroqChain, OneChipFewerDoesNotFit) {
   EXPECT_TRUE(mentions(run_line(groq + "mapping.tp=1 mapping.pp=300").refusal.value_or(""),
                        {"sram", "230 MB", "301 chips"}));

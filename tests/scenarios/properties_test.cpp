@@ -55,6 +55,13 @@ class RandomScenario {
     maybe("system.network.node.size", {"2", "4"});
     for (const std::string overhead : {"kernel", "section", "collective", "step"})
       maybe("system.overhead." + overhead, {"1us"});
+    if (strategy_ == "tiled") {
+      // Every core is played, so a small grid keeps the unfolded runs short.
+      line_ += " mapping.grid=3x2";
+      maybe("mapping.kernel", {"tuned"});
+    }
+    maybe("system.faults.slow_chips", {"[0]"});
+    maybe("system.faults.dead_pes", {"[1x1]"});
     maybe("mapping.place.weights", {"dram"});
     maybe("mapping.place.activations", {"dram"});
   }
@@ -95,7 +102,7 @@ class RandomScenario {
   void draw_mapping() {
     set("mapping.dp", {1, 1, 2, 3});
     if (has_tp() && set("mapping.tp", {1, 2, 3, 4}) > 1) maybe("mapping.sequence_parallel", {"true"});
-    const Count stages = strategy_ == "weight-streaming" ? 1 : set("mapping.pp", {1, 2, 3, 4});
+    if (strategy_ != "weight-streaming") set("mapping.pp", {1, 2, 3, 4});
     maybe("mapping.micro_batch", {"1"});
     if (kind_ == "prefill" || kind_ == "generate") maybe("mapping.chunk", {"5", "16"});
     if (kind_ == "train") maybe("mapping.recompute", {"attention", "full"});
@@ -105,9 +112,9 @@ class RandomScenario {
     }
     if (strategy_ != "static") maybe("mapping.algorithm", {"ring", "tree", "direct"});
     if (strategy_ == "sections") maybe("mapping.level", {"O0", "O3"});
-    if (strategy_ == "kernels") maybe("mapping.dispatch", {"host"});
+    if (strategy_ == "kernels" || strategy_ == "tiled") maybe("mapping.dispatch", {"host"});
     if (strategy_ == "whole-graph") maybe("mapping.placement", {"shuffled"});
-    if (strategy_ == "whole-graph" && stages == 1) maybe("mapping.replicas", {"2"});
+    if (strategy_ == "whole-graph") maybe("mapping.replicas", {"2"});
   }
 
   std::string strategy_;
@@ -142,7 +149,7 @@ class AnyScenario : public testing::TestWithParam<std::tuple<std::string, std::s
 
 INSTANTIATE_TEST_SUITE_P(Seeded, AnyScenario,
                          testing::Combine(testing::Values("whole-graph", "weight-streaming", "sections",
-                                                          "pipeline", "static", "kernels"),
+                                                          "pipeline", "static", "tiled", "kernels"),
                                           testing::Values("train", "prefill", "decode", "generate",
                                                           "matmul")));
 

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <utility>
 
 #include "base/errors.h"
 #include "mapping/program/analysis.h"
@@ -55,12 +56,12 @@ struct Bench {
       });
     }
   }
-  Outcome play(PlayOptions options = {}) {
+  Outcome play(const PlayOptions& options = {}) {
     program.main = program.add(routine);
     check_well_formed(program);
     return simulate(program, options);
   }
-  Ticks time(PlayOptions options = {}) { return play(options).time.total(); }
+  Ticks time(const PlayOptions& options = {}) { return play(options).time.total(); }
 };
 
 /// Exclusive links are the tick model's, and fair ones SimGrid's. Each is the other's cross-check.
@@ -144,10 +145,10 @@ TEST(Flows, SharesAreEqualWhateverTheLatencies) {
   const ResourceId link = bench.link(Sharing::fair, 1e9);
   for (const double latency : {1e-9, 100e-9})
     bench.lane().send(bench.message(1000, {link}, latency), Until::delivered);
-  const std::vector<Span> ends = bench.play({.record = true}).timeline.transfers;
-  ASSERT_EQ(ends.size(), 2);
-  EXPECT_EQ(ends[0].end, 2001 * ns);
-  EXPECT_EQ(ends[1].end, 2100 * ns);
+  const Outcome outcome = bench.play({.record = true});
+  std::vector<Ticks> ends;
+  for (const Span& span : outcome.timeline.transfers) ends.push_back(span.end);
+  EXPECT_EQ(ends, (std::vector{2001 * ns, 2100 * ns}));
 }
 
 TEST(Flows, FlowThatIsHeldUpElsewhereLeavesItsShareToOthers) {
@@ -197,8 +198,8 @@ TEST(Pipelines, FullQueueHoldsUpItsProducer) {
   const TaskId fast = bench.task(us);
   bench.pipeline({fast, bench.task(10 * us)}, 5, 1);
   Ticks last_start = 0;
-  for (const Span& span : bench.play({.fold = false, .record = true}).timeline.tasks)
-    last_start = span.id == fast ? span.start : last_start;
+  const Outcome outcome = bench.play({.fold = false, .record = true});
+  for (const Span& span : outcome.timeline.tasks) last_start = span.id == fast ? span.start : last_start;
   // The fifth item begins once the fourth is queued, which is when the consumer takes the third.
   EXPECT_EQ(last_start, (1 + 2 * 10) * us);
 }
@@ -209,6 +210,57 @@ TEST(Folding, ABillionItemsCostFewEvents) {
   const Outcome outcome = bench.play();
   EXPECT_EQ(outcome.time.total(), (2 + Ticks{7} * 1'000'000'000 + 3) * ns);
   EXPECT_LT(outcome.events, 1000);
+}
+
+TEST(Folding, LongTimelineKeepsItsOrderAndItsRepeats) {
+  // The rows of one period are more than a spool holds in memory.
+  constexpr Count inner = 50'000;
+  Bench bench;
+  const TaskId task = bench.task(ns);
+  Lane& lane = bench.lane();
+  lane.repeat(100, [&] {
+    for (Count step = 0; step < inner; ++step) lane.work(task);
+  });
+  const Outcome outcome = bench.play({.record = true});
+  EXPECT_LT(outcome.timeline.tasks.size(), 5 * inner);
+  double played = 0;
+  Ticks last_end = 0;
+  for (const Span& span : outcome.timeline.tasks) {
+    played += span.repeats;
+    ASSERT_GE(span.start, std::exchange(last_end, span.end));
+  }
+  EXPECT_EQ(played, 100 * inner);
+  EXPECT_EQ(last_end, 100 * inner * ns);
+}
+
+TEST(Limits, UnfoldedRunPastTheLimitIsRefusedAtItsStart) {
+  Bench bench;
+  bench.pipeline({bench.task(ns), bench.task(ns)}, 3'000'000'000);
+  Count played = 0;
+  const PlayOptions options{.fold = false, .progress = [&](Count events, auto) { played = events; }};
+  EXPECT_TRUE(mentions(message_of<InputError>([&] { bench.play(options); }),
+                       {"6e+09 events", "2,000,000,000", "engine.fold"}));
+  EXPECT_EQ(played, 0);
+}
+
+TEST(Limits, TooManyCopiesAtOnceAreRefused) {
+  Bench bench;
+  bench.lane().work(bench.task(ns));
+  bench.routine.axes = {{3'000'000, 1}};
+  EXPECT_EQ(bench.time(), ns);
+  EXPECT_TRUE(mentions(message_of<InputError>([&] { bench.play({.fold = false}); }), {"3,000,000", "lanes"}));
+}
+
+TEST(Progress, ShareOfAnUnfoldedRunRisesTowardsOne) {
+  Bench bench;
+  bench.pipeline({bench.task(ns)}, 1'000'000);
+  std::vector<double> shares;
+  bench.play({.fold = false, .progress = [&](Count events, std::optional<double> share) {
+                EXPECT_NEAR(share.value_or(-1), real(events) / 1e6, 1e-5);
+                shares.push_back(share.value_or(-1));
+              }});
+  ASSERT_GE(shares.size(), 4);
+  EXPECT_GT(shares.back(), 0.8);
 }
 
 TEST(Failures, ReceiveThatNothingSendsIsNamed) {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+
+#include "mapping/program/program.h"
+
+namespace dfsim {
+
+constexpr Count max_events = 2'000'000'000;
+/// Of all copies that are played at once.
+constexpr Count max_lanes = 1 << 21;
+
+/// Throws an InputError if a run needs more than `max_events`. `remedy` says what would need fewer.
+void limit_events(double needed, const char* remedy);
+
+/// The events of a swarm, on average.
+double events_of(const Swarm& swarm);
+
+/// The fewest events that a routine takes if each round of its loops is played. `copies` gives the copies of
+/// a routine that are played, and `is_replayed` the calls that take an earlier play's time.
+double events_of(const Program& program, RoutineId routine, const std::function<Count(RoutineId)>& copies,
+                 const std::function<bool(const Step&)>& is_replayed);
+
+}  // namespace dfsim

@@ -1,0 +1,199 @@
+// Stencils, faults, and the strategies `tiled` and `kernels`, on `generic`: 256 PEs of 1,024 FLOPs a cycle at
+// 1 GHz.
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/errors.h"
+#include "scenarios/result_json.h"
+#include "sim/simulate.h"
+#include "tests/support/mapped.h"
+#include "tests/support/messages.h"
+
+namespace dfsim::test {
+namespace {
+
+const std::string stencil = "system=generic mapping.strategy=whole-graph workload.kind=stencil ";
+
+double delivered_flops(const std::string& arguments) {
+  const nlohmann::json result = nlohmann::json::parse(to_json_text(run_line(stencil + arguments)));
+  return std::round(result.at("delivered_flops_per_s").get<double>() * result.at("time_s").get<double>());
+}
+
+TEST(Stencil, EncodingsDoTheFlopsOfThePaper) {
+  EXPECT_EQ(delivered_flops("workload.encoding=dense"), 33'550'336);
+  EXPECT_EQ(delivered_flops("workload.encoding=conv"), 69'632);
+  EXPECT_EQ(delivered_flops("workload.encoding=conv workload.boundary=masked"), 69'632 + 8'192);
+  EXPECT_EQ(delivered_flops("workload.encoding=direct"), 7 * 4096);
+  EXPECT_EQ(delivered_flops("workload.elements=40960 workload.iterations=3"), 30 * 69'632);
+  for (const char* encoding : {"dense", "conv", "direct"})
+    EXPECT_EQ(narrow(run_line(stencil + "workload.encoding=" + encoding).flops), 7 * 4096);
+}
+
+TEST(Stencil, DepthBecomesChannels) {
+  // Each output sums a 3x3 window of all 10 channels, where 6 neighbours would do.
+  EXPECT_EQ(delivered_flops("workload.tile=64x64x10"), (2 * 90 - 1) * 40960);
+  EXPECT_EQ(narrow(run_line(stencil + "workload.tile=64x64x10").flops), 11 * 40960);
+}
+
+TEST(Stencil, StreamedTilesWaitForTheHost) {
+  EXPECT_NEAR(time_of(stencil + "workload.elements=409600000 system.host.input_rate=1GB/s"), 0.8192, 0.001);
+}
+
+TEST(Stencil, DirectIterationSwapsEdgesAndThenUpdates) {
+  // A PE has 64x64 elements. Four edges of 128 B leave in turn and take a hop. Then each element reads its
+  // four neighbours from SRAM and is written.
+  const std::string direct =
+      stencil + "workload.encoding=direct workload.elements=1048576 workload.iterations=";
+  const Metrics ten = run_line(direct + "10").metrics;
+  EXPECT_NEAR((time_of(direct + "1010") - ten.time_s) / 1000, (4 * 4 + 1 + 5 * 8192 / 256.0) * 1e-9, 1e-10);
+  const Metrics unfolded = run_line(direct + "10 engine.fold=false").metrics;
+  EXPECT_EQ(unfolded.time_s, ten.time_s);
+  EXPECT_EQ(unfolded.transfers, ten.transfers);
+}
+
+TEST(Stencil, DirectDomainMustFitThePes) {
+  EXPECT_TRUE(
+      mentions(run_line(stencil + "workload.encoding=direct workload.elements=1e8").refusal.value_or(""),
+               {"sram", "1.05 MB"}));
+}
+
+/// Arithmetic limits this product, which takes 2 x 4096^3 / 2^18 cycles on all PEs.
+const std::string product =
+    "system=generic workload.kind=matmul workload.m=4096 workload.k=4096 workload.n=4096 "
+    "system.pe.matrix.tile=32x32x32 system.noc.link_bandwidth=100TB/s system.memory.dram.bandwidth=1000TB/s "
+    "system.pe.memory_bandwidth=10TB/s system.noc.hop_latency=0s ";
+constexpr double product_time = 524288e-9;
+const std::string tiled = product + "mapping.strategy=tiled ";
+const std::string kernels = product + "mapping.strategy=kernels ";
+
+void expect_products(const std::string& arguments, double products) {
+  EXPECT_NEAR(time_of(arguments) / product_time, products, 0.005 * products) << arguments;
+}
+
+TEST(Tiled, TimeFollowsTheGridAndTheFidelity) {
+  expect_products(tiled, 1);
+  expect_products(tiled + "mapping.grid=8x4", 8);
+  // 128 tiles over 13 and 10 cores leave the fullest with 10 x 13, where an even share is 8 x 8.
+  expect_products(tiled + "mapping.grid=13x10", 10 * 13 / 64.0);
+  expect_products(tiled + "mapping.fidelity=HiFi2", 2);
+  expect_products(tiled + "mapping.fidelity=HiFi4", 4);
+}
+
+TEST(Tiled, MulticastReadsEachOperandOnce) {
+  constexpr double elements = 4096.0 * 4096;
+  const auto moved = [](const std::string& changes) {
+    return run_line(tiled + changes).metrics.moved_bytes.at(0);
+  };
+  EXPECT_EQ(moved(""), 3 * 2 * elements);
+  EXPECT_EQ(moved("mapping.layout=sharded"), 2 * elements);
+  // Sixteen elements share an exponent of one byte.
+  EXPECT_EQ(moved("mapping.layout=sharded workload.weights=bfp8"), elements * 17 / 16);
+  EXPECT_EQ(moved("mapping.layout=sharded workload.weights=bfp4"), elements * 9 / 16);
+}
+
+TEST(Tiled, ShardsMustFitTheCores) {
+  EXPECT_TRUE(mentions(run_line(tiled + "mapping.layout=sharded mapping.grid=4x4").refusal.value_or(""),
+                       {"sram", "shards"}));
+}
+
+TEST(Tiled, CallFromTheHostAddsItsTransferAndTheFirstItsCompilation) {
+  const std::string call =
+      tiled + "system.host.compile_tiling=300ms system.host.compile_kernel=600ms mapping.call=";
+  const double from_host = time_of(call + "from-host");
+  EXPECT_NEAR(from_host - time_of(call + "resident"), 2 * 2 * 4096.0 * 4096 / 32e9, 1e-6);
+  EXPECT_NEAR(time_of(call + "first") - from_host, 0.9, 1e-9);
+}
+
+TEST(Tiled, TraceReplaySparesTheDispatch) {
+  const std::string dispatch = tiled + "system.host.dispatch=100us mapping.dispatch=";
+  EXPECT_NEAR(time_of(dispatch + "host") - time_of(dispatch + "trace"), 100e-6, 1e-12);
+}
+
+TEST(Tiled, TensorParallelChipsShareTheWeightsAndTalk) {
+  const std::string decode =
+      "system=generic mapping.strategy=tiled system.pe.matrix.tile=32x32x32 "
+      "system.pe.grid=8x8 system.memory.dram.bandwidth=50GB/s model=llama-2-7b "
+      "workload.kind=decode workload.seq_len=0 mapping.tp=";
+  // The weights but for the embedding's table, of which one row is read.
+  constexpr double read_time = 2 * (6'738'415'616.0 - 32000 * 4096) / 50e9;
+  EXPECT_NEAR(time_of(decode + "1") / read_time, 1.05, 0.05);
+  const Metrics two = run_line(decode + "2").metrics;
+  EXPECT_NEAR(two.time_s / read_time, 0.525, 0.025);
+  EXPECT_GT(two.time_by_cause[index_of(Cause::network)], 0);
+}
+
+TEST(Kernels, TilesAndWavesAreWhole) {
+  const std::string shaped = kernels + "system.pe.matrix.tile=256x4096x256 ";
+  expect_products(shaped, 1);
+  // One more row makes 16 more tiles, which take a second wave.
+  expect_products(shaped + "workload.m=4097", 2);
+  expect_products(shaped + "workload.m=1", 1);
+}
+
+TEST(Kernels, EachPaysForItsLaunch) {
+  EXPECT_NEAR(time_of(kernels + "system.overhead.kernel=5us") - time_of(kernels), 5e-6, 1e-12);
+}
+
+TEST(Kernels, VirtualStagesShrinkTheBubble) {
+  const std::string pipeline =
+      "system=generic mapping.strategy=kernels model=llama-2-7b model.vocab=8 workload.kind=train "
+      "workload.optimizer=sgd mapping.pp=4 mapping.micro_batch=1 system.network.node.bandwidth=1000TB/s "
+      "system.network.node.latency=0s ";
+  // A step takes M + 3 / V stage times, and the update.
+  const double stage = (time_of(pipeline + "workload.batch=16") - time_of(pipeline + "workload.batch=8")) / 8;
+  const double saved = time_of(pipeline + "workload.batch=8") -
+                       time_of(pipeline + "workload.batch=8 mapping.virtual_stages=4");
+  EXPECT_NEAR(saved / stage, 3 - 3 / 4.0, 0.02);
+}
+
+TEST(Faults, DeadPesTakeTheirShareOrTheirRow) {
+  expect_products(kernels + "system.faults.dead_pe_share=0.5", 2);
+  // 128 rows of tiles over 15 rows of cores.
+  expect_products(tiled + "system.faults.dead_pes=[3x4]", 9 / 8.0);
+  Mapped mapped(tiled + "system.faults.dead_pes=[3x4]");
+  for (const Resource& resource : mapped.lowered().resources)
+    EXPECT_FALSE(resource.region.pes() == 1 && resource.region.y == 4) << resource.name;
+}
+
+TEST(Faults, SlowPeSetsThePaceOfThoseThatWorkWithIt) {
+  const std::string slow = "system.faults.slow_pes=[12x12] system.faults.slowdown=1.5 ";
+  expect_products(kernels + slow, 1.5);
+  expect_products(tiled + slow, 1.5);
+  expect_products(tiled + slow + "mapping.grid=8x8", 4);
+}
+
+TEST(Faults, SlowChipBreaksTheSymmetryOfItsReplicas) {
+  const std::string replicas =
+      "system=generic model=gpt2-small workload.batch=8 mapping.dp=8 mapping.place.weights=sram "
+      "mapping.place.activations=sram mapping.place.kv=sram system.pe.memory=4MiB system.faults.slowdown=2 ";
+  const double healthy = time_of(replicas);
+  for (const char* slow : {"slow_chips=[0]", "slow_chips=[5]", "slow_chip_share=0.25"}) {
+    for (const char* fold : {"true", "false"})
+      EXPECT_NEAR(time_of(replicas + "system.faults." + slow + " engine.fold=" + fold) / healthy, 2, 1e-6)
+          << slow;
+  }
+}
+
+TEST(Faults, SeedDecidesWhichAreDrawn) {
+  const auto dead = [](const std::string& seed) {
+    return scenario_of(kernels + "system.faults.dead_pe_share=0.25 system.faults.seed=" + seed)
+        .job.system.faults.dead_pes;
+  };
+  EXPECT_EQ(dead("1").size(), 64);
+  EXPECT_EQ(dead("1"), dead("1"));
+  EXPECT_NE(dead("1"), dead("2"));
+}
+
+TEST(Faults, PlacesThatDoNotExistAreRefused) {
+  const auto refusal = [](const std::string& fault) {
+    return message_of<InputError>([&] { run_line(kernels + "system.faults." + fault); });
+  };
+  EXPECT_TRUE(mentions(refusal("dead_pes=[16x0]"), {"dead_pes", "16x0", "outside"}));
+  EXPECT_TRUE(mentions(refusal("slow_pes=[3]"), {"slow_pes", "such as 3x4"}));
+  EXPECT_TRUE(mentions(refusal("dead_links=[0x0-2x0]"), {"dead_links", "neighbours"}));
+  EXPECT_TRUE(mentions(refusal("slow_chips=[1]"), {"slow_chips", "only 1"}));
+}
+
+}  // namespace
+}  // namespace dfsim::test

@@ -1,0 +1,384 @@
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <random>
+
+#include "base/errors.h"
+#include "mapping/cost/noc_routes.h"
+#include "sim/simulate.h"
+#include "tests/support/messages.h"
+#include "tests/support/scenario.h"
+
+namespace dfsim::test {
+namespace {
+
+/// Links of 32 B and hops of one cycle, at 1 GHz.
+const std::string traffic = "system=generic workload.kind=traffic ";
+
+double mean_nanoseconds(const std::string& arguments) {
+  const Metrics metrics = run_line(arguments).metrics;
+  return metrics.transfer_time_s / metrics.transfers * 1e9;
+}
+
+/// A program made by hand over the NoC of `generic`, whose lanes all start together.
+struct OnNoc {
+  explicit OnNoc(const std::string& changes)
+      : scenario(scenario_of(traffic + changes)),
+        plan{.job = &scenario.job},
+        machine(plan),
+        routes(machine) {}
+
+  Program& program() { return machine.program(); }
+  Fabric::Node node(Count x, Count y) const { return routes.fabric().node({x, y}); }
+  Lane& lane() { return routine.lanes.emplace_back(Lane{"lane"}); }
+  Outcome play() {
+    program().main = program().add(routine);
+    return simulate(program());
+  }
+  double nanoseconds() { return real(play().time.total()) / 1000; }
+
+  Scenario scenario;
+  Plan plan;
+  Machine machine;
+  NocRoutes routes;
+  Routine routine;
+};
+
+double crossing(const std::string& changes, Point from, Point to, int network = 0) {
+  OnNoc noc(changes);
+  noc.lane().send(noc.routes.send({"message", Bytes(320), 1, network}, noc.node(from.x, from.y),
+                                  {{noc.node(to.x, to.y)}}),
+                  Until::delivered);
+  return noc.nanoseconds();
+}
+
+TEST(Routes, MessageCutsThroughOnTheShortestWayOfEachTopology) {
+  // Ten cycles of bytes, and one for each hop.
+  EXPECT_EQ(crossing("", {1, 2}, {14, 5}), 10 + 13 + 3);
+  EXPECT_EQ(crossing("system.noc.topology=torus", {1, 2}, {14, 5}), 10 + 3 + 3);
+  EXPECT_EQ(crossing("system.noc.topology=crossbar", {1, 2}, {14, 5}), 10 + 1);
+  EXPECT_EQ(crossing("system.noc.topology=dual-torus", {1, 2}, {14, 5}, 0), 10 + 13 + 3);
+  EXPECT_EQ(crossing("system.noc.topology=dual-torus", {1, 2}, {14, 5}, 1), 10 + 3 + 13);
+  EXPECT_EQ(crossing("system.noc.topology=dual-torus", {1, 2}, {0, 2}, 0), 10 + 15);
+}
+
+TEST(Routes, DeadLinkCostsHopsOnlyWhereNoWayIsAsShort) {
+  const std::string dead = "system.faults.dead_links=[3x2-4x2]";
+  EXPECT_EQ(crossing(dead, {1, 2}, {9, 2}), 10 + 8 + 2);
+  EXPECT_EQ(crossing(dead, {9, 2}, {1, 2}), 10 + 8 + 2);
+  EXPECT_EQ(crossing(dead, {1, 2}, {9, 3}), 10 + 8 + 1);
+}
+
+TEST(Routes, RouterThatOneNocCannotLeaveUsesTheOther) {
+  EXPECT_EQ(
+      crossing("system.noc.topology=dual-torus system.faults.dead_links=[1x1-2x1,1x1-1x2]", {1, 1}, {0, 0}),
+      10 + 2);
+}
+
+/// By relaxing every link until nothing changes.
+std::vector<int> distances_from(const Fabric& fabric, const Faults& faults, Fabric::Node start) {
+  std::vector<int> distances(fabric.grid().size(), 1000);
+  distances[start] = 0;
+  for (std::vector<int> before; before != distances;) {
+    before = distances;
+    for (Fabric::Node a = 0; a < std::ssize(distances); ++a) {
+      for (Fabric::Node b = 0; b < std::ssize(distances); ++b) {
+        const Point from = fabric.place(a);
+        const Point to = fabric.place(b);
+        if (std::abs(from.x - to.x) + std::abs(from.y - to.y) == 1 && !faults.is_dead(from, to))
+          distances[b] = std::min(distances[b], distances[a] + 1);
+      }
+    }
+  }
+  return distances;
+}
+
+TEST(Routes, DetoursAreShortestAndCrossNoDeadLink) {
+  const System system =
+      scenario_of(traffic + "system.pe.grid=9x7 system.faults.dead_link_share=0.15").job.system;
+  ASSERT_GT(system.faults.dead_links.size(), 10);
+  const Fabric fabric(system);
+  for (Fabric::Node from = 0; from < 63; from += 5) {
+    const std::vector<int> distances = distances_from(fabric, system.faults, from);
+    for (Fabric::Node to = 0; to < 63; ++to) {
+      if (distances[to] == 1000) continue;
+      const std::vector<Fabric::Port> route = fabric.route(from, to, 0);
+      ASSERT_EQ(route.size(), distances[to] + 2);
+      for (std::size_t hop = 1; hop + 1 < route.size(); ++hop) {
+        ASSERT_EQ(fabric.across(route[hop]), fabric.owner(route[hop + 1]));
+        ASSERT_FALSE(system.faults.is_dead(fabric.place(fabric.owner(route[hop])),
+                                           fabric.place(fabric.across(route[hop]))));
+      }
+    }
+  }
+}
+
+TEST(Routes, MulticastCrossesEachLinkOnce) {
+  OnNoc noc("");
+  std::vector<NocRoutes::Target> row;
+  for (Count x = 1; x < 16; ++x) row.push_back({noc.node(x, 0)});
+  noc.lane().send(noc.routes.send({"multicast", Bytes(3200)}, noc.node(0, 0), row), Until::posted);
+  const Outcome outcome = noc.play();
+  EXPECT_EQ(outcome.time.total(), (100 + 15) * 1000);
+  // One way in, 15 links and 15 ways out.
+  EXPECT_EQ(outcome.loads.size(), 31);
+  for (const PortLoad& port : outcome.loads) EXPECT_EQ(port.load.bytes, 3200);
+}
+
+/// Long transfers between seeded places, in packets that each wait for the one before, or as SimGrid's flows.
+double long_transfers(int seed, Sharing sharing) {
+  OnNoc noc("system.pe.grid=4x4 system.noc.hop_latency=0s");
+  noc.program().resources[noc.routes.links()].sharing = sharing;
+  std::mt19937_64 random(seed);
+  for (int transfer = 0; transfer < 12; ++transfer) {
+    const auto from = static_cast<Fabric::Node>(random() % 16);
+    const auto to = static_cast<Fabric::Node>((from + 1 + random() % 15) % 16);
+    const Count packets = 200 * (1 + static_cast<Count>(random() % 4));
+    const Count each = sharing == Sharing::fair ? packets : 1;
+    // Credits let a few packets of a transfer be on their way, as buffers do.
+    const QueueId inbox = noc.routine.add_queue({"inbox", 4});
+    const TransferId message = noc.routes.send({"packet", Bytes(1024 * each)}, from, {{to, inbox}});
+    Lane& sender = noc.lane();
+    sender.repeat(packets / each, [&] { sender.send(message, Until::left); });
+    Lane& receiver = noc.lane();
+    receiver.repeat(packets / each, [&] { receiver.receive(inbox); });
+  }
+  return noc.nanoseconds();
+}
+
+TEST(Packets, AgreeWithFlowsOnLongTransfersThatShareLinks) {
+  for (int seed = 0; seed < 10; ++seed) {
+    const double flows = long_transfers(seed, Sharing::fair);
+    // The longest transfer alone takes 800 x 32 cycles.
+    EXPECT_GT(flows, 800 * 32);
+    EXPECT_NEAR(long_transfers(seed, Sharing::exclusive) / flows, 1, 0.05) << "seed " << seed;
+  }
+}
+
+TEST(Packets, LatenciesAreThoseOfBookSim) {
+  // BookSim 2 with 4 virtual channels of 8 flits: 4 cycles a router, and packets of 4 flits.
+  const std::string like_booksim = traffic +
+                                   "system.noc.hop_latency=4ns system.noc.ramp_latency=2.5ns "
+                                   "workload.bytes=128B workload.packets=300 ";
+  struct Measured {
+    const char* mesh;
+    double load;
+    double cycles;
+  };
+  for (const auto& [mesh, load, cycles] :
+       {Measured{"8x8", 0.02, 30.3}, Measured{"8x8", 0.1, 31.3}, Measured{"8x8", 0.2, 34.1},
+        Measured{"8x8", 0.3, 40.9}, Measured{"16x16", 0.05, 52.4}, Measured{"16x16", 0.12, 56.9}}) {
+    EXPECT_NEAR(
+        mean_nanoseconds(fmt::format("{} system.pe.grid={} workload.load={}", like_booksim, mesh, load)),
+        cycles, 0.1 * cycles)
+        << mesh << " at " << load;
+  }
+}
+
+TEST(Traffic, NeighbourExchangeHasAMessageEachWayOnEachLink) {
+  const std::string exchange = traffic + "system.pe.grid=7x5 workload.pattern=neighbor ";
+  EXPECT_EQ(run_line(exchange).metrics.transfers, 2 * (6 * 5 + 7 * 4));
+  EXPECT_EQ(run_line(exchange + "system.noc.topology=torus").metrics.transfers, 4 * 7 * 5);
+  EXPECT_EQ(run_line(exchange + "system.faults.dead_pes=[3x3]").metrics.transfers, 2 * (6 * 5 + 7 * 4) - 8);
+}
+
+TEST(Traffic, HotspotIsLimitedByOneWayOut) {
+  const Metrics metrics = run_line(traffic + "workload.pattern=hotspot workload.packets=100").metrics;
+  EXPECT_NEAR(metrics.time_s, 255 * 100 * 1e-9, 20e-9);
+  EXPECT_EQ(metrics.busiest_links.at(0).name, "noc 8x8 out");
+  EXPECT_EQ(metrics.busiest_links.at(0).bytes, 255 * 100 * 32);
+  EXPECT_GT(metrics.busiest_links.at(0).waited_s, 0);
+}
+
+TEST(Traffic, UniformTrafficSaturatesAtTheBisection) {
+  // 128 PEs send 128 of 255 packets over the 16 links that cross the middle one way.
+  const double least = 128.0 * 128 / 255 / 16 * 1000e-9;
+  EXPECT_NEAR(time_of(traffic + "workload.packets=1000") / least, 1.05, 0.05);
+}
+
+TEST(Traffic, SaturatedNetworkHoldsItsSourcesBack) {
+  EXPECT_NEAR(mean_nanoseconds(traffic + "system.pe.grid=8x8 workload.packets=8000") /
+                  mean_nanoseconds(traffic + "system.pe.grid=8x8 workload.packets=2000"),
+              1, 0.1);
+}
+
+TEST(Traffic, LightLoadIsNotBlamedOnTheNoc) {
+  const Metrics metrics = run_line(traffic + "workload.packets=20 workload.load=0.01").metrics;
+  EXPECT_LT(metrics.time_by_cause[index_of(Cause::noc)], 0.01 * metrics.time_s);
+}
+
+TEST(Traffic, SeedDecidesThePackets) {
+  const std::string some = traffic + "workload.packets=10 workload.seed=";
+  EXPECT_EQ(mean_nanoseconds(some + "5"), mean_nanoseconds(some + "5"));
+  EXPECT_NE(mean_nanoseconds(some + "5"), mean_nanoseconds(some + "6"));
+}
+
+TEST(Traffic, NocThatIsCutInTwoDoesNotFit) {
+  EXPECT_TRUE(mentions(run_line(traffic + "system.faults.dead_links=[0x0-1x0,0x0-0x1]").refusal.value_or(""),
+                       {"no route", "0x0"}));
+}
+
+TEST(Traffic, TooManyPacketHopsAreRefused) {
+  EXPECT_TRUE(mentions(message_of<InputError>([] { run_line(traffic + "workload.packets=1000000"); }),
+                       {"2,000,000,000", "fewer packets"}));
+}
+
+/// Every PE reads 32 KiB from a memory of 4 TB/s, through the controller at the nearer end of its row.
+double everyone_reads(const std::string& attach) {
+  OnNoc noc("system.memory.dram.bandwidth=4096GB/s system.memory.dram.attach=" + attach);
+  for (Count y = 0; y < 16; ++y) {
+    for (Count x = 0; x < 16; ++x) {
+      const TransferId read = noc.routes.read({"read", Bytes(32768)}, 0, 2 * y + x / 8, {noc.node(x, y)});
+      noc.lane().send(read, Until::delivered);
+    }
+  }
+  return noc.nanoseconds();
+}
+
+TEST(Memory, AtTheEdgeItSaturatesTheNocAndStackedItDoesNot) {
+  // 8 MiB take 2,048 ns at the memory's rate, and four times that over 32 links of 32 GB/s.
+  EXPECT_EQ(everyone_reads("pe"), 2048);
+  EXPECT_NEAR(everyone_reads("edge"), 4 * 2048, 30);
+}
+
+TEST(Memory, KernelsMeetTheSameLimitAtTheEdge) {
+  const std::string gemv =
+      "system=generic system.memory.dram.bandwidth=4096GB/s workload.kind=matmul workload.m=1 "
+      "workload.k=8192 workload.n=8192 mapping.place.weights=dram system.memory.dram.attach=";
+  constexpr double weights = 2.0 * 8192 * 8192;
+  const Metrics edge = run_line(gemv + "edge").metrics;
+  EXPECT_NEAR(edge.time_s * 32 * 32e9 / weights, 1, 0.01);
+  EXPECT_EQ(edge.busiest_links.at(0).cause, Cause::noc);
+  EXPECT_NEAR(time_of(gemv + "pe") * 4096e9 / weights, 1, 0.01);
+}
+
+/// y = x W on 16x16 PEs that each hold a block of W. Parts of x are multicast along the rows, and partial
+/// sums are added up the columns, piece by piece as they are made.
+double gemv_pe_by_pe(const std::string& changes, Count k, Count n) {
+  OnNoc noc(changes);
+  const Count depth = k / 16;
+  constexpr Count piece = 8;  // Sums in fp32, which fill a link for one cycle.
+  const Count pieces = n / 16 / piece;
+  // A PE reads 256 B of weights a cycle, which is slower than it multiplies them.
+  const Ticks piece_time = 1000 * depth * piece * 2 / 256;
+  const auto queue = [&](Count x, Count y, int kind) {
+    return static_cast<QueueId>(3 * noc.node(x, y) + kind);
+  };
+  enum { input, own_sums, sums_from_below };
+  noc.routine.queues.resize(3 * 256);
+  for (Count y = 0; y < 16; ++y) {
+    std::vector<NocRoutes::Target> row;
+    for (Count x = 0; x < 16; ++x) {
+      row.push_back({noc.node(x, y), queue(x, y, input)});
+      const TaskId multiply = noc.program().add(Task{.resource = noc.program().add(Resource{}),
+                                                     .time = TimeByCause::of(Cause::memory, piece_time)});
+      Lane& compute = noc.lane();
+      compute.receive(queue(x, y, input));
+      compute.repeat(pieces, [&] {
+        compute.work(multiply);
+        compute.signal(queue(x, y, own_sums));
+      });
+      Lane& add = noc.lane();
+      add.repeat(pieces, [&] {
+        add.receive(queue(x, y, own_sums));
+        if (y < 15) add.receive(queue(x, y, sums_from_below));
+        if (y == 0) return;
+        add.send(noc.routes.send({"sums", Bytes(4 * piece)}, noc.node(x, y),
+                                 {{noc.node(x, y - 1), queue(x, y - 1, sums_from_below)}}),
+                 Until::left);
+      });
+    }
+    noc.lane().send(noc.routes.send({"x", Bytes(2 * depth)}, noc.node(0, y), row), Until::posted);
+  }
+  return noc.nanoseconds();
+}
+
+const std::string on_chip =
+    "system=generic workload.kind=matmul mapping.place.weights=sram mapping.place.activations=sram ";
+
+TEST(CostModel, GemvOnARegionAgreesWithItsPlayPeByPe) {
+  for (const char* changes : {"", "system.noc.hop_latency=8ns"}) {
+    for (const auto& [k, n] : {std::pair(4096, 4096), std::pair(8192, 8192), std::pair(4096, 14336)}) {
+      const double region =
+          time_of(fmt::format("{} {} workload.m=1 workload.k={} workload.n={}", on_chip, changes, k, n));
+      EXPECT_NEAR(region * 1e9 / gemv_pe_by_pe(changes, k, n), 1, 0.1) << changes << " " << k << "x" << n;
+    }
+  }
+}
+
+TEST(CostModel, GemmOnARegionAgreesWithItsPlayPeByPe) {
+  for (const char* changes : {"workload.m=2048 workload.k=2048 workload.n=2048",
+                              "workload.m=4096 workload.k=1024 workload.n=2048"}) {
+    const std::string gemm = on_chip + "system.pe.matrix.tile=32x32x32 " + changes;
+    EXPECT_NEAR(time_of(gemm + " mapping.strategy=kernels") / time_of(gemm + " mapping.strategy=tiled"), 1,
+                0.1)
+        << changes;
+  }
+}
+
+/// Replays events in tt-metal's format.
+class NocTrace : public testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove(file_); }
+
+  Metrics replay(const std::string& text, const std::string& changes = "") const {
+    std::ofstream(file_) << text;
+    return run_line(traffic + changes + " workload.file=" + file_).metrics;
+  }
+  static std::string event(const std::string& type, Count cycle, const std::string& rest) {
+    return fmt::format(
+        R"({{"proc": "NCRISC", "noc": "NOC_0", "sx": 1, "sy": 1, "type": "{}", "timestamp": {}{}}})", type,
+        976964529000 + cycle, rest);
+  }
+  static std::string trace(const std::vector<std::string>& events) {
+    return fmt::format(R"([{{"zone": "KERNEL", "zone_phase": "begin", "timestamp": 976964529000}}, {}])",
+                       fmt::join(events, ", "));
+  }
+
+ private:
+  std::string file_ =
+      testing::TempDir() + "dfsim-" + testing::UnitTest::GetInstance()->current_test_info()->name() + ".json";
+};
+
+TEST_F(NocTrace, ReadGoesThereAndBackAndBarriersDoNotCount) {
+  const Metrics metrics = replay(trace(
+      {event("READ", 100, R"(, "dx": 4, "dy": 3, "num_bytes": 2048)"), event("READ_BARRIER_END", 9000, "")}));
+  EXPECT_NEAR(metrics.time_s, (100 + 5 + 5 + 64) * 1e-9, 1e-15);
+  EXPECT_EQ(metrics.transfers, 1);
+}
+
+TEST_F(NocTrace, ReadFromAControllerTakesItsShareOfTheMemory) {
+  const Metrics metrics =
+      replay(trace({event("READ", 0, R"(, "dx": 0, "dy": 1, "num_bytes": 2000)")}),
+             "system.memory.dram.bandwidth=20GB/s system.memory.dram.controllers=[0x1,15x1]");
+  EXPECT_NEAR(metrics.time_s, (1 + 200 + 1) * 1e-9, 1e-15);
+  EXPECT_EQ(metrics.moved_bytes.at(0), 2000);
+}
+
+TEST_F(NocTrace, WritesWithStateQueueAtTheWayIn) {
+  const Metrics metrics =
+      replay(trace({event("WRITE_SET_STATE", 0, R"(, "dx": 3, "dy": 1, "num_bytes": 640)"),
+                    event("WRITE_WITH_STATE", 10, ""), event("WRITE_WITH_STATE", 11, "")}));
+  EXPECT_NEAR(metrics.time_s, (10 + 2 * 20 + 2) * 1e-9, 1e-15);
+  EXPECT_EQ(metrics.transfers, 2);
+}
+
+TEST_F(NocTrace, MulticastEndsAtItsFarthestCorner) {
+  const std::string rectangle =
+      R"(, "mcast_start_x": 2, "mcast_start_y": 2, "mcast_end_x": 5, "mcast_end_y": 4, "num_bytes": 320)";
+  EXPECT_NEAR(replay(trace({event("WRITE_MULTICAST", 0, rectangle)})).time_s, (10 + 4 + 3) * 1e-9, 1e-15);
+}
+
+TEST_F(NocTrace, BadFilesAreRefusedByName) {
+  const auto refusal = [&](const std::string& text) { return message_of<InputError>([&] { replay(text); }); };
+  EXPECT_TRUE(
+      mentions(refusal(trace({event("READ", 0, R"(, "dx": 40, "dy": 3)")})), {".json", "40x3", "16x16"}));
+  EXPECT_TRUE(mentions(refusal(trace({event("READ", 0, R"(, "dx": -1, "dy": 3)")})), {"event 2", "'dx'"}));
+  EXPECT_TRUE(mentions(refusal(trace({event("READ_BARRIER_END", 0, "")})), {"no READ or WRITE"}));
+  EXPECT_TRUE(mentions(refusal("[{\"timestamp\": 1"), {"not a tt-metal NoC trace"}));
+  EXPECT_TRUE(mentions(refusal("{}"), {"list of events"}));
+}
+
+}  // namespace
+}  // namespace dfsim::test

@@ -10,6 +10,8 @@
 #include <simgrid/s4u/Host.hpp>
 #include <utility>
 
+#include "sim/simgrid_version.h"
+
 namespace dfsim {
 namespace {
 
@@ -46,7 +48,7 @@ s4u::Engine* make_engine() {
                                  "--cfg=network/TCP-gamma:0",
                                  "--cfg=network/crosstraffic:0",
                                  "--cfg=network/optim:Full",
-                                 "--cfg=surf/precision:1e-15",
+                                 std::string("--cfg=") + simgrid_version::precision_option + ":1e-15",
                                  "--cfg=debug/verbose-exit:no"};
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
@@ -60,11 +62,11 @@ s4u::Engine* make_engine() {
 
 class SimGridCore::Impl {
  public:
-  Impl() : engine_(make_engine()), zone_(new RouteZone(*s4u::create_empty_zone("root")->get_impl())) {
-    from_ = zone_->create_host("from", {1.0})->seal();
-    to_ = zone_->create_host("to", {1.0})->seal();
+  Impl() : engine_(make_engine()), zone_(new RouteZone(simgrid_version::make_root(*engine_))) {
+    from_ = simgrid_version::add_host(*zone_, "from")->seal();
+    to_ = simgrid_version::add_host(*zone_, "to")->seal();
     engine_->add_model(std::make_shared<Adapter>(*this));
-    s4u::Activity::on_completion_cb([this](const s4u::Activity& flow) { finish(flow); });
+    simgrid_version::Flow::on_completion_cb([this](const s4u::Activity& flow) { finish(flow); });
   }
 
   void run(TickModel& model) {
@@ -79,8 +81,8 @@ class SimGridCore::Impl {
 
   int add_link(Bandwidth bandwidth) {
     if (links_in_use_ == std::ssize(links_)) {
-      links_.push_back(
-          zone_->create_link("link " + std::to_string(links_.size()), {bandwidth.real()})->seal());
+      const std::string name = "link " + std::to_string(links_.size());
+      links_.push_back(simgrid_version::add_link(*zone_, name, bandwidth.real())->seal());
     }
     links_[links_in_use_]->set_bandwidth(bandwidth.real());
     return links_in_use_++;

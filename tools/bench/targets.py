@@ -1,0 +1,99 @@
+"""Commands that must end within a time and a memory."""
+
+import csv
+import json
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from timing import ROOT, Bench, Sample, print_table
+
+NOT_KEYS = {"id", "group", "grade", "metric", "value", "source", "note"}
+VENDORS = ("cs3", "sn40l", "bow", "groqchip", "wormhole-n150", "h100")
+
+
+@dataclass(frozen=True)
+class Case:
+    group: str  # The cases of a group share a line of the table.
+    name: str
+    arguments: str
+    seconds: float = 0.25
+    megabytes: float | None = 200
+
+    def miss(self, sample: Sample) -> str:
+        if sample.seconds > self.seconds:
+            return f"{sample.seconds:.3f} s is over {self.seconds} s"
+        if self.megabytes and sample.megabytes > self.megabytes:
+            return f"{sample.megabytes:.0f} MB is over {self.megabytes} MB"
+        return sample.failure()
+
+
+def write_sweep(bench: Bench, points: int) -> str:
+    """Single-chip inference, in a multiple of 200 points. Returns the file's name."""
+    name = f"sweep-{points}.yaml"
+    (bench.scratch / name).write_text(json.dumps({
+        "system": "h100", "model": "llama-3.1-8b",
+        "sweep": {"workload.kind": ["prefill", "decode"], "workload.batch": list(range(1, 11)),
+                  "workload.seq_len": list(range(256, 2561, 256)),
+                  "system.clock": [f"{1000 + 10 * step} MHz" for step in range(points // 200)]}}))
+    return name
+
+
+def measured_cases() -> Iterator[Case]:
+    """The rows of grade A or B that ship."""
+    for path in sorted((ROOT / "scenarios/measurements").glob("*.csv")):
+        with path.open(newline="", encoding="utf-8") as file:
+            for row in csv.DictReader(file):
+                if row["grade"] in ("A", "B"):
+                    keys = [f"{key}={cell}" for key, cell in row.items() if cell and key not in NOT_KEYS]
+                    yield Case(f"Measured rows of `{path.name}`", row["id"], shlex.join(["run", *keys]))
+
+
+def model_cases(configs: Path | None) -> Iterator[Case]:
+    presets = sorted(path.stem for path in (ROOT / "graph/models").glob("*.yaml") if "bert" not in path.stem)
+    models = [str(path.resolve()) for path in sorted(configs.glob("*.json"))] if configs else presets
+    for system in VENDORS:
+        for model in models:
+            for kind in ("prefill", "decode"):
+                yield Case(f"Every model on `{system}`, `chips=auto`", f"{Path(model).stem} {kind} on {system}",
+                           f"run system={system} {shlex.quote('model=' + model)} chips=auto workload.kind={kind} "
+                           "workload.seq_len=512", 1, None)
+    for system in ("cs3", "h100"):
+        yield Case("DeepSeek-V3 training, `chips=auto`", f"deepseek-v3 train on {system}",
+                   f"run system={system} model=deepseek-v3 chips=auto workload.kind=train workload.batch=1024",
+                   1, None)
+
+
+def cases(bench: Bench, configs: Path | None) -> Iterator[Case]:
+    yield from measured_cases()
+    for batch in (1, 72):
+        yield Case("Llama 2 70B on 576 GroqChips", f"groq-576 batch {batch}",
+                   f"run scenarios/examples/groq-chain.yaml workload.batch={batch}")
+    yield Case("A wafer of 1,000 kernels", "wafer-1000-kernels", "run system=cs2 model=gpt2-small "
+               "model.layers=84 workload.kind=train workload.batch=256 mapping.strategy=whole-graph", 1)
+    yield Case("Neighbour exchange over all PEs of `cs2`", "wafer-neighbours",
+               "run system=cs2 workload.kind=traffic workload.pattern=neighbor engine.fold=false", 3, 2**30 / 1e6)
+    yield from model_cases(configs)
+    yield Case("A sweep of 10,000 points on one core", "sweep-10000",
+               f"sweep {write_sweep(bench, 10_000)} -j 1 -o sweep.csv", 100)
+    for system in sorted((ROOT / "arch/systems").glob("*.yaml")):
+        yield Case("`dfsim bench` of every preset", f"bench {system.stem}", f"bench {system.stem}", 20, None)
+
+
+def report(bench: Bench, configs: Path | None, each: bool) -> list[str]:
+    """Prints the table, and returns what missed its target."""
+    misses: list[str] = []
+    wanted = [case for case in cases(bench, configs) if bench.wants(f"targets {case.group} {case.name}")]
+
+    def rows() -> Iterator[list[str]]:
+        for name, group in groupby(wanted, lambda case: case.name if each else case.group):
+            runs = [(case, bench.dfsim(case.arguments)) for case in group]
+            misses.extend(f"{case.name}: {case.miss(sample)}" for case, sample in runs if case.miss(sample))
+            slowest, sample = max(runs, key=lambda run: run[1].seconds)
+            yield [name, str(len(runs)), f"{sample.seconds:.3f}", f"{slowest.seconds:g}",
+                   f"{max(sample.megabytes for _, sample in runs):.0f}"]
+
+    print_table("Targets", ["Cases", "Count", "Slowest (s)", "Target (s)", "Peak (MB)"], rows())
+    return misses

@@ -10,7 +10,7 @@
 namespace dfsim {
 namespace {
 
-/// Plays a routine after those that it calls: each of them once, or once for each place where chips vary.
+/// Plays a routine after those that it calls: each of them once, or once for each pattern of slow chips.
 class Player {
  public:
   Player(const Program& program, const PlayOptions& options, const Footprints& footprints)
@@ -42,9 +42,13 @@ class Player {
     return slow != program_.slow_chips.end() && *slow < chip + reach_[routine];
   }
 
+  /// A routine takes the same time wherever the slow chips lie at the same places within it.
   int& played(RoutineId routine, Count chip) {
-    return varies(routine, chip) ? varied_.try_emplace({routine, chip}, none).first->second
-                                 : played_[routine];
+    if (!varies(routine, chip)) return played_[routine];
+    std::vector<Count> slow(std::ranges::lower_bound(program_.slow_chips, chip),
+                            std::ranges::lower_bound(program_.slow_chips, chip + reach_[routine]));
+    for (Count& place : slow) place -= chip;
+    return varied_.try_emplace({routine, std::move(slow)}, none).first->second;
   }
 
   void play(RoutineId id, Count chip) {
@@ -69,7 +73,7 @@ class Player {
   Ports ports_;
   std::vector<Count> reach_;
   std::vector<int> played_;
-  std::map<std::pair<RoutineId, Count>, int> varied_;
+  std::map<std::pair<RoutineId, std::vector<Count>>, int> varied_;
   Earlier earlier_;
 };
 
@@ -134,7 +138,7 @@ void merge_equal_ports(std::vector<PortLoad>& loads) {
 }
 
 /// Walks from the main play down to those that it calls, and places each on its chips.
-void gather(Outcome& outcome, const Program& program, const std::vector<Play>& plays) {
+void gather(Outcome& outcome, const Program& program, const std::vector<Play>& plays, bool record) {
   std::map<CallSite, Uses, std::greater<>> sites{
       {{static_cast<int>(plays.size()) - 1, 0}, {.times = 1, .first = 0}}};
   for (const auto& [site, uses] : sites) {
@@ -142,7 +146,7 @@ void gather(Outcome& outcome, const Program& program, const std::vector<Play>& p
     const Play& play = plays[index];
     const double copies = uses.copies * real(play.copies);
     add_loads(outcome, program, play, chip, uses.times / real(program.rounds), copies);
-    append(outcome.timeline, play, chip, uses);
+    if (record) append(outcome.timeline, play, chip, uses);
     for (const auto& [callee, calls] : play.calls) {
       Uses& below = sites[{callee.first, callee.second + chip}];
       below.times += uses.times * calls.times;
@@ -166,7 +170,7 @@ Outcome simulate(const Program& program, const PlayOptions& options) {
     outcome.time.add(play.marks[play.marks.size() - 2], -1);
   }
   outcome.totals.add(plays.back().totals, 1 / real(program.rounds));
-  gather(outcome, program, plays);
+  gather(outcome, program, plays, options.record);
   for (const Resident& resident : program.residents)
     outcome.peak_bytes[{resident.chip, resident.tier}] += resident.bytes.real();
 

@@ -30,6 +30,10 @@ void note_input(const fs::path& file) {
   inputs().insert(file);
 }
 
+const std::set<fs::path>& input_files() {
+  return inputs();
+}
+
 std::string read_file(const fs::path& file, std::size_t max_bytes) {
   std::ifstream in(file, std::ios::binary);
   std::string text;

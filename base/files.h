@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -31,5 +32,7 @@ class OutputFile {
 
 /// Marks a file that a library reads by itself as an input, which no OutputFile may replace.
 void note_input(const std::filesystem::path& file);
+/// All files that have been read so far.
+const std::set<std::filesystem::path>& input_files();
 
 }  // namespace dfsim

@@ -60,6 +60,12 @@ Keys Keys::section(std::string_view section) const {
   return result;
 }
 
+Keys Keys::moved(std::string_view section, std::string_view to) const {
+  Keys result = this->section(section);
+  for (Entry& entry : result.entries_) entry.key.replace(0, section.size(), to);
+  return result;
+}
+
 std::vector<std::string> Keys::children(std::string_view section) const {
   std::vector<std::string> names;
   for (const Entry& entry : entries_) {

@@ -28,6 +28,8 @@ struct Entry {
   std::string note;  ///< The source, or the reason for an estimate.
   std::string low;
   std::string high;
+  std::string_view
+      shipped_file;  ///< The contents of the file that `text` names, if it is built into the binary.
 
   /// Throws an InputError that gives the origin, the key and the value found before `problem`.
   [[noreturn]] void reject(std::string_view problem) const;
@@ -41,6 +43,8 @@ class Keys {
   /// Replaces the key in place, or appends it.
   void set(Entry entry);
   void set(std::string key, std::string text, std::string origin = "default");
+  /// Appends a key that is known to be new, without a search.
+  void append(Entry entry) { entries_.push_back(std::move(entry)); }
   /// Removes the key and all keys below it.
   void erase(std::string_view key);
   /// Sets each of `changes`.
@@ -50,6 +54,8 @@ class Keys {
 
   /// The keys below `section`, under their full names.
   Keys section(std::string_view section) const;
+  /// The same, moved below `to`.
+  Keys moved(std::string_view section, std::string_view to) const;
   /// The names one level below `section`, in order of first appearance.
   std::vector<std::string> children(std::string_view section) const;
 

@@ -76,6 +76,9 @@ Type counts(double most) {
 Type extents(double most) {
   return {.kind = Kind::extents, .least = 1, .most = most};
 }
+Type list() {
+  return {.kind = Kind::list};
+}
 Type number(double least, double most) {
   return {.kind = Kind::number, .least = least, .most = most};
 }
@@ -105,9 +108,9 @@ Reader::Reader(const Keys& keys, const Schema& schema) : keys_(&keys), schema_(&
         std::string_view(entry.key).substr(std::min(full("").size(), entry.key.size()));
     const KeySpec* spec = schema.find(key);
     if (spec == nullptr) reject_unknown(entry, schema);
-    if (entry.items && spec->type.kind != Kind::counts && spec->type.kind != Kind::extents) {
+    const Kind kind = spec->type.kind;
+    if (entry.items && kind != Kind::counts && kind != Kind::extents && kind != Kind::list)
       entry.reject("expected one value, not a list");
-    }
   }
 }
 
@@ -198,6 +201,11 @@ std::vector<Count> Reader::counts(std::string_view key) {
   for (const std::string& item : *given.items)
     values.push_back(std::llround(parse(given, item, spec(key).type)));
   return values;
+}
+
+std::vector<std::string> Reader::list(std::string_view key) {
+  const Entry given = entry(key);
+  return given.items.value_or(std::vector{given.text});
 }
 
 std::vector<Count> Reader::extents(std::string_view key, std::size_t least, std::size_t most) {

@@ -13,7 +13,7 @@ namespace dfsim {
 
 /// What a key's value may be.
 struct Type {
-  enum class Kind : std::uint8_t { text, choice, flag, count, counts, extents, number };
+  enum class Kind : std::uint8_t { text, choice, flag, count, counts, extents, list, number };
   Kind kind = Kind::text;
   Dimension dimension = Dimension::none;
   double least = 0;
@@ -29,6 +29,7 @@ Type flag();
 Type count(double most);
 Type counts(double most);   ///< A list of whole numbers from 0.
 Type extents(double most);  ///< "8x8" or "64x64x10".
+Type list();                ///< Of texts.
 Type number(double least, double most);
 Type share();  ///< Above 0, up to 1.
 Type quantity(Dimension dimension);
@@ -73,6 +74,8 @@ class Reader {
   Count count(std::string_view key);
   Count count_or(std::string_view key, Count otherwise) { return has(key) ? count(key) : otherwise; }
   std::vector<Count> counts(std::string_view key);
+  /// A single value is a list of one.
+  std::vector<std::string> list(std::string_view key);
   /// Between `least` and `most` extents.
   std::vector<Count> extents(std::string_view key, std::size_t least, std::size_t most);
   Grid grid(std::string_view key);

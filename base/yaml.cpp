@@ -4,6 +4,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "base/errors.h"
@@ -14,7 +15,8 @@ namespace dfsim {
 namespace {
 
 constexpr int max_depth = 16;
-constexpr int max_nodes = 20000;
+constexpr int max_scenario_nodes = 20000;
+constexpr int max_listing_nodes = 500000;
 constexpr std::size_t max_document_bytes = 1 << 20;
 
 std::string below(const std::string& section, std::string_view name) {
@@ -24,8 +26,11 @@ std::string below(const std::string& section, std::string_view name) {
 /// Walks a document, counting nodes as aliases expand them.
 class Flattener {
  public:
-  Flattener(std::string name, std::filesystem::path folder, bool with_lines)
-      : name_(std::move(name)), folder_(std::move(folder)), with_lines_(with_lines) {}
+  Flattener(std::string name, std::filesystem::path folder, bool with_lines, bool is_listing = false)
+      : name_(std::move(name)),
+        folder_(std::move(folder)),
+        with_lines_(with_lines),
+        is_listing_(is_listing) {}
 
   Keys flatten(const YAML::Node& root, const std::string& key) && {
     add(key, root, root, 0);
@@ -40,6 +45,7 @@ class Flattener {
   void count(const YAML::Node& node, int depth) {
     if (depth > max_depth)
       throw InputError(fmt::format("{}: nested deeper than {} levels", origin(node), max_depth));
+    const int max_nodes = is_listing_ ? max_listing_nodes : max_scenario_nodes;
     if (++nodes_ > max_nodes) {
       throw InputError(fmt::format("{}: more than {} values, with aliases expanded", name_, max_nodes));
     }
@@ -58,7 +64,7 @@ class Flattener {
   }
 
   void add(const std::string& key, const YAML::Node& place, const YAML::Node& node, int depth) {
-    if (node.IsMap() && !node["value"]) {
+    if (node.IsMap() && (is_listing_ || !node["value"])) {
       count(node, depth);
       add_map(key, node, depth);
       return;
@@ -75,15 +81,20 @@ class Flattener {
       for (const YAML::Node& item : value) entry.items->push_back(flow_text(item));
     }
     if (node.IsMap()) add_evidence(entry, node);
-    if (const Entry* earlier = keys_.find(key)) entry.reject("the key is already set at " + earlier->origin);
-    keys_.set(std::move(entry));
+    const auto [earlier, is_new] = origins_.try_emplace(key, entry.origin);
+    if (!is_new) entry.reject("the key is already set at " + earlier->second);
+    keys_.append(std::move(entry));
   }
 
   void add_map(const std::string& key, const YAML::Node& map, int depth) {
     for (const auto& member : map) {
       if (!member.first.IsScalar()) throw InputError(origin(member.first) + ": a key must be a plain name");
       const std::string& name = member.first.Scalar();
-      if (name != "<<") add(below(key, lower_case(trimmed(name))), member.first, member.second, depth + 1);
+      if (name == "<<") continue;
+      const std::string inner = below(key, lower_case(trimmed(name)));
+      add(inner, member.first, member.second, depth + 1);
+      // A study's case keeps its name as typed, and exists even without keys.
+      if (key == "cases") keys_.set(inner + ".name", std::string(trimmed(name)), origin(member.first));
     }
     if (const YAML::Node merged = map["<<"]) add_merged(key, merged, depth + 1);
   }
@@ -97,8 +108,10 @@ class Flattener {
     }
     if (!merged.IsMap()) throw InputError(origin(merged) + ": '<<' takes a map or a list of maps");
     const Keys own = std::exchange(keys_, {});
+    auto own_origins = std::exchange(origins_, {});
     add_map(key, merged, depth);
     keys_.merge(own);
+    origins_.merge(own_origins);
   }
 
   static void add_evidence(Entry& entry, const YAML::Node& figure) {
@@ -123,7 +136,9 @@ class Flattener {
   std::string name_;
   std::filesystem::path folder_;
   bool with_lines_;
+  bool is_listing_;  ///< It has no figures, so `value` is a name like any other.
   Keys keys_;
+  std::unordered_map<std::string, std::string> origins_;
   int nodes_ = 0;
 };
 
@@ -157,20 +172,33 @@ void emit_section(YAML::Emitter& out, const Keys& keys, const std::string& secti
   out << YAML::EndMap;
 }
 
-}  // namespace
-
-Keys parse_yaml(std::string_view text, const std::string& name, const std::string& section,
-                const std::filesystem::path& folder) {
+Keys parse_document(std::string_view text, const std::string& name, const std::string& section,
+                    const std::filesystem::path& folder, bool is_listing) {
   try {
     std::vector<YAML::Node> documents = YAML::LoadAll(std::string(text));
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
     if (documents.empty()) return {};
     if (documents.size() > 1) throw InputError(name + ": expected one YAML document, found several");
     if (!documents[0].IsMap()) throw InputError(name + ":1: expected lines of 'key: value'");
-    return Flattener(name, folder, true).flatten(documents[0], section);
+    return Flattener(name, folder, true, is_listing).flatten(documents[0], section);
   } catch (const YAML::Exception& error) {
     throw InputError(fmt::format("{}:{}: not valid YAML: {}", name, error.mark.line + 1, error.msg));
   }
+}
+
+}  // namespace
+
+Keys parse_yaml(std::string_view text, const std::string& name, const std::string& section,
+                const std::filesystem::path& folder) {
+  return parse_document(text, name, section, folder, false);
+}
+
+Keys Listing::parse() const {
+  Keys keys = parse_document(text, name, "", {}, true);
+  if (const Entry* given = keys.find("version"); given != nullptr && given->text != std::to_string(version))
+    given->reject(fmt::format("this dfsim reads version {}", version));
+  keys.erase("version");
+  return keys;
 }
 
 Keys read_yaml(const std::filesystem::path& file, const std::string& section) {

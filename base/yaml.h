@@ -13,6 +13,17 @@ Keys parse_yaml(std::string_view text, const std::string& name, const std::strin
                 const std::filesystem::path& folder = {});
 Keys read_yaml(const std::filesystem::path& file, const std::string& section = "");
 
+/// A file that lists every operator of a graph, and so may be far longer than a scenario. It has a `version`.
+struct Listing {
+  std::string name;
+  std::string text;
+
+  static constexpr std::size_t max_bytes = 1 << 24;
+  static constexpr int version = 1;
+  /// Without the version, which is checked if it is given.
+  Keys parse() const;
+};
+
 /// Reads one value as YAML, as on the command line or in a table's cell.
 Keys parse_value(const std::string& key, std::string_view value, const std::string& origin,
                  const std::filesystem::path& folder = {});

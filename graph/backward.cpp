@@ -103,6 +103,8 @@ class Differentiator {
         return attention(forward);
       case OpKind::add:
         return add(forward);
+      case OpKind::collective:
+        return finish(start(forward, ".d"), forward.reads);
       default:
         return elementwise(forward);
     }
@@ -111,12 +113,13 @@ class Differentiator {
   void matmul(const Op& forward) {
     const Access left = forward.reads[0];
     Op to_left = start(forward, ".d_input");
-    to_left.products = {left_gradient(forward.products[0])};
+    for (Product& product : to_left.products) product = left_gradient(product);
     to_left.reads.push_back(forward.reads[1]);
     finish(std::move(to_left), {left});
 
     Op to_right = start(forward, forward.products[0].weighted ? ".d_weight" : ".d_right");
-    to_right.products = {right_gradient(forward.products[0], block_.tensors[left.tensor].format)};
+    for (Product& product : to_right.products)
+      product = right_gradient(product, block_.tensors[left.tensor].format);
     to_right.reads.push_back(left);
     finish(std::move(to_right), {forward.reads.begin() + 1, forward.reads.end()});
   }
@@ -216,13 +219,20 @@ void add_update(Block& block, Optimizer optimizer, Format master_weights) {
           .phase = Phase::update,
           .flops_per_element = flops_per_weight.at(index_of(optimizer)),
           .split = forward.split,
-          .origin = forward.origin};
+          .origin = forward.origin,
+          .experts = forward.experts};
     for (const Access& read : forward.reads) {
       const Tensor weight = block.tensors[read.tensor];
       if (weight.role != Role::weight) continue;
       const auto keep = [&](const char* name, Count copies, Format format) {
-        const Access state = block.whole(block.add({weight.name + name, weight.elements * copies, format,
-                                                    Role::optimizer, weight.split, false, weight.tied}));
+        const Access state = block.whole(block.add({.name = weight.name + name,
+                                                    .elements = weight.elements * copies,
+                                                    .format = format,
+                                                    .role = Role::optimizer,
+                                                    .split = weight.split,
+                                                    .differentiable = false,
+                                                    .tied = weight.tied,
+                                                    .of_experts = weight.of_experts}));
         op.reads.push_back(state);
         op.writes.push_back(state);
       };

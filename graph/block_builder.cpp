@@ -28,7 +28,8 @@ TensorId BlockBuilder::weight(const std::string& name, Wide elements, Format for
 
 void BlockBuilder::add(Op op) {
   op.module = module_;
-  op.origin = static_cast<int>(block_.ops.size());
+  // A collective serves the operator before it, so that operators keep their numbers under any mapping.
+  op.origin = block_.ops.empty() ? 0 : last_op().origin + (op.kind == OpKind::collective ? 0 : 1);
   block_.ops.push_back(std::move(op));
 }
 
@@ -71,6 +72,17 @@ TensorId BlockBuilder::elementwise(const std::string& name, const std::vector<Te
   if (work.parameters > 0)
     op.reads.push_back(block_.whole(weight(name + ".weight", work.parameters, parameter_format_)));
   add(std::move(op));
+  return y;
+}
+
+TensorId BlockBuilder::norm(const std::string& name, TensorId x, Norm kind, Count width, Wide elements) {
+  constexpr std::array<Count, 3> weights_per_column{2, 1, 0};
+  const TensorId y = elementwise(name, {x},
+                                 {.kind = OpKind::reduction,
+                                  .flops_per_element = norm_flops(kind),
+                                  .elements = elements,
+                                  .parameters = weights_per_column.at(index_of(kind)) * width});
+  last_op().reads.front().elements = last_op().elements;
   return y;
 }
 

@@ -4,8 +4,16 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/model.h"
 
 namespace dfsim {
+
+// Arithmetic an element, with a transcendental function counted as one operation.
+constexpr Count softmax_flops = 5;
+constexpr Count gelu_flops = 8;
+constexpr Count norm_flops(Norm kind) {
+  return kind == Norm::rms ? 4 : 7;
+}
 
 /// Adds forward operators to a block, each returning its output.
 class BlockBuilder {
@@ -39,6 +47,10 @@ class BlockBuilder {
   TensorId input(Wide elements);
   TensorId activation(const std::string& name, Wide elements, Split split = {});
   TensorId weight(const std::string& name, Wide elements, Format format, Split split = {});
+  /// A weight in the format of norms and biases.
+  TensorId parameters(const std::string& name, Wide elements, Split split = {}) {
+    return weight(name, elements, parameter_format_, std::move(split));
+  }
   void add(Op op);
 
   TensorId linear(const std::string& name, TensorId x, const Linear& shape);
@@ -46,6 +58,8 @@ class BlockBuilder {
   TensorId sum(const std::string& name, TensorId a, TensorId b) {
     return elementwise(name, {a, b}, {OpKind::add});
   }
+  /// Normalises the rows of `x`, or only its first `elements`.
+  TensorId norm(const std::string& name, TensorId x, Norm kind, Count width, Wide elements = 0);
   TensorId dropout(const std::string& name, TensorId x);
 
   /// Norms and biases are kept in this format.

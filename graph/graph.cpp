@@ -9,7 +9,7 @@ Wide Split::share(Wide size, Count ways) const {
   Wide fullest = 0;
   for (const Part& part : parts) {
     all += Wide{part.units} * part.width;
-    fullest += Wide{ceil_div(part.units, ways)} * part.width;
+    fullest += Wide{ceil_div(part.units, ways / taken)} * part.width;
   }
   return all == 0 ? size : size / all * fullest + (size % all * fullest + all - 1) / all;
 }
@@ -42,6 +42,10 @@ void Graph::append(Block block, Count repeat) {
 
 Count Graph::layers() const {
   return total([](const Block& block) { return Count{block.kind == BlockKind::layer ? 1 : 0}; });
+}
+
+Count Graph::origins() const {
+  return total([](const Block& block) { return Count{block.origins()}; });
 }
 
 Flops Graph::model_flops() const {

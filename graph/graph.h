@@ -16,7 +16,10 @@ struct Split {
     Count width = 1;  ///< Of a unit, relative to the other parts.
   };
   std::vector<Part> parts;
+  Count taken = 1;  ///< The ways that experts already divide the chips; the size divides over the rest.
 
+  /// Of what each chip has for itself, such as partial sums: neither divided nor replicated.
+  static Split local() { return {{{1}}}; }
   explicit operator bool() const { return !parts.empty(); }
   /// The fullest share of `size` over `ways` chips. With more chips than units, units are replicated.
   Wide share(Wide size, Count ways) const;
@@ -33,8 +36,9 @@ struct Tensor {
   Role role = Role::activation;
   Split split;
   bool differentiable = true;
-  bool tied = false;     ///< A weight that is the embedding's table under another name.
+  bool tied = false;     ///< Stored by another block or operator, as a tied head's table is by the embedding.
   bool escapes = false;  ///< In an extract: something outside it reads the tensor.
+  bool of_experts = false;  ///< Weights of routed experts, or their gradients or optimiser state.
 
   Bytes bytes() const { return size_of(elements, format); }
 };
@@ -100,13 +104,17 @@ struct Op {
   Collective collective = Collective::all_reduce;
   double share = 1;  ///< Below 1 in a part of an operator that was cut without changing its shape.
   int origin = 0;    ///< The forward operator, by its number when the block was built, that this one serves.
+  /// The routed experts whose weights it holds, in equal parts. Each product is then a set of experts with
+  /// equally many tokens, the busiest first; experts without a token appear in none.
+  Count experts = 0;
 
   /// Matrix FLOPs, as MFU counts them.
   Flops model_flops() const;
   Flops vector_flops() const { return Flops(elements * flops_per_element); }
 };
 
-enum class BlockKind : std::uint8_t { embedding, layer, head };
+/// A draft model's blocks come before the embedding, and are no layers of the model.
+enum class BlockKind : std::uint8_t { embedding, layer, head, draft };
 
 /// A DAG of operators, listed in an order that they can run in.
 struct Block {
@@ -139,6 +147,8 @@ struct Graph {
 
   void append(Block block, Count repeat = 1);
   Count layers() const;
+  /// The forward operators, with all layers unrolled.
+  Count origins() const;
   Flops model_flops() const;
   /// Weights, with tied ones counted once.
   Wide parameters() const;

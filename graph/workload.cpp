@@ -1,5 +1,7 @@
 #include "graph/workload.h"
 
+#include <cmath>
+
 #include "graph/backward.h"
 #include "graph/block_builder.h"
 #include "graph/transformer.h"
@@ -22,7 +24,34 @@ Graph matmul_graph(const Workload& workload) {
   return graph;
 }
 
+/// Everything but the weights grows with the batch.
+Graph batched(Graph graph, Count samples) {
+  for (Block& block : graph.blocks) {
+    for (Tensor& tensor : block.tensors) tensor.elements *= tensor.role == Role::weight ? 1 : samples;
+    for (Op& op : block.ops) {
+      op.elements *= samples;
+      for (Product& product : op.products) (product.weighted ? product.m : product.batch) *= samples;
+      for (Access& write : op.writes) write.elements *= samples;
+      for (Access& read : op.reads) {
+        if (block.role(read) != Role::weight || op.kind == OpKind::lookup)
+          read.elements = std::min(read.elements * samples, block.tensors[read.tensor].elements);
+      }
+    }
+  }
+  return graph;
+}
+
+Graph forward_graph(const Workload& workload, Slice slice) {
+  if (workload.has_model()) return transformer_graph(workload, slice);
+  if (workload.kind == WorkloadKind::graph) return batched(workload.user_graph.sample, slice.sequences);
+  return stencil_graph(workload.stencil, slice.sequences, workload.formats.precision);
+}
+
 }  // namespace
+
+double Speculation::yield() const {
+  return acceptance == 1 ? real(tokens + 1) : (1 - std::pow(acceptance, tokens + 1)) / (1 - acceptance);
+}
 
 Workload Workload::prefill_step() const {
   Workload step = *this;
@@ -41,9 +70,7 @@ Workload Workload::decode_step(Count cached) const {
 Graph build_graph(const Workload& workload, Slice slice, Recompute recompute) {
   if (workload.kind == WorkloadKind::matmul) return matmul_graph(workload);
   if (!workload.computes()) return {};
-  Graph graph = workload.has_model()
-                    ? transformer_graph(workload, slice)
-                    : stencil_graph(workload.stencil, slice.sequences, workload.formats.precision);
+  Graph graph = forward_graph(workload, slice);
   if (workload.trains()) {
     for (Block& block : graph.blocks) {
       derive_backward(block, workload.formats.accumulate);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "graph/graph.h"
 #include "graph/model.h"
 #include "graph/stencil.h"
@@ -14,11 +16,13 @@ enum class WorkloadKind : std::uint8_t {
   generate,
   matmul,
   stencil,
+  graph,
   collective,
   traffic
 };
 constexpr auto names(WorkloadKind /*tag*/) {
-  return name_list("train", "prefill", "decode", "generate", "matmul", "stencil", "collective", "traffic");
+  return name_list("train", "prefill", "decode", "generate", "matmul", "stencil", "graph", "collective",
+                   "traffic");
 }
 
 enum class Optimizer : std::uint8_t { adam, lamb, sgd };
@@ -40,6 +44,23 @@ struct Formats {
   Format master_weights = Format::fp32;
 };
 
+/// A draft model proposes tokens one by one, and the model checks them in one step (Leviathan et al., 2023).
+struct Speculation {
+  Model draft;
+  Count tokens = 1;
+  double acceptance = 0;  ///< The chance of a proposal, if those before it were accepted.
+
+  /// The mean number of tokens that a round adds to a sequence: those accepted, and one of the model's own.
+  double yield() const;
+};
+
+/// The operators that a user wrote down.
+struct UserGraph {
+  Graph sample;  ///< Forward, for one sample of the batch.
+  bool trains = false;
+  std::string text;
+};
+
 struct Workload {
   WorkloadKind kind = WorkloadKind::prefill;
   Model model;
@@ -56,23 +77,35 @@ struct Workload {
   Stencil stencil;
   Collective collective = Collective::all_reduce;
   NocTraffic traffic;
-  Bytes bytes;  ///< Of a collective's buffer, or of a packet.
+  Bytes bytes;             ///< Of a collective's buffer, or of a packet.
+  double expert_skew = 1;  ///< The tokens of a layer's busiest expert over those of the mean one.
+  std::optional<Speculation> speculation;
+  UserGraph user_graph;
 
   bool has_model() const { return kind <= WorkloadKind::generate; }
-  bool trains() const { return kind == WorkloadKind::train || stencil.trains; }
+  /// Whether it is a chain of layers, which a batch passes through in micro-batches.
+  bool has_layers() const { return has_model() || kind == WorkloadKind::graph; }
+  bool trains() const { return kind == WorkloadKind::train || stencil.trains || user_graph.trains; }
   bool computes() const { return kind < WorkloadKind::collective; }
   bool decodes() const { return kind == WorkloadKind::decode; }
   /// Tokens of a sequence that one step processes.
-  Count step_tokens() const { return decodes() ? 1 : seq_len; }
+  Count step_tokens() const { return decodes() ? 1 + (speculation ? speculation->tokens : 0) : seq_len; }
   /// The steps that `generate` is made of. Both keep its room in the cache.
   Workload prefill_step() const;
   Workload decode_step(Count cached) const;
 };
 
+/// How routed experts are divided over chips.
+struct ExpertSpread {
+  Count ways = 1;
+  Count replicas = 1;  ///< That those chips belong to, and that so exchange their tokens. It divides `ways`.
+};
+
 /// The part of a step that moves through the machine as one item.
 struct Slice {
   Count sequences = 1;
-  Count tokens = 1;  ///< Of each sequence.
+  Count tokens = 1;      ///< Of each sequence.
+  ExpertSpread experts;  ///< The graph has only those of the busiest chip.
 };
 
 /// The operators of one slice: forward, and for training also backward and the update.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "arch/network.h"
 #include "base/errors.h"
@@ -17,7 +18,7 @@ enum class Verdict : std::uint8_t { fits, too_large, ruled_out };
 
 Verdict try_out(const Job& job, const Strategy& strategy, const Keys& keys) {
   try {
-    choose_mapping(job, strategy, keys);
+    choose_mapping(job, strategy, keys, false);
     return Verdict::fits;
   } catch (const DoesNotFit&) {
     return Verdict::too_large;
@@ -56,27 +57,54 @@ std::optional<Count> largest_batch(Job job, const Strategy& strategy, const Keys
 }  // namespace
 
 std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys) {
-  constexpr Count most_tried = 1 << 14;
+  keys = keys.section("mapping");
   const Settings given = read_settings(keys, job.system);
-  const Count unit = given.dp * given.tp * given.pp;
-  // Replicas add no room for weights, and with them open each try would go through many divisions.
-  if (!keys.has("mapping.dp") && (strategy.pipeline_parallel || strategy.tensor_parallel))
-    keys.set("mapping.dp", "1");
-  const auto fits_on = [&](Count units) {
-    job.chips = units * unit;
+  const bool tp_open = strategy.tensor_parallel && !keys.has("mapping.tp");
+  const bool pp_open =
+      strategy.pipeline_parallel && !keys.has("mapping.pp") && given.layers_per_stage.empty();
+  // Replicas add no room for dense weights, and with them open each try would go through many divisions.
+  const bool dp_open = !keys.has("mapping.dp") && ((!tp_open && !pp_open) || given.ep > 1);
+  if (!keys.has("mapping.dp") && !dp_open) keys.set("mapping.dp", "1");
+  const Count stage = std::lcm(given.dp * given.tp, given.ep);
+  const Count stages =
+      keys.has("mapping.pp")
+          ? given.pp
+          : std::max<Count>(ceil_div(std::ssize(given.layers_per_stage), given.virtual_stages), 1);
+  const auto fits_on = [&](Count chips) {
+    job.chips = chips;
     return fits(job, strategy, keys);
   };
-  const Count most = std::min(most_tried, max_chips(job.system) / unit);
-  for (Count units = 1, refused = 0; refused < most; refused = units, units = std::min(2 * units, most)) {
-    if (fits_on(units)) return least(refused, units, fits_on) * unit;
+
+  const Count unit = stage * stages;
+  const Count widest = tp_open || pp_open ? most_tried_chips : dp_open ? job.workload.batch : 1;
+  const Count most = std::min(widest, max_chips(job.system) / unit);
+  std::optional<Count> best;
+  for (Count units = 1, refused = 0; !best && refused < most;
+       refused = units, units = std::min(2 * units, most)) {
+    if (fits_on(units * unit))
+      best = unit * least(refused, units, [&](Count middle) { return fits_on(middle * unit); });
   }
-  return std::nullopt;
+  if (!pp_open || strategy.layout.grain >= Layout::Grain::op || !job.workload.has_model()) return best;
+
+  // Stages of whole layers fit some numbers of chips and not the next, so each depth gets a try.
+  const Count deepest =
+      job.workload.model.layers * (strategy.layout.grain == Layout::Grain::layer ? 1 : 2) + 2;
+  for (Count depth = strategy.layout.ends_apart && job.workload.trains() ? 2 : 1; depth <= deepest; ++depth) {
+    const Count room = (best ? *best - 1 : most * unit) / (depth * stage);
+    if (room == 0) break;
+    keys.set("mapping.pp", std::to_string(depth));
+    const auto fits_with = [&](Count width) { return fits_on(width * stage * depth); };
+    if (const Count width = tp_open ? room : 1; fits_with(width))
+      best = least(0, width, fits_with) * stage * depth;
+  }
+  return best;
 }
 
 std::string what_would_fit(const Job& job, const Strategy& strategy, const Keys& keys) {
+  if (keys.has("mapping.file")) return "Without mapping.file, dfsim looks for a mapping that fits.";
   std::vector<std::string> remedies;
   Keys open = keys.section("mapping");
-  for (const char* key : {"mapping.pp", "mapping.layers_per_stage"}) open.erase(key);
+  for (const char* key : {"mapping.pp", "mapping.layers_per_stage", "mapping.ep"}) open.erase(key);
   if (!strategy.prefers_stages && strategy.layout.grain != Layout::Grain::column) open.erase("mapping.tp");
   open.erase("mapping.dp");
   if (const std::optional<Count> chips = fewest_chips(job, strategy, open)) {
@@ -94,7 +122,7 @@ std::string what_would_fit(const Job& job, const Strategy& strategy, const Keys&
   }
   // Another strategy is the last resort, since it answers another question.
   for (const Strategy& other : strategies()) {
-    if (remedies.empty() && job.workload.has_model() && fits(job, other, keys))
+    if (remedies.empty() && job.workload.has_layers() && fits(job, other, keys))
       remedies.push_back(fmt::format("mapping.strategy={}", other.name));
   }
   if (remedies.empty())

@@ -17,6 +17,8 @@ namespace {
 
 void run_passes(Plan& plan, const std::vector<Pass>& passes) {
   for (const Pass& pass : passes) {
+    const auto is_named = [&](const std::string& name) { return same_name(name, pass.name); };
+    if (std::ranges::any_of(plan.settings.disabled_passes, is_named)) continue;
     try {
       pass.run(plan);
       check(plan);
@@ -28,14 +30,39 @@ void run_passes(Plan& plan, const std::vector<Pass>& passes) {
 
 void reject_unused(const Keys& keys, const std::vector<Knob>& knobs, const Job& job,
                    const Strategy& strategy) {
-  constexpr auto always = name_list("strategy", "dp", "tp", "pp", "pe_budget");
+  constexpr auto always = name_list("strategy", "dp", "tp", "pp", "pe_budget", "file", "disable_passes");
   for (const Entry& entry : keys) {
     const std::string key = entry.key.substr(entry.key.find('.') + 1);
     if (entry.unset || std::ranges::count(always, key) > 0 || std::ranges::count(knobs, key, &Knob::key) > 0)
       continue;
+    if (key == "ep" && entry.text == "1") continue;
+    if (key == "ep" && !job.workload.model.experts)
+      entry.reject("the workload has no experts; remove this key");
     entry.reject(fmt::format("strategy {} does not use this key for a {} workload; remove it", strategy.name,
                              name_of(job.workload.kind)));
   }
+}
+
+void check_disabled(const Keys& keys, const Strategy& strategy) {
+  if (!keys.has("mapping.disable_passes")) return;
+  std::vector<std::string_view> valid;
+  std::vector<std::string_view> needed;
+  for (const auto* passes : {&strategy.deciding, &strategy.lowering}) {
+    for (const Pass& pass : *passes) (pass.optional ? valid : needed).push_back(pass.name);
+  }
+  Reader in(keys, mapping_schema());
+  for (const std::string& name : in.list("disable_passes")) {
+    if (std::ranges::count(valid, lower_case(name)) > 0) continue;
+    in.entry("disable_passes")
+        .reject(fmt::format(
+            "strategy {} {} '{}'. {}", strategy.name,
+            std::ranges::count(needed, lower_case(name)) > 0 ? "cannot do without" : "has no pass", name,
+            valid.empty() ? "None of its passes is optional" : choices_for(name, valid)));
+  }
+}
+
+bool needs_chip_for_ends(const Job& job, const Strategy& strategy) {
+  return strategy.layout.ends_apart && job.workload.has_model() && job.workload.trains();
 }
 
 [[noreturn]] void reject_division(const Job& job, const Strategy& strategy, const Keys& keys,
@@ -49,6 +76,11 @@ void reject_unused(const Keys& keys, const std::vector<Knob>& knobs, const Job& 
     reject("mapping.pp", fmt::format("strategy {} has no pipeline", strategy.name));
   if (given.dp > job.workload.batch)
     reject("mapping.dp", fmt::format("more replicas than the batch of {} has sequences", job.workload.batch));
+  Keys others = keys;
+  others.erase("mapping.ep");
+  if (given.ep > 1 && !divisions(job, strategy, others).empty())
+    reject("mapping.ep", fmt::format("it must divide dp x tp, and no division of the {} allows that",
+                                     counted(job.chips, "chip")));
   const std::string problem =
       fmt::format("dp x tp x pp must be the {}, with dp at most the batch of {}{}{}",
                   counted(job.chips, "chip"), job.workload.batch, strategy.tensor_parallel ? "" : ", tp 1",
@@ -68,16 +100,16 @@ class KnobSearch {
   }
 
   /// Each knob in turn takes its most preferred value that fits while the later ones are at their thriftiest.
-  Choice run() {
-    std::vector<std::size_t> picks(knobs_.size());
-    if (std::optional<Choice> preferred = attempt(picks)) return std::move(*preferred);
-    std::ranges::transform(knobs_, picks.begin(), [](const Knob& knob) { return knob.values.size() - 1; });
-    Choice best = choose(picks);
+  std::optional<Choice> run() const {
+    if (std::optional<Choice> preferred = attempt(std::vector<std::size_t>(knobs_.size()))) return preferred;
+    std::vector<std::size_t> picks = thriftiest();
+    std::optional<Choice> best = attempt(picks);
+    if (!best) return best;
     for (std::size_t& pick : picks) {
       for (std::size_t too_large = 0; too_large < pick;) {
         const std::size_t fitting = std::exchange(pick, (too_large + pick) / 2);
         if (std::optional<Choice> better = attempt(picks)) {
-          best = std::move(*better);
+          best = std::move(better);
         } else {
           too_large = std::exchange(pick, fitting) + 1;
         }
@@ -86,18 +118,33 @@ class KnobSearch {
     return best;
   }
 
+  /// Throws the reason why nothing fits.
+  Choice explain() const { return choose(thriftiest(), true); }
+
  private:
-  Choice choose(const std::vector<std::size_t>& picks) const {
+  std::vector<std::size_t> thriftiest() const {
+    std::vector<std::size_t> picks(knobs_.size());
+    std::ranges::transform(knobs_, picks.begin(), [](const Knob& knob) { return knob.values.size() - 1; });
+    return picks;
+  }
+
+  Choice choose(const std::vector<std::size_t>& picks, bool explains) const {
     Keys keys = keys_;
     for (std::size_t knob = 0; knob < knobs_.size(); ++knob)
       keys.set("mapping." + knobs_[knob].key, knobs_[knob].values[picks[knob]]);
-    Plan plan = decide(job_, strategy_, read_settings(keys, job_.system));
+    Plan plan = decide(job_, strategy_, read_settings(keys, job_.system), {}, explains);
+    const Workload& workload = job_.workload;
+    if (workload.speculation && workload.kind == WorkloadKind::generate) {
+      // A round has more operators than the prefill.
+      const Job round{job_.system, job_.chips, workload.decode_step(workload.seq_len)};
+      decide(round, strategy_, plan.settings, {.whole_modules = plan.decisions.whole_modules}, explains);
+    }
     return {std::move(keys), std::move(plan)};
   }
 
   std::optional<Choice> attempt(const std::vector<std::size_t>& picks) const {
     try {
-      return choose(picks);
+      return choose(picks, false);
     } catch (const DoesNotFit&) {
       return std::nullopt;
     }
@@ -129,6 +176,8 @@ std::vector<Settings> divisions(const Job& job, const Strategy& strategy, const 
   const bool has_pp = keys.has("mapping.pp") || !given.layers_per_stage.empty();
   if (!keys.has("mapping.pp") && has_pp)
     given.pp = ceil_div(std::ssize(given.layers_per_stage), given.virtual_stages);
+  if (const Count experts = job.workload.model.experts.count; experts > 0 && given.ep > experts)
+    keys.find("mapping.ep")->reject("a layer has only " + counted(experts, "expert"));
   std::vector<Settings> all;
   for (const Count tp : divisors(job.chips)) {
     for (const Count pp : divisors(job.chips / tp)) {
@@ -139,7 +188,8 @@ std::vector<Settings> divisions(const Job& job, const Strategy& strategy, const 
       const bool agrees = (!keys.has("mapping.dp") || settings.dp == given.dp) &&
                           (!keys.has("mapping.tp") || tp == given.tp) && (!has_pp || pp == given.pp);
       const bool possible = (strategy.tensor_parallel || tp == 1) &&
-                            (strategy.pipeline_parallel || pp == 1) && settings.dp <= job.workload.batch;
+                            (strategy.pipeline_parallel || pp == 1) && settings.dp <= job.workload.batch &&
+                            settings.dp * tp % given.ep == 0;
       if (agrees && possible) all.push_back(std::move(settings));
     }
   }
@@ -152,26 +202,33 @@ std::vector<Settings> divisions(const Job& job, const Strategy& strategy, const 
   const Count widest = std::min(node, job.workload.has_model() ? job.workload.model.heads : node);
   const auto rank = [&](const Settings& settings) {
     const Count tp = strategy.prefers_stages ? settings.tp : -settings.tp;
-    const bool lone = strategy.layout.ends_apart && job.workload.trains() && settings.pp == 1;
+    const bool lone = needs_chip_for_ends(job, strategy) && settings.pp == 1;
     const bool too_deep = !job.workload.has_model() ? settings.pp > 1
                                                     : strategy.layout.grain == Layout::Grain::layer &&
                                                           settings.pp > job.workload.model.layers;
-    const Count first = job.workload.trains() && !strategy.prefers_stages ? -settings.dp : tp;
+    // Whoever divides the experts wants the rest of the model replicated.
+    const Count first =
+        (job.workload.trains() || given.ep > 1) && !strategy.prefers_stages ? -settings.dp : tp;
     return std::tuple(too_deep, lone, settings.tp > widest ? settings.tp : 0, first, -settings.dp, tp);
   };
   std::ranges::sort(all, {}, rank);
   return all;
 }
 
-Choice choose_mapping(const Job& job, const Strategy& strategy, const Keys& keys) {
+Choice choose_mapping(const Job& job, const Strategy& strategy, const Keys& keys, bool explains) {
   const Network network(job.system, job.chips);
   const Keys given = keys.section("mapping");
-  std::optional<DoesNotFit> refusal;
+  check_disabled(given, strategy);
+  std::optional<KnobSearch> closest;
   std::optional<KeyError> conflict;
   Count refused_at = 0;
   for (const Settings& division : divisions(job, strategy, given)) {
-    const std::vector<Knob> knobs = strategy.knobs(job, division);
+    std::vector<Knob> knobs = strategy.knobs(job, division);
     reject_unused(given, knobs, job, strategy);
+    if (needs_chip_for_ends(job, strategy) && division.pp == 1 && !given.has("mapping.pp")) {
+      refused_at = std::max<Count>(refused_at, 1);
+      continue;
+    }
     Keys divided;
     divided.set("mapping.strategy", std::string(strategy.name));
     divided.set("mapping.dp", std::to_string(division.dp));
@@ -179,33 +236,39 @@ Choice choose_mapping(const Job& job, const Strategy& strategy, const Keys& keys
     divided.set("mapping.pp", std::to_string(division.pp));
     divided.apply(given);
     try {
-      if (strategy.layout.ends_apart && job.workload.trains() && division.pp == 1 &&
-          !given.has("mapping.pp")) {
-        throw DoesNotFit(
-            "the embedding and the head take a chip of their own, so training needs 2 chips a replica.");
-      }
-      return KnobSearch(job, strategy, std::move(divided), knobs).run();
-    } catch (const DoesNotFit& error) {
+      KnobSearch search(job, strategy, std::move(divided), std::move(knobs));
+      if (std::optional<Choice> choice = search.run()) return std::move(*choice);
       // The division that spreads a replica widest comes closest to fitting.
-      if (division.tp * division.pp > refused_at) refusal = error;
+      if (!closest || division.tp * division.pp > refused_at) closest.emplace(std::move(search));
       refused_at = std::max(refused_at, division.tp * division.pp);
     } catch (const KeyError& error) {
       // Another division may suit the key: fewer replicas leave room for a given micro-batch.
       if (!conflict) conflict = error;
     } catch (const InputError&) {
-      if (!refusal) throw;
+      if (refused_at == 0) throw;
     }
   }
-  if (conflict && !refusal) {
+  if (conflict && refused_at == 0) {
     if (const Entry* entry = given.find(conflict->key)) entry->reject(conflict->problem);
     throw InputError(fmt::format("chips = {} leads to {}", job.chips, conflict->what()));
   }
-  throw DoesNotFit(refusal.value_or(DoesNotFit("no division of the chips fits")));
+  if (!closest)
+    throw DoesNotFit(
+        "the embedding and the head take a chip of their own, so training needs 2 chips a replica.");
+  if (!explains) throw DoesNotFit("");
+  return closest->explain();
 }
 
-Plan decide(const Job& job, const Strategy& strategy, const Settings& settings, Decisions decisions) {
-  Plan plan{.job = &job, .settings = settings, .layout = strategy.layout, .decisions = std::move(decisions)};
+Plan decide(const Job& job, const Strategy& strategy, const Settings& settings, Decisions decisions,
+            bool explains) {
+  Plan plan{.job = &job,
+            .settings = settings,
+            .layout = strategy.layout,
+            .decisions = std::move(decisions),
+            .explains = explains};
+  plan.layout.ends_apart = plan.layout.ends_apart && job.workload.has_model();
   run_passes(plan, strategy.deciding);
+  plan.explains = true;
   return plan;
 }
 

@@ -13,11 +13,13 @@ struct Choice {
   Plan plan;  ///< After the deciding passes.
 };
 
-/// Settles what `keys` leave open, preferring what the strategy prefers. Throws DoesNotFit if nothing fits.
-Choice choose_mapping(const Job& job, const Strategy& strategy, const Keys& keys);
+/// Settles what `keys` leave open, preferring what the strategy prefers. Throws DoesNotFit if nothing fits,
+/// and takes the time to say why if it `explains`.
+Choice choose_mapping(const Job& job, const Strategy& strategy, const Keys& keys, bool explains = true);
 
 /// Runs the deciding passes with all settings given. Passes keep the `decisions` that are already made.
-Plan decide(const Job& job, const Strategy& strategy, const Settings& settings, Decisions decisions = {});
+Plan decide(const Job& job, const Strategy& strategy, const Settings& settings, Decisions decisions = {},
+            bool explains = true);
 
 /// Runs the remaining passes. The checker follows each pass, and its RunError names the pass.
 void lower(Plan& plan, const Strategy& strategy);

@@ -1,6 +1,7 @@
 #include "mapping/knobs.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace dfsim {
 namespace {
@@ -25,6 +26,20 @@ Knob micro_batch(const Job& job, const Settings& settings, const Habits& habits)
     std::erase_if(knob.values, [&](const std::string& size) {
       return size != "1" && ceil_div(batch, std::stoll(size)) % settings.pp != 0;
     });
+  }
+  return knob;
+}
+
+/// Dividing each expert over the tp group keeps all its chips at work on any batch. Only going beyond that
+/// group saves memory.
+Knob expert_ways(const Experts& experts, const Settings& settings) {
+  Knob knob{"ep"};
+  Count replicas = 0;
+  for (const Count ways : divisors(settings.dp * settings.tp)) {
+    const Count across = ways / std::gcd(ways, settings.tp);
+    if (ways > experts.count || across <= replicas) continue;
+    knob.values.push_back(std::to_string(ways));
+    replicas = across;
   }
   return knob;
 }
@@ -62,9 +77,10 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Ha
   knobs.push_back({"place.activations", memories(job.system, habits.activations_on_chip)});
   knobs.push_back({"algorithm"});
   knobs.push_back({"chunks"});
-  if (!workload.has_model()) return knobs;
+  if (!workload.has_layers()) return knobs;
   knobs.push_back({"layers_per_stage"});
-  knobs.push_back({"sequence_parallel"});
+  if (workload.has_model()) knobs.push_back({"sequence_parallel"});
+  if (workload.model.experts) knobs.push_back(expert_ways(workload.model.experts, settings));
   if (workload.trains()) {
     Knob optimizer{"optimizer", {"resident"}};
     if (settings.dp > 1) optimizer.values.emplace_back("sharded");

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <functional>
+#include <numeric>
+#include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +18,7 @@ struct Job {
   System system;
   Count chips = 1;
   Workload workload;
+  Keys own_mapping;  ///< The `shards`, `cuts` and `regions` of `mapping.file`.
 };
 
 /// A place in a list of forward operators: inside operator `op`, after `fraction` of it.
@@ -46,8 +51,10 @@ struct Stage {
 /// The choices that passes make. A pass keeps one that is already made, which is how the steps of
 /// `generate` share one mapping.
 struct Decisions {
-  std::vector<Cut> cuts;        ///< Where each stage but the first begins, with all layers unrolled.
-  std::vector<Region> regions;  ///< Of each placed kernel, in the graph's order.
+  std::vector<Cut> cuts;  ///< Where each stage but the first begins, with all layers unrolled.
+  std::vector<Region>
+      regions;  ///< Of each forward operator, with all layers unrolled, if kernels are placed.
+  std::set<std::string> whole_modules;  ///< As "block.module": those that each chip of a tp group runs whole.
 };
 
 /// How a strategy lays a replica over its chips.
@@ -69,6 +76,7 @@ struct Plan {
   Settings settings;
   Layout layout;
   Decisions decisions;
+  bool explains = true;  ///< False while many mappings are tried, and nobody reads why one does not fit.
 
   Slice slice;
   Count micro_batches = 1;  ///< Of one replica.
@@ -77,6 +85,10 @@ struct Plan {
   std::vector<Stage> stages;
   Program program;
   Count sections = 0;
+  /// Whether each chip of a tp group sends only its part of a stage's output.
+  bool scatters = false;
+  /// Whether an operator joins the kernel of the one before it. Without it, none does.
+  std::function<bool(const Op& previous, const Op& next)> fuses;
 
   const System& system() const { return job->system; }
   const Workload& workload() const { return job->workload; }
@@ -89,12 +101,23 @@ struct Plan {
   CopyAxis data_axis() const {
     return {settings.dp, settings.tp * (layout.replicas_inside ? 1 : settings.pp)};
   }
+  /// Experts are divided over a tp group first. The replicas that share the rest of `ep` exchange tokens in
+  /// each layer, and so move in step.
+  CopyAxis expert_axis() const {
+    return {settings.ep / std::gcd(settings.ep, settings.tp), data_axis().stride};
+  }
+  /// Those groups of replicas, which have the same experts and meet only to sum gradients.
+  CopyAxis group_axis() const {
+    const CopyAxis inner = expert_axis();
+    return {settings.dp / inner.count, inner.stride * inner.count};
+  }
 };
 
 /// A step of a strategy. It throws DoesNotFit if the machine cannot hold what it has to place.
 struct Pass {
   std::string_view name;
   void (*run)(Plan& plan);
+  bool optional = false;  ///< The mapping is valid without it, so `mapping.disable_passes` may name it.
 };
 
 }  // namespace dfsim

@@ -27,6 +27,8 @@ const Schema& mapping_schema() {
           {"dp", count(1 << 20), "", "Data-parallel replicas; dp x tp x pp is the number of chips"},
           {"tp", count(1 << 20), "", "Chips that share each operator"},
           {"pp", count(1 << 16), "", "Pipeline stages, each of tp chips"},
+          {"ep", count(1 << 16), "",
+           "Chips of a stage that the experts are divided over; it divides dp x tp"},
           {"replicas", count(1024), "1", "Copies of the model on one chip"},
           {"micro_batch", count(1 << 26), "", "Sequences that move through the machine together"},
           {"chunk", count(1 << 26), "", "Tokens of a sequence that move through the machine together"},
@@ -58,6 +60,8 @@ const Schema& mapping_schema() {
           {"algorithm", choice<Algorithm>(), "auto",
            "How collectives run; auto follows the topology and the size"},
           {"chunks", count(1024), "1", "Pieces that each message of a ring or tree is pipelined in"},
+          {"file", text(), "", "A mapping of one's own, as `dfsim run --save-mapping` writes it"},
+          {"disable_passes", list(), "", "Optional passes to leave out, for an ablation"},
       }};
   return schema;
 }
@@ -68,6 +72,7 @@ Settings read_settings(const Keys& keys, const System& system) {
       .dp = in.count_or("dp", 1),
       .tp = in.count_or("tp", 1),
       .pp = in.count_or("pp", 1),
+      .ep = in.count_or("ep", 1),
       .replicas = in.count("replicas"),
       .micro_batch = in.count_or("micro_batch", 1),
       .chunk = in.count_or("chunk", 0),
@@ -90,6 +95,7 @@ Settings read_settings(const Keys& keys, const System& system) {
       .kernel = in.choice<Tuning>("kernel"),
       .layout = in.choice<TensorLayout>("layout"),
       .call = in.choice<Call>("call")};
+  if (in.has("disable_passes")) settings.disabled_passes = in.list("disable_passes");
   if (settings.layout == TensorLayout::sharded && settings.place.activations != sram) {
     in.entry("place.activations").reject("mapping.layout=sharded keeps activations in sram");
   }

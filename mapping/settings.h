@@ -71,6 +71,7 @@ struct Settings {
   Count dp = 1;
   Count tp = 1;
   Count pp = 1;
+  Count ep = 1;
   Count replicas = 1;
   Count micro_batch = 1;
   Count chunk = 0;  ///< Zero: whole sequences.
@@ -91,6 +92,7 @@ struct Settings {
   Tuning kernel = Tuning::untuned;
   TensorLayout layout = TensorLayout::interleaved;
   Call call = Call::resident;
+  std::vector<std::string> disabled_passes;
 };
 
 const Schema& mapping_schema();

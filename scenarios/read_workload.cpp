@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "graph/user_graph.h"
 #include "sim/trace/trace.h"
 
 namespace dfsim {
@@ -16,13 +17,15 @@ namespace {
 /// A Reader that notes the default of each key that it reads, so that the scenario ends up complete.
 class WorkloadReader {
  public:
-  explicit WorkloadReader(Keys& keys)
-      : keys_(keys), given_(keys.section("workload")), in_(given_, workload_schema()) {}
+  explicit WorkloadReader(Keys& keys) : keys_(keys), given_(own_keys(keys)), in_(given_, workload_schema()) {}
 
   Reader& in() { return in_; }
 
   Count count(const char* key, Count otherwise) {
     return in_.has(key) ? in_.count(key) : noted(key, otherwise, std::to_string(otherwise));
+  }
+  double number(const char* key, double otherwise) {
+    return in_.has(key) ? in_.number(key) : noted(key, otherwise, fmt::format("{}", otherwise));
   }
   Bytes bytes(const char* key, Bytes otherwise) {
     return in_.has(key) ? in_.bytes(key) : noted(key, otherwise, fmt::format("{} B", otherwise.value()));
@@ -33,9 +36,21 @@ class WorkloadReader {
   }
 
  private:
+  /// The draft's keys are a model's. One stands for them here, and is rejected if the workload has no draft.
+  static Keys own_keys(const Keys& keys) {
+    Keys own = keys.section("workload");
+    own.erase(draft_section);
+    for (Entry entry : keys.section(draft_section)) {
+      entry.key = draft_section;
+      entry.items.reset();
+      own.set(std::move(entry));
+    }
+    return own;
+  }
+
   template <class Value>
   Value noted(const char* key, Value value, std::string text) {
-    keys_.set(std::string("workload.") + key, std::move(text));
+    keys_.set(fmt::format("workload.{}", key), std::move(text));
     return value;
   }
 
@@ -79,6 +94,43 @@ Model resolve_model(Keys& keys, Keys given) {
   return read_model(keys);
 }
 
+void read_speculation(WorkloadReader& reader, Keys& keys, Workload& workload) {
+  const std::vector<std::string> given = reader.in().children("speculative");
+  if (given.empty()) return;
+  if (!reader.in().has("speculative.draft"))
+    reader.in()
+        .entry("speculative." + given.front())
+        .reject("workload.speculative.draft is missing: a preset or a model file");
+  const Entry named = reader.in().entry("speculative.draft");
+  Keys draft;
+  try {
+    draft = model_catalog().resolve(keys.moved(draft_section, "model"));
+    workload.speculation = {read_model(draft)};
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} (in {})", error.what(), draft_section));
+  }
+  Speculation& speculation = *workload.speculation;
+  if (speculation.draft.encoder) named.reject("an encoder proposes no tokens");
+  speculation.tokens = reader.count("speculative.tokens", 4);
+  speculation.acceptance = reader.number("speculative.acceptance", 0.7);
+  workload.cache_tokens += speculation.tokens;
+  keys.erase(draft_section);
+  keys.apply(draft.moved("model", draft_section));
+}
+
+void read_skew(WorkloadReader& reader, Workload& workload) {
+  const Experts& experts = workload.model.experts;
+  if (!reader.in().has("expert_skew")) return;
+  const Entry entry = reader.in().entry("expert_skew");
+  workload.expert_skew = reader.in().number("expert_skew");
+  if (!experts && workload.expert_skew != 1)
+    entry.reject(workload.model.name + " has no experts; remove this key");
+  if (workload.expert_skew * real(experts.active) > real(experts.count)) {
+    entry.reject(fmt::format("an expert gets each token once at most, which is a skew of {:.4g}",
+                             real(experts.count) / real(experts.active)));
+  }
+}
+
 void read_transformer(WorkloadReader& reader, Workload& workload, const System& system) {
   const Model& model = workload.model;
   const bool generates = workload.kind == WorkloadKind::generate;
@@ -92,6 +144,7 @@ void read_transformer(WorkloadReader& reader, Workload& workload, const System& 
     reader.in().entry("seq_len").reject("only decode can start from no tokens");
   if (generates) workload.output_len = reader.count("output_len", 128);
   workload.head_tokens = reader.count("head_tokens", workload.trains() ? workload.seq_len : 1);
+  read_skew(reader, workload);
   if (workload.head_tokens > workload.step_tokens()) {
     reader.in()
         .entry("head_tokens")
@@ -136,16 +189,28 @@ void read_stencil(WorkloadReader& reader, Workload& workload) {
   workload.batch = ceil_div(stencil.elements, stencil.tile_elements());
 }
 
+void read_graph(WorkloadReader& reader, Workload& workload, const System& system) {
+  const bool trains = reader.choice("mode", Mode::predict) == Mode::train;
+  workload.batch = reader.count("batch", 1);
+  if (trains) {
+    workload.optimizer = reader.choice("optimizer", Optimizer::adam);
+    workload.formats.master_weights = reader.choice("master_weights", system.compiler.master_weights);
+  } else if (reader.in().has("kv")) {
+    workload.formats.kv = reader.in().choice<Format>("kv");
+  }
+  const Listing file = read_named_file(reader.in().entry("file"), Listing::max_bytes);
+  workload.user_graph = {read_user_graph(file, workload.formats, trains), trains, file.text};
+  const Graph& graph = workload.user_graph.sample;
+  if (graph.total([](const Block& block) { return bytes_of(block, Role::cache); })) workload.cache_tokens = 1;
+}
+
 void read_traffic(WorkloadReader& reader, Workload& workload, const System& system) {
   NocTraffic& traffic = workload.traffic;
   if (reader.in().has("file")) {
     constexpr std::size_t max_trace_bytes = 1 << 28;
-    const Entry file = reader.in().entry("file");
-    traffic.file = (file.folder / file.text).string();
-    // The scenario of a trace has that trace as its folder.
-    traffic.text = hdf5::File::is_hdf5(file.folder)
-                       ? open_trace(file.folder).read_text(stored_workload_file).value_or("")
-                       : read_file(traffic.file, max_trace_bytes);
+    Listing file = read_named_file(reader.in().entry("file"), max_trace_bytes);
+    traffic.file = std::move(file.name);
+    traffic.text = std::move(file.text);
     traffic.recorded = parse_noc_trace(traffic.text, traffic.file);
     return;
   }
@@ -165,6 +230,23 @@ void read_traffic(WorkloadReader& reader, Workload& workload, const System& syst
 }
 
 }  // namespace
+
+std::string stored_name(std::string key) {
+  std::ranges::replace(key, '.', '_');
+  return key;
+}
+
+Listing read_named_file(const Entry& entry, std::size_t max_bytes) {
+  const std::string name = (entry.folder / entry.text).string();
+  if (!entry.shipped_file.empty()) return {name, std::string(entry.shipped_file)};
+  if (hdf5::File::is_hdf5(entry.folder))
+    return {name, open_trace(entry.folder).read_text(stored_name(entry.key)).value_or("")};
+  try {
+    return {name, read_file(name, max_bytes)};
+  } catch (const InputError& error) {
+    entry.reject(error.what());
+  }
+}
 
 const Schema& workload_schema() {
   using namespace types;
@@ -194,6 +276,13 @@ const Schema& workload_schema() {
            "Adam and LAMB keep two fp32 moments a weight; by default adam"},
           {"sparsity", number(0, 0.999), "0",
            "The share of zero weights, which only hardware that skips them gains from"},
+          {"expert_skew", number(1, 65536), "1",
+           "The tokens of a layer's busiest expert over those of the mean one"},
+          {"speculative.draft", text(), "",
+           "The model that proposes tokens: a preset, a file, or a base with changes"},
+          {"speculative.tokens", count(64), "", "The tokens that it proposes a round; by default 4"},
+          {"speculative.acceptance", number(0, 1), "",
+           "The chance that a proposed token is accepted, if those before it were; by default 0.7"},
           {"m", count(1 << 30), "", "Rows of a matmul's left operand"},
           {"k", count(1 << 30), "", "The inner extent of a matmul"},
           {"n", count(1 << 30), "", "Columns of a matmul's right operand"},
@@ -205,11 +294,12 @@ const Schema& workload_schema() {
           {"boundary", choice<Boundary>(), "",
            "Zero (the default), or kept by a mask after each convolution"},
           {"mode", choice<Mode>(), "",
-           "Whether the stencil's layers only predict (the default), or also train on each tile"},
+           "Whether a graph or a stencil's layers only predict (the default), or also train"},
           {"collective", choice<Collective>(), "", "The collective over all chips; by default all-reduce"},
           {"bytes", quantity(Dimension::bytes), "",
            "A collective's whole buffer on one chip; a packet, by default one cycle of a link"},
-          {"file", text(), "", "A tt-metal NoC trace to replay"},
+          {"file", text(), "",
+           "The operators of a graph workload; a tt-metal NoC trace for traffic to replay"},
           {"pattern", choice<Pattern>(), "",
            "Where packets go; by default uniform. neighbor sends each to all four"},
           {"packets", count(1e9), "", "Packets a PE; by default 1"},
@@ -234,6 +324,8 @@ Workload read_workload(Keys& keys, const Keys& model, const System& system) {
   if (workload.has_model()) {
     workload.model = resolve_model(keys, model);
     read_transformer(reader, workload, system);
+    if (workload.decodes() || workload.kind == WorkloadKind::generate)
+      read_speculation(reader, keys, workload);
   } else {
     Reader(model, model_schema()).reject_unread(user);
   }
@@ -241,6 +333,8 @@ Workload read_workload(Keys& keys, const Keys& model, const System& system) {
     workload.matmul = {.m = reader.in().count("m"), .k = reader.in().count("k"), .n = reader.in().count("n")};
   } else if (workload.kind == WorkloadKind::stencil) {
     read_stencil(reader, workload);
+  } else if (workload.kind == WorkloadKind::graph) {
+    read_graph(reader, workload, system);
   } else if (workload.kind == WorkloadKind::collective) {
     workload.collective = reader.choice("collective", Collective::all_reduce);
     workload.bytes = reader.in().bytes("bytes");

@@ -39,14 +39,16 @@ void add_rates(Json& json, const Result& result) {
   const double time = result.metrics.time_s;
   if (workload.has_model()) {
     const bool generates = workload.kind == WorkloadKind::generate;
-    json["tokens_per_s"] =
-        real(workload.batch) * real(generates ? workload.output_len : workload.step_tokens()) / time;
+    const Count tokens = generates ? workload.output_len : workload.decodes() ? 1 : workload.seq_len;
+    json["tokens_per_s"] = real(workload.batch) * real(tokens) / time;
+    if (workload.speculation) json["tokens_per_round"] = workload.speculation->yield();
     if (!workload.decodes()) json["samples_per_s"] = real(workload.batch) / time;
     if (workload.decodes()) json["tokens_per_s_per_user"] = 1 / time;
     if (generates)
       json["tokens_per_s_per_user"] = real(workload.output_len) / (time - result.first_token.real());
     if (generates || workload.kind == WorkloadKind::prefill) json["ttft_s"] = result.first_token.real();
   }
+  if (workload.kind == WorkloadKind::graph) json["samples_per_s"] = real(workload.batch) / time;
   if (!workload.computes()) {
     json["mean_latency_s"] = result.metrics.transfer_time_s / std::max(result.metrics.transfers, 1.0);
     return;
@@ -92,6 +94,8 @@ void add_use(Json& json, const Result& result) {
         system.power->idle.real() * real(result.scenario.job.chips) * metrics.time_s + metrics.dynamic_joules;
     json["power_w"] = energy / metrics.time_s;
     json["energy_j"] = energy;
+    if (json.contains("tokens_per_s"))
+      json["energy_per_token_j"] = energy / metrics.time_s / json["tokens_per_s"].get<double>();
   }
 }
 
@@ -110,6 +114,7 @@ Json section_to_json(const Keys& keys, const std::string& section) {
     if (entry == nullptr) {
       json[name] = section_to_json(keys, key);
     } else if (entry->items) {
+      json[name] = Json::array();
       for (const std::string& item : *entry->items) json[name].push_back(typed(item));
     } else {
       json[name] = typed(entry->text);
@@ -143,9 +148,13 @@ Json to_json(const Result& result) {
     const Model& model = job.workload.model;
     json["model"] = model.name;
     json["parameters"] = exact_number(parameter_count(model));
+    json["active_parameters"] =
+        model.experts ? exact_number(active_parameter_count(model)) : Json(json["parameters"]);
     if (!model.encoder)
       json["kv_bytes_per_token"] = exact_number(kv_bytes_per_token(model, job.workload.formats.kv).value());
   }
+  if (job.workload.kind == WorkloadKind::graph)
+    json["parameters"] = exact_number(job.workload.user_graph.sample.parameters());
   for (const char* section : {"workload", "mapping"})
     json[section] = section_to_json(result.scenario.keys, section);
   if (!result.scenario.notes.empty()) json["notes"] = result.scenario.notes;

@@ -4,12 +4,17 @@
 
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "arch/read_system.h"
 #include "base/errors.h"
+#include "base/files.h"
 #include "base/yaml.h"
+#include "graph/dot.h"
 #include "mapping/advice.h"
 #include "mapping/compile.h"
+#include "mapping/mapped_dot.h"
+#include "mapping/own_mapping.h"
 #include "mapping/strategies/uncompiled.h"
 #include "scenarios/read_workload.h"
 #include "scenarios/result_json.h"
@@ -24,9 +29,28 @@ struct PlayedStep {
   Metrics metrics;
   Flops flops;
   Seconds hardware_bound;
+  double yield = 1;  ///< The steps that it stands for: a round of speculation yields several tokens.
   Program program;
   Outcome outcome;
 };
+
+void check_outputs(const RunOptions& options, const Workload& workload) {
+  std::set<std::filesystem::path> paths;
+  for (const auto* path : {&options.trace, &options.graph, &options.mapped_graph, &options.mapping}) {
+    std::error_code ignored;
+    if (*path &&
+        !paths.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(**path), ignored)).second)
+      throw InputError(fmt::format("{} is named for two outputs", (*path)->string()));
+  }
+  if ((options.graph || options.mapped_graph || options.mapping) && uncompiled_strategy(workload) != nullptr)
+    throw InputError(
+        fmt::format("this {} workload has no graph of operators to write or to map", name_of(workload.kind)));
+}
+
+void save(OutputFile& file, std::string_view text) {
+  file.write(text);
+  file.commit();
+}
 
 class Runner {
  public:
@@ -39,17 +63,27 @@ class Runner {
     optimistic_.pe.grid = job_.system.pe.grid;
     optimistic_.faults = job_.system.faults;
     if (job_.workload.kind == WorkloadKind::generate) first_.workload = job_.workload.prefill_step();
+    check_outputs(options, job_.workload);
     if (options.trace) trace_.emplace(*options.trace);
+    if (options.graph) graph_.emplace(*options.graph);
+    if (options.mapped_graph) mapped_graph_.emplace(*options.mapped_graph);
+    if (options.mapping) mapping_.emplace(*options.mapping);
   }
 
   void run() {
     Keys& keys = result_.scenario.keys;
     if (uncompiled_strategy(job_.workload) != nullptr) keys.erase("mapping.strategy");
+    if (graph_) save(*graph_, to_dot(build_graph(first_.workload)));
     Choice choice = choose_mapping(job_, strategy_, keys);
+    mapped_ = true;
+    if (mapped_graph_) save(*mapped_graph_, to_dot(choice.plan));
+    if (mapping_) save(*mapping_, write_own_mapping(choice.keys, choice.plan));
     keys.erase("mapping");
     keys.apply(choice.keys);
     settings_ = choice.plan.settings;
     decisions_ = choice.plan.decisions;
+    // The rounds of speculation have other operators than the prefill, and so cuts and regions of their own.
+    if (job_.workload.speculation) decisions_ = {.whole_modules = decisions_.whole_modules};
     choice.plan.job = &first_;
     add(std::string(name_of(first_.workload.kind)), play(std::move(choice.plan)), 1);
     result_.first_token = Seconds(result_.metrics.time_s);
@@ -60,11 +94,14 @@ class Runner {
     for (const Entry& entry : keys)
       defaults += entry.origin == "default" && !entry.key.ends_with(".name") ? entry.key + "\n" : "";
     std::map<std::string, std::string> texts{{"defaults", defaults}};
-    if (keys.has("workload.file")) texts[stored_workload_file] = job_.workload.traffic.text;
+    if (keys.has("workload.file"))
+      texts[stored_name("workload.file")] = job_.workload.traffic.text + job_.workload.user_graph.text;
+    if (keys.has("mapping.file")) texts[stored_name("mapping.file")] = result_.scenario.mapping_text;
     trace_->finish(to_yaml(keys), to_json_text(result_), texts);
   }
 
   const Strategy& strategy() const { return strategy_; }
+  bool mapped() const { return mapped_; }
 
  private:
   PlayedStep play(Plan plan) {
@@ -79,6 +116,7 @@ class Runner {
     PlayedStep played{measure(plan.program, outcome, job_.system),
                       step.kind == WorkloadKind::stencil ? step.stencil.useful_flops() : whole.model_flops(),
                       hardware_bound(step, whole, optimistic_, job_.chips)};
+    if (step.decodes() && step.speculation) played.yield = step.speculation->yield();
     if (trace_) {
       played.program = std::move(plan.program);
       played.outcome = std::move(outcome);
@@ -88,17 +126,21 @@ class Runner {
 
   PlayedStep play_decode(Count cached) {
     const Job step{job_.system, job_.chips, job_.workload.decode_step(cached)};
-    return play(decide(step, strategy_, settings_, decisions_));
+    Plan plan = decide(step, strategy_, settings_, decisions_);
+    decisions_ = plan.decisions;
+    return play(std::move(plan));
   }
 
   /// `times` is a multiple of a half.
   void add(const std::string& name, const PlayedStep& step, double times) {
+    const Flops doubled = step.flops * std::llround(2 * times);
+    doubled_flops_ += step.yield == 1 ? doubled : Flops(static_cast<Wide>(doubled.real() / step.yield));
+    times /= step.yield;
     if (trace_) {
       trace_->add_step({name, result_.metrics.time_s, step.metrics.time_s, times}, step.program,
                        step.outcome.timeline, step.outcome.loads, job_.system);
     }
     result_.metrics.add(step.metrics, times);
-    doubled_flops_ += step.flops * std::llround(2 * times);
     result_.flops = Flops(doubled_flops_.value() / 2);
     result_.hardware_bound += step.hardware_bound * times;
   }
@@ -148,6 +190,10 @@ class Runner {
   Job first_;
   System optimistic_;
   std::optional<TraceWriter> trace_;
+  std::optional<OutputFile> graph_;
+  std::optional<OutputFile> mapped_graph_;
+  std::optional<OutputFile> mapping_;
+  bool mapped_ = false;
   Settings settings_;
   Decisions decisions_;
   Flops doubled_flops_;
@@ -162,7 +208,7 @@ Result run(Scenario scenario, const RunOptions& options) {
     runner.run();
   } catch (const DoesNotFit& refusal) {
     std::string reason = refusal.what();
-    if (options.advise)
+    if (options.advise && !runner.mapped())
       reason += " " + what_would_fit(result.scenario.job, runner.strategy(), result.scenario.keys);
     result.refusal = std::move(reason);
   }

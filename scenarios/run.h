@@ -24,7 +24,10 @@ struct Result {
 
 struct RunOptions {
   std::optional<std::filesystem::path> trace;
-  bool advise = true;  ///< Looks for what would fit, if the scenario does not.
+  bool advise = true;                                 ///< Looks for what would fit, if the scenario does not.
+  std::optional<std::filesystem::path> graph;         ///< For Graphviz. It is written even if nothing fits.
+  std::optional<std::filesystem::path> mapped_graph;  ///< The same after sharding and cutting.
+  std::optional<std::filesystem::path> mapping;       ///< For `mapping.file`.
 };
 
 /// Maps a scenario and plays it. A scenario that does not fit is a result, and leaves no trace.

@@ -3,19 +3,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "arch/read_system.h"
 #include "arch/system_schema.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "mapping/advice.h"
 #include "mapping/compile.h"
+#include "mapping/own_mapping.h"
 #include "mapping/strategies/uncompiled.h"
 #include "scenarios/read_workload.h"
 #include "sim/trace/trace.h"
 
 namespace dfsim {
 namespace {
+
+constexpr auto sections_with_base = name_list("system", "model", draft_section);
 
 /// A trace's scenario names every choice. Once the user changes something, those that were defaults are open
 /// again, and a new system or model takes the place of the old one.
@@ -24,8 +29,9 @@ Keys keys_of_trace(const std::filesystem::path& path, const Keys& changes) {
   const std::optional<std::string> scenario = file.read_text("scenario");
   if (!scenario) throw InputError(path.string() + " holds no scenario");
   Keys keys = parse_yaml(*scenario, path.string() + ":scenario");
-  if (const Entry* named = keys.find("workload.file")) {
-    Entry stored = *named;
+  for (const char* key : {"workload.file", "mapping.file"}) {
+    if (!keys.has(key)) continue;
+    Entry stored = *keys.find(key);
     stored.folder = path;
     keys.set(std::move(stored));
   }
@@ -34,14 +40,16 @@ Keys keys_of_trace(const std::filesystem::path& path, const Keys& changes) {
   for (const std::string_view key : split(defaults, '\n')) {
     if (!key.empty()) keys.erase(key);
   }
-  for (const std::string section : {"system", "model"}) {
-    if (changes.has(section + ".base")) keys.erase(section);
+  for (const std::string_view section : sections_with_base) {
+    if (changes.has(fmt::format("{}.base", section))) keys.erase(section);
   }
+  if (changes.has("mapping.file")) keys.erase("mapping");
   return keys;
 }
 
 void reject_unknown_sections(const Keys& keys) {
-  const std::vector<std::string_view> sections{"system", "chips", "model", "workload", "mapping", "engine"};
+  const std::vector<std::string_view> sections{"system", "chips", "model", "workload", "mapping",
+                                               "engine", "sweep", "cases", "search",   "pareto"};
   for (const Entry& entry : keys) {
     const std::string_view section = split(entry.key, '.').front();
     if (entry.unset || entry.key == "chips" ||
@@ -61,9 +69,36 @@ Count read_chips(Keys& keys, const Settings& mapping) {
                            ? mapping.pp
                            : ceil_div(std::ssize(mapping.layers_per_stage), mapping.virtual_stages);
   if (!keys.has("chips"))
-    keys.set("chips", std::to_string(mapping.dp * mapping.tp * std::max<Count>(stages, 1)));
+    keys.set("chips",
+             std::to_string(std::lcm(mapping.dp * mapping.tp, mapping.ep) * std::max<Count>(stages, 1)));
   const Keys own = keys.section("chips");
   return Reader(own, schema).count("chips");
+}
+
+void find_chips(Scenario& scenario, Entry entry) {
+  Job& job = scenario.job;
+  if (!job.workload.computes())
+    entry.reject(fmt::format("a {} workload has nothing to hold; give a number", name_of(job.workload.kind)));
+  const std::optional<Count> fewest = fewest_chips(job, strategy_of(scenario), scenario.keys);
+  job.chips = fewest.value_or(job.chips);
+  entry.text = std::to_string(job.chips);
+  scenario.keys.set(std::move(entry));
+  scenario.notes.push_back(
+      fewest ? fmt::format("chips=auto: the fewest that hold the scenario are {}", with_commas(*fewest))
+             : "chips=auto: no number of chips holds the scenario");
+}
+
+/// A mapping's file holds `mapping` keys, which the user's own override, and what passes would else decide.
+void read_mapping_file(Scenario& scenario) {
+  const Entry* named = scenario.keys.find("mapping.file");
+  if (named == nullptr) return;
+  const Listing file = read_named_file(*named, Listing::max_bytes);
+  OwnMapping own = read_own_mapping(file);
+  own.keys.apply(scenario.keys.section("mapping"));
+  scenario.keys.erase("mapping");
+  scenario.keys.apply(own.keys);
+  scenario.job.own_mapping = std::move(own.decided);
+  scenario.mapping_text = file.text;
 }
 
 /// The mapping's keys that change what the machine is.
@@ -110,7 +145,7 @@ std::vector<const Schema*> all_schemas() {
 void overlay(Keys& keys, const Keys& changes) {
   Keys renamed;
   for (Entry entry : changes) {
-    if (!entry.unset && (entry.key == "system" || entry.key == "model")) entry.key += ".base";
+    if (!entry.unset && std::ranges::count(sections_with_base, entry.key) > 0) entry.key += ".base";
     if (const Entry* twin = renamed.find(entry.key))
       entry.reject("the key is already set at " + twin->origin);
     renamed.set(std::move(entry));
@@ -156,11 +191,20 @@ Scenario read_scenario(const Keys& given) {
   for (const char* section : {"chips", "workload", "mapping", "engine"})
     scenario.keys.apply(keys.section(section));
 
+  read_mapping_file(scenario);
+  const Entry* chips = keys.find("chips");
+  const bool finds_chips = chips != nullptr && same_name(chips->text, "auto");
+  if (finds_chips) scenario.keys.erase("chips");
+
   System& system = scenario.job.system = read_system(scenario.keys);
   scenario.job.chips = read_chips(scenario.keys, read_settings(scenario.keys, system));
   configure(scenario.keys, system);
   scenario.job.workload = read_workload(scenario.keys, keys.section("model"), system);
   scenario.fold = Reader(scenario.keys, engine_schema()).flag("fold");
+
+  if (finds_chips) find_chips(scenario, *chips);
+  if (!keys.children("sweep").empty() || !keys.children("cases").empty())
+    scenario.notes.emplace_back("this is the study's base point; dfsim sweep runs all of it");
 
   const WorkloadKind kind = scenario.job.workload.kind;
   if (kind == WorkloadKind::collective && scenario.job.chips == 1)

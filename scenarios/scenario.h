@@ -14,6 +14,7 @@ struct Scenario {
   Keys keys;
   Job job;
   bool fold = true;
+  std::string mapping_text;        ///< Of `mapping.file`.
   std::vector<std::string> notes;  ///< What the user should know of how it was read.
 };
 

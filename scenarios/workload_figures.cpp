@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/backward.h"
+#include "graph/transformer.h"
 
 namespace dfsim {
 namespace {
@@ -20,6 +21,20 @@ Seconds time_to_read(double bytes, const System& system, Count chips) {
     rate -= system.bandwidth(tier).real();
   }
   return Seconds(rest / rate);
+}
+
+/// The weights of the experts that get no token.
+Bytes unread_experts(const Graph& graph) {
+  return graph.total([](const Block& block) {
+    Bytes sum;
+    for (const Op& op : block.ops) {
+      for (const Access& read : op.reads) {
+        if (const Tensor& tensor = block.tensors[read.tensor]; tensor.of_experts)
+          sum += tensor.bytes() - block.bytes(read);
+      }
+    }
+    return sum;
+  });
 }
 
 }  // namespace
@@ -40,7 +55,9 @@ Seconds hardware_bound(const Workload& step, const Graph& graph, const System& s
     for (const Op& op : block.ops) {
       for (const Access& read : op.reads) {
         const bool is_stored = block.role(read) == Role::weight || block.role(read) == Role::cache;
-        if (is_stored && op.phase == Phase::forward) sum += block.bytes(read);
+        // What a draft reads again may have stayed in the fastest memory.
+        const bool again = block.kind == BlockKind::draft && block.tensors[read.tensor].tied;
+        if (is_stored && !again && op.phase == Phase::forward) sum += block.bytes(read);
       }
     }
     return sum;
@@ -54,16 +71,19 @@ double arithmetic_intensity(const Workload& step, const Graph& graph) {
     return graph.total([&](const Block& block) { return bytes_of(block, role); }).real();
   };
   const double everything = bytes(Role::weight) + bytes(Role::cache) + bytes(Role::activation);
-  if (!step.has_model()) return graph.model_flops().real() / everything;
+  if (!step.has_model() || step.speculation) return graph.model_flops().real() / everything;
   const double parameters = real(graph.parameters());
+  const double active =
+      parameters -
+      (step.model.experts ? real(parameter_count(step.model) - active_parameter_count(step.model)) : 0);
   const double tokens = real(step.batch) * real(step.step_tokens());
-  if (!step.trains()) return 2 * parameters * tokens / everything;
+  if (!step.trains()) return 2 * active * tokens / (everything - unread_experts(graph).real());
   const Bytes stashed = graph.total([](const Block& block) {
     Bytes sum;
     for (const TensorId tensor : stashed_tensors(block)) sum += block.tensors[tensor].bytes();
     return sum;
   });
-  return 6 * parameters * tokens / (4 * parameters + stashed.real());
+  return 6 * active * tokens / (4 * parameters + stashed.real());
 }
 
 }  // namespace dfsim

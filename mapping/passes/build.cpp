@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "mapping/own_mapping.h"
 #include "mapping/passes/passes.h"
 
 namespace dfsim::passes {
@@ -20,7 +21,10 @@ void build(Plan& plan) {
                    "a replica has only " + counted(batch, "sequence"));
   }
   const Count tokens = workload.step_tokens();
-  plan.slice = {settings.micro_batch, settings.chunk == 0 ? tokens : std::min(settings.chunk, tokens)};
+  const bool chunked = settings.chunk > 0 && !workload.decodes();
+  plan.slice = {settings.micro_batch,
+                chunked ? std::min(settings.chunk, tokens) : tokens,
+                {settings.ep, plan.expert_axis().count}};
   plan.micro_batches = ceil_div(batch, plan.slice.sequences);
   plan.chunks = ceil_div(tokens, plan.slice.tokens);
   if (settings.virtual_stages > 1 && settings.schedule == Schedule::one_f_one_b &&
@@ -31,15 +35,24 @@ void build(Plan& plan) {
   }
   plan.graph = build_graph(workload, plan.slice, settings.recompute);
 
-  // A head that lies elsewhere than the embedding needs its own copy of a tied table.
-  const bool shares_table = !plan.layout.spatial && (settings.pp == 1 || plan.returns_to_first());
+  // A head that lies elsewhere than the embedding needs its own copy of a tied table, and so does a draft's
+  // pass.
   for (Block& block : plan.graph.blocks) {
-    for (Tensor& tensor : block.tensors) tensor.tied = tensor.tied && shares_table;
+    const bool together =
+        block.kind == BlockKind::draft ? plan.layout.grain == Layout::Grain::layer : plan.returns_to_first();
+    const bool shares = !plan.layout.spatial && (settings.pp == 1 || together);
+    for (Tensor& tensor : block.tensors) tensor.tied = tensor.tied && shares;
   }
+  adopt_own_mapping(plan);
+}
+
+void scatter(Plan& plan) {
+  plan.scatters = plan.workload().trains() && plan.settings.tp > 1 && !plan.settings.sequence_parallel;
 }
 
 std::vector<Pass> usual() {
-  return {{"build", build}, {"shard", shard}, {"cut", cut}, {"account-memory", account_memory}};
+  return {{"build", build}, {"shard", shard, true},     {"balance", balance, true},
+          {"cut", cut},     {"scatter", scatter, true}, {"account-memory", account_memory}};
 }
 
 }  // namespace dfsim::passes

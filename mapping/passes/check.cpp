@@ -8,6 +8,7 @@
 
 #include "base/errors.h"
 #include "graph/dependencies.h"
+#include "mapping/own_mapping.h"
 #include "mapping/program/analysis.h"
 
 namespace dfsim {
@@ -31,7 +32,7 @@ void check_stages(const Plan& plan) {
                 (real(segment.to.op - segment.from.op) + segment.to.fraction - segment.from.fraction);
     }
   }
-  const double ops = plan.graph.total([](const Block& block) { return real(block.origins()); });
+  const double ops = real(plan.graph.origins());
   if (std::abs(placed - ops) > tolerance * ops)
     throw RunError(fmt::format("the stages hold {} of {} operators", placed, ops));
 }
@@ -82,7 +83,7 @@ void check(const Plan& plan) {
     check_stages(plan);
   }
   check_memories(plan);
-  if (plan.program.main == none) return;
+  if (plan.program.main == none) return check_own_regions(plan);
   check_well_formed(plan.program);
   check_regions(plan);
   if (!plan.graph.runs.empty()) check_flops(plan);

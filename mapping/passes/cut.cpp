@@ -36,6 +36,10 @@ std::vector<Atom> atoms_of(const Plan& plan, const Block& block) {
   const CostModel costs(system, plan.workload());
   const std::vector<Needs> needs = needs_of(plan, block);
   std::vector<Atom> atoms(block.origins());
+  // A user's graph may be a single block.
+  const bool too_few =
+      plan.workload().kind == WorkloadKind::graph && plan.graph.layers() < plan.stage_count();
+  const Grain grain = too_few ? std::max(plan.layout.grain, Grain::op) : plan.layout.grain;
   for (std::size_t op = 0; op < atoms.size(); ++op) {
     Atom& atom = atoms[op];
     atom.stored.resize(system.tiers.size() + 1);
@@ -60,7 +64,6 @@ std::vector<Atom> atoms_of(const Plan& plan, const Block& block) {
     if (op.phase != Phase::update)
       atom.time += (costs.total(cost) + system.overhead.kernel * !plan.layout.spatial).real();
     if (op.phase != Phase::forward) continue;
-    const Grain grain = plan.layout.grain;
     atom.may_begin = previous == nullptr || grain >= Grain::op ||
                      (grain == Grain::module && op.module != previous->module);
     if (grain == Grain::column) atom.units = cuttable_units(block, op);
@@ -85,6 +88,7 @@ class Balancer {
   std::vector<Cut> run() const {
     // Where nothing fits, the most even spread of memory makes for the most telling refusal.
     const bool fits = !fill(endless, 1).empty();
+    if (!fits && !plan_.explains) throw DoesNotFit("");
     const auto attempt = [&](double limit) { return fits ? fill(limit, 1) : fill(endless, limit); };
     double low = fits ? time_between(begin_, end_) / real(stages_) : 1;
     double high = 2 * low;
@@ -110,7 +114,8 @@ class Balancer {
   Cut reach(Cut from, Count stage, double time, double room) const {
     const double in_flight = real(items_in_flight(plan_, stage));
     const std::size_t activations = plan_.settings.place.activations + 1;
-    std::vector<double> free(chain_[0]->stored.size(), room * (1 - 1e-7));
+    std::vector<double>& free = free_;
+    free.assign(chain_[0]->stored.size(), room * (1 - 1e-7));
     double workspace = 0;
     Cut best = from;
     for (Cut at = from; at < end_; at = {at.op + 1}) {
@@ -176,6 +181,7 @@ class Balancer {
   Count stages_;
   std::vector<std::vector<Atom>> by_block_;
   std::vector<const Atom*> chain_;
+  mutable std::vector<double> free_;  ///< Scratch space for `reach`, which runs for each stage of each try.
 };
 
 /// The first operator of each layer in the unrolled graph, and the one after the last layer.
@@ -217,24 +223,14 @@ std::vector<Count> layers_of_stages(const Plan& plan, Count stages, Count layers
   return counts;
 }
 
-std::vector<Cut> choose_cuts(const Plan& plan, Count ops) {
+std::vector<Cut> cuts_between_layers(const Plan& plan) {
   const std::vector<Count> starts = layer_starts(plan.graph);
-  const Count stages = plan.settings.pp * plan.settings.virtual_stages;
   std::vector<Cut> cuts;
-  const bool by_layer =
-      plan.workload().has_model() && (plan.layout.grain == Grain::layer || plan.settings.virtual_stages > 1);
-  if (by_layer || !plan.settings.layers_per_stage.empty()) {
-    Count layer = 0;
-    for (const Count count : layers_of_stages(plan, stages, plan.graph.layers()))
-      cuts.push_back({starts[layer += count]});
-    cuts.pop_back();
-  } else if (stages > 1 && plan.layout.ends_apart && plan.workload().trains()) {
-    cuts = Balancer(plan, starts.front(), plan.returns_to_first() ? starts.back() : ops, 1, stages - 1).run();
-    cuts.insert(cuts.begin(), {starts.front()});
-  } else if (stages > 1) {
-    cuts = Balancer(plan, 0, ops, 0, stages).run();
-  }
-  if (plan.returns_to_first()) cuts.push_back({starts.back()});
+  Count layer = 0;
+  for (const Count count :
+       layers_of_stages(plan, plan.settings.pp * plan.settings.virtual_stages, plan.graph.layers()))
+    cuts.push_back({starts[layer += count]});
+  if (!plan.returns_to_first()) cuts.pop_back();
   return cuts;
 }
 
@@ -261,10 +257,28 @@ std::vector<Segment> segments_between(const Graph& graph, Cut from, Cut to) {
 
 }  // namespace
 
-void cut(Plan& plan) {
-  const Count ops = plan.graph.total([](const Block& block) { return Count{block.origins()}; });
+void balance(Plan& plan) {
+  const Settings& settings = plan.settings;
+  const Count stages = settings.pp * settings.virtual_stages;
+  const bool by_layer =
+      plan.workload().has_model() && (plan.layout.grain == Grain::layer || settings.virtual_stages > 1);
   std::vector<Cut>& cuts = plan.decisions.cuts;
-  if (cuts.empty()) cuts = choose_cuts(plan, ops);
+  if (!cuts.empty() || stages == 1 || by_layer || !settings.layers_per_stage.empty()) return;
+  const std::vector<Count> starts = layer_starts(plan.graph);
+  const Count end = plan.returns_to_first() ? starts.back() : plan.graph.origins();
+  if (plan.layout.ends_apart && plan.workload().trains()) {
+    cuts = Balancer(plan, starts.front(), end, 1, stages - 1).run();
+    cuts.insert(cuts.begin(), {starts.front()});
+  } else {
+    cuts = Balancer(plan, 0, end, 0, stages).run();
+  }
+  if (plan.returns_to_first()) cuts.push_back({end});
+}
+
+void cut(Plan& plan) {
+  const Count ops = plan.graph.origins();
+  std::vector<Cut>& cuts = plan.decisions.cuts;
+  if (cuts.empty()) cuts = cuts_between_layers(plan);
   for (std::size_t stage = 0; stage <= cuts.size(); ++stage) {
     plan.stages.push_back({.slot = static_cast<Count>(stage) % plan.settings.pp,
                            .segments = segments_between(plan.graph, stage == 0 ? Cut{} : cuts[stage - 1],

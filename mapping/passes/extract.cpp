@@ -9,7 +9,7 @@ namespace dfsim {
 namespace {
 
 bool has_weights(const Op& op) {
-  return op.kind == OpKind::matmul && op.products[0].weighted;
+  return op.kind == OpKind::matmul && op.products[0].weighted && op.products[0].kv_heads == 0;
 }
 
 /// The longer side of the weight matrix, or of its gradient.
@@ -67,10 +67,12 @@ Count cuttable_units(const Block& block, const Op& op) {
   constexpr Count fine = 1 << 16;
   const bool stores =
       std::ranges::any_of(op.reads, [&](const Access& read) { return block.role(read) == Role::cache; });
-  return stores || op.kind == OpKind::lookup ? fine : 1;
+  return stores || (op.kind == OpKind::matmul && op.products[0].weighted) || op.kind == OpKind::lookup ? fine
+                                                                                                       : 1;
 }
 
 Wide part_of(Wide size, double from, double to) {
+  if (from == 0 && to == 1) return size;
   const auto at = [&](double fraction) {
     return static_cast<Wide>(std::round(static_cast<long double>(size) * fraction));
   };
@@ -81,8 +83,11 @@ Op part_of(const Block& block, Op op, double from, double to) {
   if (from == 0 && to == 1) return op;
   const Access* whole = nullptr;
   if (has_weights(op)) {
-    Count& extent = op.products[0].extent(cut_axis(op.products[0]));
-    extent = std::max<Count>(static_cast<Count>(part_of(extent, from, to)), 1);
+    const Product::Axis axis = cut_axis(op.products[0]);
+    for (Product& product : op.products) {
+      Count& extent = product.extent(axis);
+      extent = std::max<Count>(static_cast<Count>(part_of(extent, from, to)), 1);
+    }
     // The activation on the matrix's shorter side is needed whole by every part.
     for_each_access(op, [&](Access& access) {
       if (block.role(access) == Role::activation && (whole == nullptr || access.elements < whole->elements))

@@ -92,6 +92,7 @@ std::string least_chips(const Plan& plan, TierId tier) {
 }
 
 [[noreturn]] void refuse(const Plan& plan, Count slot, TierId tier, const Ledger& ledger) {
+  if (!plan.explains) throw DoesNotFit("");
   std::vector<std::string> parts;
   for (const auto& [what, bytes] : ledger) {
     if (bytes) parts.push_back(fmt::format("{} {}", what, to_text(bytes)));
@@ -188,11 +189,11 @@ void passes::account_memory(Plan& plan) {
   for (Count slot = 0; slot < plan.settings.pp; ++slot)
     ledgers[{slot, place.activations}]["stashed activations"] = peak_stash(plan, slot);
 
-  const auto excess = [&](const auto& entry) {
-    return total(entry.second) / room_in(plan, entry.first.second);
-  };
+  std::map<TierId, Bytes> room;
+  for (const TierId tier : plan.system().memories()) room[tier] = room_in(plan, tier);
+  const auto excess = [&](const auto& entry) { return total(entry.second) / room[entry.first.second]; };
   const auto& [where, fullest] = *std::ranges::max_element(ledgers, {}, excess);
-  if (total(fullest) > room_in(plan, where.second)) refuse(plan, where.first, where.second, fullest);
+  if (total(fullest) > room[where.second]) refuse(plan, where.first, where.second, fullest);
   for (const auto& [place_of, ledger] : ledgers) {
     for (const auto& [what, bytes] : ledger) {
       // The stash comes and goes with the schedule, which holds it.

@@ -22,7 +22,7 @@ class Pipeline {
         stages_(std::ssize(code)),
         items_(items),
         rounds_(rounds) {
-    routine_ = {.name = "pipeline", .axes = {plan_.data_axis()}};
+    routine_ = {.name = "pipeline", .axes = {plan_.group_axis()}};
     for (Count slot = 0; slot < plan_.settings.pp; ++slot)
       routine_.lanes.push_back({fmt::format("stage {}", slot), plan_.chip_of(slot)});
     for (Count stage = 0; stage < stages_; ++stage) {
@@ -177,7 +177,7 @@ class Pipeline {
   TransferId hand_on(const char* what, Bytes bytes, Count from, Count to, QueueId queue) {
     return plan_.program.add(machine_.stage_route(what, bytes, lane_of(from).chip, lane_of(to).chip)
                                  .deliver(queue)
-                                 .done(plan_.settings.tp));
+                                 .done(plan_.settings.tp * plan_.expert_axis().count));
   }
 
   void forward(Count stage) {

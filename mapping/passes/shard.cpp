@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -104,13 +105,31 @@ class TensorSharder {
   std::map<std::pair<TensorId, Phase>, TensorId> gathered_;
 };
 
-/// Each replica keeps the optimiser's state for, and updates, one part of the weights.
-void shard_optimizer(Block& block, Count ways) {
+/// Lets each chip run a module whole. A sum of partial results from another module still needs its reduction.
+void keep_whole(Block& block, std::string_view module) {
+  for (Op& op : block.ops) {
+    if (op.module != module) continue;
+    for (const Access& read : op.reads) {
+      if (block.role(read) != Role::activation) block.tensors[read.tensor].split = {};
+    }
+    for (const Access& write : op.writes) block.tensors[write.tensor].split = {};
+    if (std::ranges::none_of(op.reads,
+                             [&](const Access& read) { return bool(block.tensors[read.tensor].split); }))
+      op.split = {};
+    for (Product& product : op.products) product.kv_heads = 0;
+  }
+}
+
+/// Each of the replicas that have the same weights keeps the optimiser's state for, and updates, one part.
+void shard_optimizer(Block& block, const Plan& plan) {
+  const auto ways_for = [&](bool experts) { return experts ? plan.group_axis().count : plan.settings.dp; };
   for (Tensor& tensor : block.tensors) {
-    if (tensor.role == Role::optimizer) tensor.elements = ceil_div(tensor.elements, ways);
+    if (tensor.role == Role::optimizer)
+      tensor.elements = ceil_div(tensor.elements, ways_for(tensor.of_experts));
   }
   for (Op& op : block.ops) {
     if (op.phase != Phase::update) continue;
+    const Count ways = ways_for(op.experts > 0);
     op.elements = ceil_div(op.elements, ways);
     for (Access& read : op.reads) read.elements = ceil_div(read.elements, ways);
     for (Access& write : op.writes) write.elements = ceil_div(write.elements, ways);
@@ -122,8 +141,11 @@ void shard_optimizer(Block& block, Count ways) {
 void shard(Plan& plan) {
   const Settings& settings = plan.settings;
   for (Block& block : plan.graph.blocks) {
+    for (const std::string_view module : plan.decisions.whole_modules) {
+      if (module.starts_with(block.name + ".")) keep_whole(block, module.substr(block.name.size() + 1));
+    }
     if (settings.tp > 1) TensorSharder(block, settings.tp, settings.sequence_parallel).run();
-    if (settings.optimizer != OptimizerPlace::resident) shard_optimizer(block, settings.dp);
+    if (settings.optimizer != OptimizerPlace::resident) shard_optimizer(block, plan);
   }
 }
 

@@ -15,20 +15,14 @@ StageLowering::StageLowering(Machine& machine, LowerOps lower_ops, Options optio
       options_(options),
       collectives_(machine, options.scheduled) {}
 
-/// In training, each chip of a tp group sends only its part of the activations, and the receivers gather
-/// them over their faster links.
-bool StageLowering::scatters() const {
-  return plan_->workload().trains() && plan_->settings.tp > 1 && !plan_->settings.sequence_parallel;
-}
-
 std::vector<StageCode> StageLowering::run() {
   std::vector<StageCode> code;
   const std::vector<Stage>& stages = plan_->stages;
   for (std::size_t index = 0; index < stages.size(); ++index) {
     const Stage& stage = stages[index];
-    const Bytes input = scatters() && index > 0 ? stages[index - 1].output : Bytes();
+    const Bytes input = plan_->scatters && index > 0 ? stages[index - 1].output : Bytes();
     code.push_back({.forward = stage_routine(stage, Phase::forward, input),
-                    .sent = scatters() ? ceil_div(stage.output, plan_->settings.tp) : stage.output});
+                    .sent = plan_->scatters ? ceil_div(stage.output, plan_->settings.tp) : stage.output});
     if (plan_->workload().decodes() && index + 1 == stages.size()) {
       // Each item's tokens are handed back by themselves.
       Lane last{"last stage"};
@@ -37,8 +31,8 @@ std::vector<StageCode> StageLowering::run() {
       code.back().forward = add_routine(std::move(last));
     }
     if (!plan_->workload().trains()) continue;
-    code.back().backward = stage_routine(stage, Phase::backward,
-                                         scatters() && index + 1 < stages.size() ? stage.output : Bytes());
+    code.back().backward = stage_routine(
+        stage, Phase::backward, plan_->scatters && index + 1 < stages.size() ? stage.output : Bytes());
     code.back().update = update_routine(stage);
   }
   return code;
@@ -50,17 +44,39 @@ RoutineId StageLowering::add_routine(Lane lane, std::vector<CopyAxis> axes) {
   return plan_->program.add(std::move(routine));
 }
 
+void StageLowering::in_step(Lane& lane, const std::function<void(Lane&)>& add) {
+  if (plan_->expert_axis().count == 1) return add(lane);
+  Lane each{lane.name + " of a replica"};
+  add(each);
+  lane.call(add_routine(std::move(each), {plan_->expert_axis()}));
+}
+
 void StageLowering::add_ops(Lane& lane, const Block& ops) {
   const Extractor part(ops);
-  std::size_t first = 0;
-  for (std::size_t index = 0; index <= ops.ops.size(); ++index) {
-    if (index < ops.ops.size() && ops.ops[index].kind != OpKind::collective) continue;
-    if (index > first) lower_ops_(lane, index - first == ops.ops.size() ? ops : part(first, index));
-    first = index + 1;
-    if (index == ops.ops.size()) break;
-    const Op& op = ops.ops[index];
-    collectives_.run(lane, op.collective, size_of(op.elements, ops.tensors[op.reads[0].tensor].format),
-                     plan_->tensor_axis());
+  const auto bytes_of = [&](const Op& op) {
+    return size_of(op.elements, ops.tensors[op.reads[0].tensor].format);
+  };
+  const auto add_range = [&](Lane& own, std::size_t first, std::size_t last) {
+    for (std::size_t index = first; index <= last; ++index) {
+      if (index < last && ops.ops[index].kind != OpKind::collective) continue;
+      if (index > first) lower_ops_(own, index - first == ops.ops.size() ? ops : part(first, index));
+      first = index + 1;
+      if (index < last)
+        collectives_.run(own, ops.ops[index].collective, bytes_of(ops.ops[index]), plan_->tensor_axis());
+    }
+  };
+  if (ops.ops.empty() || ops.ops.front().phase == Phase::update) return add_range(lane, 0, ops.ops.size());
+  const auto exchanges = [](const Op& op) {
+    return op.kind == OpKind::collective && op.collective == Collective::all_to_all;
+  };
+  for (std::size_t first = 0; first < ops.ops.size();) {
+    const std::size_t last =
+        std::find_if(ops.ops.begin() + static_cast<Count>(first), ops.ops.end(), exchanges) - ops.ops.begin();
+    if (last > first) in_step(lane, [&](Lane& own) { add_range(own, first, last); });
+    if (last < ops.ops.size())
+      collectives_.run(lane, Collective::all_to_all, bytes_of(ops.ops[last]), plan_->expert_axis(),
+                       plan_->tensor_axis());
+    first = last + 1;
   }
 }
 
@@ -80,7 +96,10 @@ RoutineId StageLowering::stage_routine(const Stage& stage, Phase phase, Bytes re
   const auto [routine, is_new] = stages_.try_emplace({stage.segments, phase, received});
   if (!is_new) return routine->second;
   Lane lane{fmt::format("stage {}", name_of(phase))};
-  if (received) collectives_.run(lane, Collective::all_gather, received, plan_->tensor_axis());
+  if (received)
+    in_step(lane, [&](Lane& own) {
+      collectives_.run(own, Collective::all_gather, received, plan_->tensor_axis());
+    });
   std::vector<Segment> segments = stage.segments;
   if (phase == Phase::backward) std::ranges::reverse(segments);
   Block unrolled{.name = std::string(name_of(phase))};
@@ -99,11 +118,14 @@ RoutineId StageLowering::stage_routine(const Stage& stage, Phase phase, Bytes re
 
 RoutineId StageLowering::update_routine(const Stage& stage) {
   const Settings& settings = plan_->settings;
-  const auto stored = [&](Role role) {
+  const auto stored = [&](Role role, bool of_experts) {
     Bytes bytes;
     for (const Segment& segment : stage.segments) {
-      const Block ops = extract(plan_->graph, segment, Phase::update);
-      bytes += bytes_of(ops, role) * segment.repeat;
+      for (const Tensor& tensor : extract(plan_->graph, segment, Phase::update).tensors) {
+        const bool apart = tensor.of_experts && plan_->expert_axis().count > 1;
+        if (tensor.role == role && !tensor.tied && apart == of_experts)
+          bytes += tensor.bytes() * segment.repeat;
+      }
     }
     return bytes;
   };
@@ -117,17 +139,23 @@ RoutineId StageLowering::update_routine(const Stage& stage) {
   const TierId home = settings.place.weights;
   const bool summed_by_memory = home != sram && plan_->system().tiers[home].update_bandwidth;
   const bool sharded = settings.optimizer != OptimizerPlace::resident;
-  const CopyAxis replicas = summed_by_memory ? CopyAxis{} : plan_->data_axis();
-  collectives_.run(lane, sharded ? Collective::reduce_scatter : Collective::all_reduce,
-                   stored(Role::gradient), replicas, plan_->tensor_axis());
+  const auto over_replicas = [&](Collective kind, Role role) {
+    if (summed_by_memory) return;
+    collectives_.run(lane, kind, stored(role, false), plan_->data_axis(), plan_->tensor_axis());
+    const Bytes experts = stored(role, true);
+    if (experts && plan_->group_axis().count > 1)
+      in_step(lane, [&](Lane& own) {
+        collectives_.run(own, kind, experts, plan_->group_axis(), plan_->tensor_axis());
+      });
+  };
+  over_replicas(sharded ? Collective::reduce_scatter : Collective::all_reduce, Role::gradient);
   lane.call(optimiser);
-  if (sharded)
-    collectives_.run(lane, Collective::all_gather, stored(Role::weight), replicas, plan_->tensor_axis());
+  if (sharded) over_replicas(Collective::all_gather, Role::weight);
   return routine->second = add_routine(std::move(lane));
 }
 
 StageLowering::LowerOps kernel_by_kernel(Machine& machine, std::function<bool(const Op&, const Op&)> fuses) {
-  return [&machine, fuses = std::move(fuses)](Lane& lane, const Block& ops) {
+  return [&machine, fuses = fuses ? std::move(fuses) : machine.plan().fuses](Lane& lane, const Block& ops) {
     Plan& plan = machine.plan();
     const bool from_host = plan.settings.dispatch == Dispatch::host;
     Routine routine{.name = ops.name + " kernels", .axes = {plan.tensor_axis()}, .lanes = {{"device"}}};

@@ -37,7 +37,8 @@ class StageLowering {
   RoutineId update_routine(const Stage& stage);
   void add_ops(Lane& lane, const Block& ops);
   RoutineId add_routine(Lane lane, std::vector<CopyAxis> axes = {});
-  bool scatters() const;
+  /// Lets all replicas that exchange tokens do what `add` adds to a lane.
+  void in_step(Lane& lane, const std::function<void(Lane&)>& add);
 
   Machine* machine_;
   Plan* plan_;

@@ -13,7 +13,7 @@ namespace dfsim::test {
 struct Mapped {
   explicit Mapped(const std::string& arguments)
       : scenario(scenario_of(arguments)),
-        strategy(find_strategy(scenario.keys, scenario.job.system)),
+        strategy(strategy_of(scenario)),
         plan(choose_mapping(scenario.job, strategy, scenario.keys).plan) {}
   Mapped(const Mapped&) = delete;
   Mapped& operator=(const Mapped&) = delete;

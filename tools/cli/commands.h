@@ -15,6 +15,9 @@ enum Status : int { done = 0, failed = 1, bad_input = 2, does_not_fit = 3 };
 struct RunArguments {
   std::vector<std::string> scenario;
   std::string trace;
+  std::string graph;
+  std::string mapped_graph;
+  std::string mapping;
   bool json = false;
   bool range = false;
 };

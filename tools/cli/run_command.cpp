@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "scenarios/read_workload.h"
 #include "scenarios/result_json.h"
 #include "scenarios/studies/result_range.h"
 #include "scenarios/studies/workers.h"
@@ -35,7 +36,11 @@ std::string percent(double share) {
 std::vector<std::string> assignments(const Keys& keys, const std::string& section, const std::string& first) {
   std::vector<std::string> parts;
   for (const Entry& entry : keys.section(section)) {
-    const std::string key = entry.key.substr(section.size() + 1);
+    std::string key = entry.key.substr(section.size() + 1);
+    if (is_within(entry.key, draft_section)) {
+      if (!key.ends_with(".name")) continue;
+      key.resize(key.rfind('.'));
+    }
     parts.insert(key == first ? parts.begin() : parts.end(),
                  key == first ? entry.text : key + "=" + entry.text);
   }
@@ -46,8 +51,11 @@ void print_scenario(const Result& result, const Json& json) {
   const Job& job = result.scenario.job;
   print_line("System", {fmt::format("{} x {}", with_commas(job.chips), job.system.name)});
   if (json.contains("model")) {
-    print_line("Model", {job.workload.model.name, counted(job.workload.model.layers, "layer"),
-                         with_prefix(json["parameters"], "") + " parameters"});
+    const Model& model = job.workload.model;
+    std::vector<std::string> parts{model.name, counted(model.layers, "layer"),
+                                   with_prefix(json["parameters"], "") + " parameters"};
+    if (model.experts) parts.push_back(with_prefix(json["active_parameters"], "") + " of them active");
+    print_line("Model", parts);
   }
   print_line("Workload", assignments(result.scenario.keys, "workload", "kind"));
   print_line("Mapping", assignments(result.scenario.keys, "mapping", "strategy"));
@@ -103,6 +111,8 @@ void print_time(const Result& result, const Json& json) {
   }
   if (job.workload.kind == WorkloadKind::generate)
     rates.push_back("first token after " + to_text(result.first_token));
+  if (json.contains("tokens_per_round"))
+    rates.push_back(fmt::format("{:.2f} tokens a round", json["tokens_per_round"].get<double>()));
   if (result.flops) {
     const FlopRate rate(result.flops.real() / time);
     rates.push_back(
@@ -173,6 +183,9 @@ void print_use(const Result& result, const Json& json) {
 Status run_command(const RunArguments& arguments) {
   RunOptions options;
   if (!arguments.trace.empty()) options.trace = arguments.trace;
+  if (!arguments.graph.empty()) options.graph = arguments.graph;
+  if (!arguments.mapped_graph.empty()) options.mapped_graph = arguments.mapped_graph;
+  if (!arguments.mapping.empty()) options.mapping = arguments.mapping;
   const Result result = run(read_scenario(load_keys(arguments.scenario)), options);
   Json json = to_json(result);
   if (arguments.range && !result.refusal) add_range(json, result);

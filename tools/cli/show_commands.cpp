@@ -72,19 +72,29 @@ void show_system(const Keys& keys, bool as_json) {
 void show_model(const Keys& keys, bool as_json) {
   const Model model = read_model(keys);
   const Wide parameters = parameter_count(model);
+  const Wide active = active_parameter_count(model);
   const Wide cache = kv_bytes_per_token(model, Format::bf16).value();
   if (!as_json) {
     fmt::print("{}: {}\n\n{:12}{}\n", model.name, model.description, "Parameters", with_commas(parameters));
     fmt::print("{:12}{} of width {}; {} query and {} KV heads of {}; MLP of {}\n", "Layers", model.layers,
                model.hidden, model.heads, model.kv_heads, model.head_dim, model.ffn);
+    if (const Latent& latent = model.latent)
+      fmt::print("{:12}{} values a token and layer, and {} for its position\n", "Latent", latent.kv_rank,
+                 latent.rope_dim);
+    if (const Experts& experts = model.experts) {
+      fmt::print("{:12}{} of {} and {} shared, each of {}, in {}; {} parameters are active\n", "Experts",
+                 experts.active, experts.count, experts.shared, experts.ffn,
+                 counted(model.expert_layers(), "layer"), with_commas(active));
+    }
     if (!model.encoder) fmt::print("{:12}{} B a token, at 16 bits\n", "Cache", with_commas(cache));
   }
   print_figures({{"name", model.name},
                  {"description", model.description},
                  {"parameters", exact_number(parameters)},
-                 {"active_parameters", exact_number(parameters)},
+                 {"active_parameters", exact_number(active)},
                  {"kv_bytes_per_token", exact_number(cache)},
                  {"layers", model.layers},
+                 {"expert_layers", model.expert_layers()},
                  {"hidden", model.hidden},
                  {"heads", model.heads},
                  {"kv_heads", model.kv_heads},
@@ -97,8 +107,8 @@ void show_model(const Keys& keys, bool as_json) {
 std::string values_of(const Type& type) {
   constexpr auto quantities =
       name_list("number", "size", "time", "bandwidth", "FLOP rate", "frequency", "power", "energy");
-  constexpr auto kinds =
-      name_list("text", "", "true, false", "whole number", "list of whole numbers", "extents, as 8x8");
+  constexpr auto kinds = name_list("text", "", "true, false", "whole number", "list of whole numbers",
+                                   "extents, as 8x8", "list");
   if (type.kind == Type::Kind::choice) return joined(type.choices);
   return std::string(type.kind == Type::Kind::number ? quantities.at(index_of(type.dimension))
                                                      : kinds.at(index_of(type.kind)));

@@ -1,0 +1,124 @@
+#include "scenarios/studies/goals.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <span>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "scenarios/studies/axis.h"
+
+namespace dfsim {
+namespace {
+
+constexpr auto better_high = name_list("tokens_per_s", "samples_per_s", "tokens_per_s_per_user",
+                                       "flops_per_s", "delivered_flops_per_s", "allocation_ratio",
+                                       "load_balance", "arithmetic_intensity", "parameters");
+constexpr auto better_low = name_list("time_s", "ttft_s", "mean_latency_s", "bound_time_s", "energy_j",
+                                      "energy_per_token_j", "power_w", "cost_usd", "area_m2", "chips",
+                                      "off_chip_bytes", "transfers", "sections", "expected_error");
+/// Their members have names that depend on the scenario.
+constexpr auto groups =
+    name_list("time_by_cause", "peak_memory_bytes", "workload", "mapping", "model", "system");
+
+Dimension dimension_of(std::string_view key) {
+  const std::string_view group = split(key, '.').front();
+  if (group.ends_with("_bytes")) return Dimension::bytes;
+  if (key.ends_with("flops_per_s")) return Dimension::flop_rate;
+  if ((key.ends_with("_s") && !key.ends_with("_per_s")) || group == "time_by_cause") return Dimension::time;
+  if (key.ends_with("_j")) return Dimension::energy;
+  return key.ends_with("_w") ? Dimension::power : Dimension::none;
+}
+
+}  // namespace
+
+Goal read_goal(const Entry& entry, std::string_view key, std::string_view direction) {
+  Goal goal{lower_case(key)};
+  const bool in_group =
+      key.find('.') != std::string_view::npos && std::ranges::count(groups, split(goal.key, '.').front()) > 0;
+  goal.maximise = std::ranges::count(better_high, goal.key) > 0;
+  if (!goal.maximise && !in_group && std::ranges::count(better_low, goal.key) == 0) {
+    std::vector<std::string_view> valid(better_high.begin(), better_high.end());
+    valid.insert(valid.end(), better_low.begin(), better_low.end());
+    entry.reject(fmt::format("'{}' is not a figure of a result. {}", key, choices_for(key, valid)));
+  }
+  if (direction.empty()) return goal;
+  goal.maximise = same_name(direction, "max");
+  if (!goal.maximise && !same_name(direction, "min")) entry.reject("expected min or max");
+  return goal;
+}
+
+std::vector<Goal> read_pareto(const Keys& keys) {
+  std::vector<Goal> goals;
+  if (const Entry* list = keys.find("pareto")) {
+    for (const std::string& key : list->items.value_or(std::vector{list->text}))
+      goals.push_back(read_goal(*list, key));
+    return goals;
+  }
+  for (const Entry& entry : keys.section("pareto")) {
+    if (!entry.unset) goals.push_back(read_goal(entry, name_below(entry, "pareto"), entry.text));
+  }
+  return goals;
+}
+
+std::vector<Limit> read_limits(const Keys& keys) {
+  std::vector<Limit> limits;
+  for (const Entry& entry : keys.section("search.limits")) {
+    if (entry.unset) continue;
+    std::string_view key = name_below(entry, "search.limits");
+    if (key.empty())
+      entry.reject("expected a map of figures, such as {tokens_per_s_per_user: 50, ttft_s: {max: 2 s}}");
+    const bool least = key.ends_with(".min");
+    const bool directed = least || key.ends_with(".max");
+    if (directed) key.remove_suffix(4);
+    Limit limit{read_goal(entry, key)};
+    if (directed) limit.goal.maximise = least;
+    try {
+      limit.worst =
+          parse_quantity(entry.text, unit_of(entry.text).empty() ? Dimension::none : dimension_of(key));
+    } catch (const InputError& error) {
+      entry.reject(error.what());
+    }
+    limits.push_back(std::move(limit));
+  }
+  return limits;
+}
+
+std::optional<double> figure_of(const Json& result, const std::string& key) {
+  const auto found = result.find(key);
+  if (found != result.end()) return found->is_number() ? std::optional(found->get<double>()) : std::nullopt;
+  const std::size_t dot = key.find('.');
+  const auto group = dot == std::string::npos ? result.end() : result.find(key.substr(0, dot));
+  return group == result.end() ? std::nullopt : figure_of(*group, key.substr(dot + 1));
+}
+
+std::vector<bool> pareto_front(const std::vector<double>& scores, std::size_t width) {
+  const auto row = [&](std::size_t index) { return std::span(scores).subspan(index * width, width); };
+  std::vector<bool> on_front(scores.size() / width);
+  std::vector<std::size_t> order;
+  for (std::size_t index = 0; index < on_front.size(); ++index) {
+    if (std::ranges::none_of(row(index), [](double score) { return std::isnan(score); }))
+      order.push_back(index);
+  }
+  // In this order a row can only be beaten by an earlier one, and with two scores only by the last of the
+  // front.
+  std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
+    return std::ranges::lexicographical_compare(row(a), row(b));
+  });
+  std::vector<std::size_t> front;
+  for (const std::size_t index : order) {
+    const bool is_twin = !front.empty() && std::ranges::equal(row(front.back()), row(index));
+    const auto rivals =
+        std::span(front).last(width > 2 ? front.size() : std::min<std::size_t>(front.size(), 1));
+    on_front[index] = is_twin || std::none_of(rivals.rbegin(), rivals.rend(), [&](std::size_t rival) {
+                        return std::ranges::equal(row(rival), row(index), std::less_equal());
+                      });
+    if (on_front[index] && !is_twin) front.push_back(index);
+  }
+  return on_front;
+}
+
+}  // namespace dfsim

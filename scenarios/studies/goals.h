@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scenarios/result_json.h"
+
+namespace dfsim {
+
+/// A figure of a result, and which way is better.
+struct Goal {
+  std::string key;
+  bool maximise = false;
+
+  /// The lower, the better.
+  double score(double figure) const { return maximise ? -figure : figure; }
+  std::string_view direction() const { return maximise ? "max" : "min"; }
+};
+
+/// The worst value of a figure that is still acceptable.
+struct Limit {
+  Goal goal;
+  double worst = 0;
+
+  bool allows(double figure) const { return goal.score(figure) <= goal.score(worst); }
+};
+
+/// `direction` is `min`, `max`, or empty for the usual one: rates up, all else down. Errors name `entry`.
+Goal read_goal(const Entry& entry, std::string_view key, std::string_view direction = "");
+
+/// Reads `pareto`: a list of result keys, or a map of each to `min` or `max`.
+std::vector<Goal> read_pareto(const Keys& keys);
+
+/// Reads `search.limits`.
+std::vector<Limit> read_limits(const Keys& keys);
+
+/// The number under a dotted key, in a nested result or a flat row.
+std::optional<double> figure_of(const Json& result, const std::string& key);
+
+/// Which rows no other beats or equals in every score while beating it in one. `scores` holds `width` numbers
+/// a row; a row with a NaN is not on the front.
+std::vector<bool> pareto_front(const std::vector<double>& scores, std::size_t width);
+
+}  // namespace dfsim

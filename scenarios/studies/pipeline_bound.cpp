@@ -1,0 +1,203 @@
+#include "scenarios/studies/pipeline_bound.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "arch/network.h"
+#include "base/errors.h"
+#include "mapping/compile.h"
+#include "mapping/passes/alternation.h"
+#include "mapping/passes/memory.h"
+#include "mapping/passes/passes.h"
+#include "sim/simulate.h"
+
+namespace dfsim {
+namespace {
+
+constexpr double never = std::numeric_limits<double>::infinity();
+
+/// Whether a tp group's own links are the same in any large machine. A ring or mesh of no set size is not: it
+/// closes, or changes shape, with the number of chips.
+bool is_alike_in_all(const System& system, Count tp, Count chips) {
+  constexpr Count large = 64;
+  const Network network(system, chips);
+  return chips > large && std::ranges::all_of(network.axes(), [&](const NetworkAxis& axis) {
+           return tp == 1 || axis.level->size > 0 || axis.shape == NetworkAxis::Shape::switched ||
+                  (axis.stride >= tp && axis.level->topology == Topology::ring);
+         });
+}
+
+template <class Figure>
+double sum(const std::vector<double>& counts, const std::vector<PipelineBound::Item::Block>& blocks,
+           Figure figure) {
+  double total = 0;
+  for (std::size_t block = 0; block < blocks.size(); ++block)
+    total += counts[block] * std::invoke(figure, blocks[block]);
+  return total;
+}
+
+}  // namespace
+
+PipelineBound::Item& PipelineBound::item(const Division& division, const Choices& choices,
+                                         std::size_t index) {
+  const Count chips = division.chips();
+  const auto [found, is_new] =
+      items_.try_emplace({is_alike_in_all(step_.system, step_.workload.model.experts ? chips : division.tp, chips) ? 0 : chips, division.tp,
+                          choices.name_of_item(index)});
+  Item& item = found->second;
+  if (!is_new) return item;
+  const std::optional<Keys> keys = choices.keys_of_item(index, step_.workload.decodes());
+  if (!keys) return item;
+  item.chips = chips;
+  Settings& settings = item.settings = read_settings(*keys, step_.system);
+  // Replicas that share their experts move in step, so they are played together.
+  settings.dp = settings.ep / std::gcd(settings.ep, settings.tp);
+  settings.pp = settings.virtual_stages = 1;
+  settings.layers_per_stage.clear();
+  settings.optimizer = OptimizerPlace::resident;
+  const bool stays_put = settings.dp == 1 || strategy_->layout.replicas_inside;
+  try {
+    if (settings.schedule == Schedule::one_f_one_b && settings.replicas == 1 && stays_put) weigh(item);
+  } catch (const InputError&) {
+    // The candidates themselves will say what is wrong.
+  }
+  return item;
+}
+
+/// One item on the first chips of the machine, with room for all layers at once.
+Job PipelineBound::job_of(const Item& item) const {
+  Job job = step_;
+  job.chips = item.chips;
+  job.workload.batch = item.settings.micro_batch * item.settings.dp;
+  job.system.faults.listed_slow_chips.clear();
+  job.system.faults.slow_chip_share = 0;
+  for (MemoryTier& tier : job.system.tiers) tier.capacity = Bytes(Wide{1} << 100);
+  return job;
+}
+
+void PipelineBound::weigh(Item& item) {
+  const Job job = job_of(item);
+  Plan plan{.job = &job, .settings = item.settings, .layout = strategy_->layout};
+  passes::build(plan);
+  passes::shard(plan);
+  item.chunks = plan.chunks;
+  for (const Block& block : plan.graph.blocks) {
+    Item::Block& total = item.blocks.emplace_back();
+    for (const Needs& needs : needs_of(plan, block)) {
+      for (std::size_t role = 0; role < total.stored.size(); ++role)
+        total.stored.at(role) += needs.stored.at(role).real();
+      total.stash += needs.stash.real();
+    }
+  }
+  if (graph_.runs.empty()) graph_ = std::move(plan.graph);
+}
+
+void PipelineBound::time(Item& item) const {
+  item.timed = true;
+  const Job job = job_of(item);
+  try {
+    Plan plan = decide(job, *strategy_, item.settings);
+    lower(plan, *strategy_);
+    const Outcome outcome = simulate(plan.program);
+    for (std::size_t index = 0; index < item.blocks.size(); ++index) {
+      const Block& block = plan.graph.blocks[index];
+      if (std::ranges::count(plan.graph.blocks, block.name, &Block::name) > 1) continue;
+const double passes =
+          real(plan.items()) * plan.graph.total([&](const Block& other) { return real(&other == &block); });
+      for (const auto& [routine, ticks] : outcome.routine_ticks) {
+        for (const Phase phase : {Phase::forward, Phase::backward}) {
+          if (plan.program.routines[routine].name == fmt::format("{} {}", block.name, name_of(phase)))
+            item.blocks[index].seconds += ticks / ticks_per_second / passes;
+        }
+      }
+    }
+  } catch (const std::runtime_error&) {
+    // The blocks then count as taking no time, and the candidates themselves will say what is wrong.
+  }
+}
+
+const PipelineBound::Stages& PipelineBound::stages(Count pp, const Choices::Staging& staging) {
+  const auto [found, is_new] = stages_.try_emplace({pp, staging.virtual_stages, staging.layers_per_stage});
+  Stages& stages = found->second;
+  if (!is_new) return stages;
+  Plan plan{.job = &step_,
+            .settings = {.pp = pp,
+                         .virtual_stages = staging.virtual_stages,
+                         .layers_per_stage = staging.layers_per_stage},
+            .layout = strategy_->layout,
+            .micro_batches = 4 * pp,
+            .graph = graph_};
+  try {
+    passes::cut(plan);
+  } catch (const InputError&) {
+    return stages;
+  }
+  const auto add = [&](Counts& counts, const Stage& stage) {
+    counts.resize(graph_.blocks.size());
+    for (const Segment& segment : stage.segments) counts[segment.block] += real(segment.repeat);
+  };
+  stages.of_chip.resize(pp);
+  for (const Stage& stage : plan.stages) add(stages.of_chip[stage.slot], stage);
+  for (Count slot = 0; slot < pp; ++slot) add(stages.of_first.emplace_back(), plan.stages[slot]);
+  const Alternation order(plan, 0);
+  Counts stashed;
+  for (Count pass = 0; pass <= order.warm_up(); ++pass) {
+    add(stashed, plan.stages[order.forward_stage(pass)]);
+    stages.stashed.push_back(stashed);
+  }
+  return stages;
+}
+
+/// The first chip has the most items in flight, so it alone is looked at.
+bool PipelineBound::overflows(const Item& item, const Stages& stages, const Division& division,
+                              const Choices::Staging& staging, Count micro_batches) const {
+  const Placement& place = item.settings.place;
+  const auto stored = [&](Role role) {
+    return sum(stages.of_chip[0], item.blocks,
+               [&](const Item::Block& block) { return block.stored.at(index_of(role)); });
+  };
+  const std::size_t passes =
+      std::min<std::size_t>(stages.stashed.size(), micro_batches * item.chunks * staging.virtual_stages);
+  const std::array state_share{1.0, 1 / real(division.dp), 0.0};
+  const std::array<std::pair<TierId, double>, 3> needs{
+      {{place.weights, stored(Role::weight) + stored(Role::gradient) +
+                           stored(Role::optimizer) * state_share.at(index_of(staging.optimizer))},
+       {place.kv, stored(Role::cache) * real(micro_batches)},
+       {place.activations, sum(stages.stashed[passes - 1], item.blocks, &Item::Block::stash)}}};
+  return std::ranges::any_of(needs, [&](const auto& need) {
+    double bytes = 0;
+    for (const auto& [tier, more] : needs) bytes += tier == need.first ? more : 0;
+    return bytes * (1 - 1e-9) > step_.system.capacity(need.first).real();
+  });
+}
+
+double PipelineBound::least_time(Item& item, const Division& division, const Choices::Staging& staging) {
+  if (item.blocks.empty()) return 0;
+  const Count micro_batches =
+      ceil_div(ceil_div(step_.workload.batch, division.dp), item.settings.micro_batch);
+  const Count items = micro_batches * item.chunks;
+  if (staging.virtual_stages > 1 && items % division.pp != 0) return never;
+  const Stages& cut = stages(division.pp, staging);
+  if (cut.of_chip.empty()) return 0;
+  if (overflows(item, cut, division, staging, micro_batches)) return never;
+  if (!item.timed) time(item);
+
+  // No chip starts before the first item has come through those before it, and in training the last gradient
+  // has to go back through them.
+  double least = 0;
+  double lead = 0;
+  double busy = 0;
+  for (Count slot = 0; slot < division.pp; ++slot) {
+    busy = real(items) * sum(cut.of_chip[slot], item.blocks, &Item::Block::seconds);
+    least = std::max(least, lead + busy);
+    lead += sum(cut.of_first[slot], item.blocks, &Item::Block::seconds);
+  }
+  // A round of decoding is timed at the last stage, which sees all items, each after its way through all
+  // stages.
+  return step_.workload.decodes() ? std::max(lead, busy) : least;
+}
+
+}  // namespace dfsim

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "scenarios/studies/search_space.h"
+
+namespace dfsim {
+
+/// Bounds one step under a strategy with `serial_layers`. It plays each kind of item once, on one tp group,
+/// for the time and the memory that each block takes. What any pipeline of such items needs at least is then
+/// a sum.
+class PipelineBound {
+ public:
+  PipelineBound(Job step, const Strategy& strategy) : step_(std::move(step)), strategy_(&strategy) {}
+
+  struct Item {
+    struct Block {
+      std::array<double, 5> stored{};  ///< By Role, for one item.
+      double stash = 0;
+      double seconds = 0;  ///< Forward and backward.
+    };
+    Count chips = 0;
+    Settings settings;
+    Count chunks = 1;
+    std::vector<Block> blocks;  ///< None if nothing is known.
+    bool timed = false;
+  };
+
+  Item& item(const Division& division, const Choices& choices, std::size_t index);
+  /// Infinite if the candidate cannot fit, or is not a valid mapping; zero if nothing is known.
+  double least_time(Item& item, const Division& division, const Choices::Staging& staging);
+
+ private:
+  using Counts = std::vector<double>;  ///< By block.
+  struct Stages {
+    std::vector<Counts> of_chip;
+    std::vector<Counts> of_first;  ///< The first stage of each chip.
+    std::vector<Counts>
+        stashed;  ///< On the first chip, after each forward pass until the first backward one.
+  };
+
+  Job job_of(const Item& item) const;
+  void weigh(Item& item);
+  void time(Item& item) const;
+  const Stages& stages(Count pp, const Choices::Staging& staging);
+  bool overflows(const Item& item, const Stages& stages, const Division& division,
+                 const Choices::Staging& staging, Count micro_batches) const;
+
+  Job step_;
+  const Strategy* strategy_;
+  Graph graph_;  ///< Of any item, for the order of its blocks.
+  std::map<std::tuple<Count, Count, std::string>, Item> items_;
+  std::map<std::tuple<Count, Count, std::vector<Count>>, Stages> stages_;
+};
+
+}  // namespace dfsim

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "scenarios/studies/goals.h"
+#include "scenarios/studies/study_file.h"
+
+namespace dfsim {
+
+/// Adds a result's figures to a row under dotted keys, but for those that the row already has.
+void add_to_row(Json& row, const Json& result);
+
+/// On one line, with bytes that are not UTF-8 replaced.
+std::string to_line(const Json& json);
+/// The result on a worker's line, or a failure if the worker died.
+Json result_in(const std::optional<std::string>& line);
+
+/// Throws an InputError unless a table can be written there, as CSV or HDF5.
+void check_table_output(const std::filesystem::path& path);
+
+/// Rows that are fetched one at a time, so that they need not fit in memory, under the columns that any has.
+class ResultTable {
+ public:
+  /// The `leading` columns come first. With `pareto` goals, a further column marks their front.
+  ResultTable(std::size_t size, std::function<Json(std::size_t)> row_at,
+              const std::vector<std::string>& leading, const std::vector<Goal>& pareto = {});
+
+  std::size_t size() const { return size_; }
+  Json row(std::size_t index) const;
+  bool has(std::string_view column) const;
+  bool is_numeric(std::string_view column) const;
+  /// How many rows have each status.
+  const Json& statuses() const { return statuses_; }
+  const std::vector<bool>& front() const { return front_; }
+
+  void write(const std::filesystem::path& path, Study study, const Json& about) const;
+  /// Prints `about`, with `columns` and `rows` added.
+  void print_json(Json about) const;
+
+ private:
+  struct Column {
+    std::string name;
+    std::size_t longest_text = 0;
+    bool has_number = false;
+  };
+  void note_columns(const Json& row, std::size_t leading);
+  void write_csv(OutputFile& output) const;
+  void write_hdf5(OutputFile& output, Study study, const Json& about) const;
+
+  std::size_t size_;
+  std::function<Json(std::size_t)> row_at_;
+  std::vector<Column> columns_;
+  Json statuses_ = Json::object();
+  std::vector<bool> front_;
+};
+
+}  // namespace dfsim

@@ -1,0 +1,146 @@
+#include "scenarios/studies/sensitivity.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "arch/network.h"
+#include "arch/system_schema.h"
+#include "base/text.h"
+#include "scenarios/studies/result_table.h"
+#include "scenarios/studies/search.h"
+#include "scenarios/studies/workers.h"
+
+namespace dfsim {
+namespace {
+
+struct Figure {
+  std::string name;
+  Keys changes;
+};
+
+class Improver {
+ public:
+  Improver(const Scenario& scenario, double factor)
+      : keys_(scenario.keys), in_(keys_, system_schema()), factor_(factor) {}
+
+  /// Rates and sizes grow, and times shrink. What is absent or takes no time cannot be improved.
+  void add(std::string name, const std::vector<std::string>& keys) {
+    Figure figure{std::move(name)};
+    for (const std::string& key : keys) {
+      const KeySpec& spec = *system_schema().find(key);
+      if (!in_.has(key) && spec.fallback.empty()) continue;
+      const std::string text = in_.text(key);
+      const double number =
+          std::stod(text) * (spec.type.dimension == Dimension::time ? 1 / factor_ : factor_);
+      if (number > 0)
+        figure.changes.set("system." + key, fmt::format("{:.12g} {}", number, unit_of(text)), "sensitivity");
+    }
+    if (!figure.changes.children("").empty()) figures_.push_back(std::move(figure));
+  }
+
+  void add_columns(Grid grid) {
+    Keys changes;
+    const Count columns = std::llround(std::ceil(real(grid.x) * factor_));
+    changes.set("system.pe.grid", to_text(Grid{columns, grid.y}), "sensitivity");
+    figures_.push_back({"PEs, with their SRAM", changes});
+  }
+
+  std::vector<std::string> rates(const std::string& unit) const {
+    std::vector<std::string> keys = in_.children(unit + ".rate");
+    for (std::string& key : keys) key = fmt::format("{}.rate.{}", unit, key);
+    return keys;
+  }
+
+  std::vector<Figure> figures() && { return std::move(figures_); }
+
+ private:
+  const Keys& keys_;
+  Reader in_;
+  double factor_;
+  std::vector<Figure> figures_;
+};
+
+std::vector<Figure> figures_of(const Scenario& scenario, Count chips, double factor) {
+  const System& system = scenario.job.system;
+  Improver improver(scenario, factor);
+  std::vector<std::string> compute = improver.rates("pe.matrix");
+  const std::vector<std::string> vector = improver.rates("pe.vector");
+  if (!vector.empty()) improver.add("matrix compute", compute);
+  improver.add("vector compute", vector);
+  compute.insert(compute.end(), vector.begin(), vector.end());
+  improver.add("compute", compute);
+  improver.add("clock", {"clock"});
+  if (!scenario.keys.has("mapping.pe_budget")) improver.add_columns(system.pe.grid);
+  improver.add("sram bandwidth", {"pe.memory_bandwidth", "pe.matrix.operand_load"});
+  improver.add("sram capacity", {"pe.memory"});
+  for (const MemoryTier& tier : system.tiers) {
+    for (const char* part : {"bandwidth", "capacity", "latency"})
+      improver.add(fmt::format("{} {}", tier.name, part), {fmt::format("memory.{}.{}", tier.name, part)});
+    improver.add(tier.name + " update bandwidth", {fmt::format("memory.{}.update_bandwidth", tier.name)});
+  }
+  improver.add("noc bandwidth", {"noc.link_bandwidth", "noc.packet_interval"});
+  improver.add("noc latency", {"noc.hop_latency", "noc.ramp_latency", "noc.read_latency"});
+  const Network network(system, chips);
+  for (const NetworkLevel& level : system.network) {
+    if (std::ranges::count(network.axes(), &level, &NetworkAxis::level) == 0) continue;
+    for (const char* part : {"bandwidth", "latency"})
+      improver.add(fmt::format("{} link {}", level.name, part),
+                   {fmt::format("network.{}.{}", level.name, part)});
+  }
+  improver.add("host bandwidth", {"host.bandwidth", "host.input_rate"});
+  improver.add("host latency", {"host.latency", "host.dispatch"});
+  for (const std::string& part : scenario.keys.children("system.overhead"))
+    improver.add(part + " overhead", {"overhead." + part});
+  return std::move(improver).figures();
+}
+
+Json compared(const Figure& figure, const Json& result, const Json& base) {
+  Json row{{"figure", figure.name}, {"status", result["status"]}};
+  for (const Entry& entry : figure.changes) row["changes"][entry.key] = entry.text;
+  if (result["status"] != "ok") {
+    row["reason"] = result["reason"];
+    return row;
+  }
+  row["speedup"] = base["time_s"].get<double>() / result["time_s"].get<double>();
+  for (const char* key : {"time_s", "bottleneck", "energy_j", "cost_usd"}) {
+    if (result.contains(key)) row[key] = result[key];
+  }
+  Json before;
+  Json after;
+  add_to_row(before = Json::object(), base["mapping"]);
+  add_to_row(after = Json::object(), result["mapping"]);
+  for (const auto& [key, value] : after.items()) {
+    if (before.value(key, Json()) != value) row["remapped"][key] = value;
+  }
+  return row;
+}
+
+}  // namespace
+
+Json sensitivity(const Keys& keys, double factor, int workers) {
+  const Scenario scenario = read_scenario(keys);
+  Json base = keys.children("search").empty() ? to_json(run(scenario))
+                                              : search(keys, {.runners_up = 0, .workers = workers});
+  if (base["status"] != "ok") return base;
+  const std::vector<Figure> figures = figures_of(scenario, base["chips"], factor);
+  std::vector<Json> rows(figures.size());
+  ProgressBar progress("figure", figures.size());
+  const auto improved = [&](std::size_t index) {
+    Keys changed = keys;
+    changed.merge(figures[index].changes);
+    return to_line(answer(changed));
+  };
+  stream_from_workers(figures.size(), workers, improved,
+                      [&](std::size_t index, const std::optional<std::string>& line) {
+                        rows[index] = compared(figures[index], result_in(line), base);
+                        progress.advance();
+                      });
+  std::ranges::stable_sort(rows, std::greater(), [](const Json& row) { return row.value("speedup", 0.0); });
+  base["factor"] = factor;
+  base["figures"] = rows;
+  return base;
+}
+
+}  // namespace dfsim

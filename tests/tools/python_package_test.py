@@ -1,0 +1,129 @@
+"""The Python package, on this machine and on a Dask cluster on the loopback interface."""
+
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import threading
+import time
+import unittest
+from unittest import mock
+
+import numpy
+import pandas
+from command_line_test import BINARY, ROOT, CommandTest
+
+sys.path.insert(0, str(ROOT / "tools/python"))
+os.environ["DFSIM"] = str(BINARY)
+
+import dfsim  # noqa: E402
+
+
+class Package(CommandTest):
+    def test_run_takes_a_file_mappings_and_keywords(self):
+        (self.folder / "my scenario.yaml").write_text("workload: {kind: decode, batch: 2}\n")
+        result = dfsim.run(self.folder / "my scenario.yaml", {"workload.batch": numpy.int64(4)},
+                           model={"base": "gpt2-medium", "layers": 3}, mapping={"layers_per_stage": (1, 2)})
+        self.assertEqual(result, self.result("workload.kind=decode", "workload.batch=4", "model=gpt2-medium",
+                                             "model.layers=3", "mapping.layers_per_stage=[1, 2]"))
+
+    def test_text_stays_text(self):
+        name = 'Größe: [1], "x" # 😀'
+        self.assertEqual(dfsim.run({"system.name": name})["system"], name)
+
+    def test_errors_become_exceptions(self):
+        with self.assertRaisesRegex(dfsim.InputError, "^command line.*Did you mean 'model.layers'"):
+            dfsim.run({"model.layer": 2})
+        with self.assertRaisesRegex(dfsim.DoesNotFit, "dram on chip 0 needs") as caught:
+            dfsim.run(model="llama-3.1-70b")
+        self.assertEqual(pickle.loads(pickle.dumps(caught.exception)).result["status"], "does_not_fit")
+        with self.assertRaisesRegex(dfsim.RunError, "cannot find the program"):
+            dfsim.run(binary=self.folder / "missing")
+        with self.assertRaisesRegex(dfsim.InputError, "nothing to sweep"):
+            dfsim.sweep(system="generic")
+
+    def test_finds_the_binary_on_the_path(self):
+        with mock.patch.dict(os.environ, {"DFSIM": "", "PATH": str(BINARY.parent)}):
+            self.assertEqual(dfsim.run()["parameters"], 124439808)
+
+    def test_sweep_gives_a_frame(self):
+        frame = dfsim.sweep(cases={"Small": {}, "Large": {"model": "llama-3.1-405b"}},
+                            sweep={"workload.batch": range(1, 3)}, output=self.folder / "out.csv")
+        self.assertEqual(list(frame["case"] + " " + frame["status"]), ["Small ok"] * 2 + ["Large does_not_fit"] * 2)
+        self.assertEqual(frame["time_s"][1], dfsim.run({"workload.batch": 2})["time_s"])
+        self.assertEqual(frame.attrs["axes"][0]["key"], "workload.batch")
+        self.assertEqual(list(pandas.read_csv(self.folder / "out.csv").columns), list(frame.columns))
+
+    def test_search_gives_the_best_and_the_runners_up(self):
+        found = dfsim.search(chips=2, workload={"batch": 2}, mapping={"strategy": "kernels"}, search={"runners_up": 1})
+        self.assertLessEqual(found["time_s"], found["runners_up"][0]["time_s"])
+        self.assertLessEqual(found["time_s"], dfsim.run(chips=2, workload={"batch": 2})["time_s"])
+
+    def test_open_trace_gives_tables_with_names(self):
+        result = dfsim.run(workload={"kind": "matmul", "m": 64, "k": 32, "n": 16}, trace=self.folder / "run.h5")
+        with dfsim.open_trace(self.folder / "run.h5") as trace:
+            self.assertEqual(trace.result, result)
+            tasks = trace["tasks"]
+            self.assertEqual(tasks["flops"].sum(), 2 * 64 * 32 * 16)
+            self.assertIn("PEs", set(tasks["resource"]))
+            self.assertLessEqual(set(tasks["cause"]), {"compute", "memory", "noc", "latency"})
+        dfsim.sweep(sweep={"chips": [1]}, output=self.folder / "sweep.h5")
+        for name in ("sweep.h5", "missing.h5"):
+            self.assertRaises(dfsim.InputError, dfsim.open_trace, self.folder / name)
+
+    def test_installs_with_pip(self):
+        # pip builds in the source folder, so it gets a copy.
+        shutil.copytree(ROOT / "tools/python", self.folder / "source")
+        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--no-build-isolation", "--no-deps",
+                        "--no-index", "--target", "site", "./source"], cwd=self.folder, check=True)
+        self.assertTrue((self.folder / "site/dfsim/py.typed").exists())
+        version = "import dfsim, importlib.metadata as m; print('dfsim', m.version('dfsim'), dfsim.run()['status'])"
+        done = subprocess.run([sys.executable, "-c", version], cwd=self.folder / "site", capture_output=True, text=True)
+        self.assertEqual(done.stdout, self.dfsim("--version").stdout.strip() + " ok\n")
+
+
+class Cluster(CommandTest):
+    def start_worker(self, scheduler):
+        worker = subprocess.Popen(
+            [sys.executable, "-m", "distributed.cli.dask_worker", scheduler, "--host", "127.0.0.1", "--nthreads", "1",
+             "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--local-directory", self.folder],
+            stderr=subprocess.DEVNULL)
+        self.addCleanup(worker.wait)
+        self.addCleanup(worker.kill)
+        return worker
+
+    def test_survives_the_death_of_a_worker(self):
+        import distributed
+
+        study = {"sweep": {"model.layers": range(1, 31), "chips": [1, 2]}, "pareto": ["time_s", "cost_usd"]}
+        cluster = self.enterContext(distributed.LocalCluster(
+            n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", local_directory=self.folder))
+        client = self.enterContext(distributed.Client(cluster))
+        workers = [self.start_worker(cluster.scheduler_address) for _ in range(2)]
+        client.wait_for_workers(2, timeout=60)
+        journal = self.folder / "out.csv.partial"
+        finished_at_kill = []
+
+        def kill_midway():
+            deadline = time.monotonic() + 60
+            while time.monotonic() < deadline and not finished_at_kill:
+                if journal.exists() and (finished := journal.read_text().count('{"point"')) >= 10:
+                    workers[0].kill()
+                    finished_at_kill.append(finished)
+                time.sleep(0.005)
+
+        killer = threading.Thread(target=kill_midway)
+        killer.start()
+        with distributed.get_task_stream(client) as stream:
+            spread = dfsim.sweep(study, client=client, output=self.folder / "out.csv")
+        killer.join()
+        self.assertLess(finished_at_kill[0], 60)
+        self.assertEqual(len(client.scheduler_info()["workers"]), 1)
+        self.assertGreaterEqual(len(stream.data), 60)
+        pandas.testing.assert_frame_equal(spread, dfsim.sweep(study, output=self.folder / "local.csv"))
+        self.assertEqual((self.folder / "out.csv").read_bytes(), (self.folder / "local.csv").read_bytes())
+
+
+if __name__ == "__main__":
+    unittest.main()

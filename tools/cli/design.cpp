@@ -1,0 +1,146 @@
+#include "tools/cli/design.h"
+
+#include <fmt/format.h>
+
+#include <fstream>
+#include <iostream>
+#include <numeric>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "base/yaml.h"
+#include "scenarios/studies/search.h"
+#include "scenarios/studies/sensitivity.h"
+#include "scenarios/studies/sweep.h"
+#include "scenarios/studies/workers.h"
+#include "tools/cli/design_output.h"
+
+namespace dfsim::cli {
+namespace {
+
+Status print_part(const Keys& study, const SweepSpace& space, const DesignArguments& arguments) {
+  const std::size_t first = arguments.part[0];
+  const std::size_t end = arguments.part[1];
+  if (first >= end || end > space.size())
+    throw InputError(fmt::format("--part {}:{}: expected FIRST:END within the {} points", first, end,
+                                 with_commas(space.size())));
+  std::vector<std::size_t> points(end - first);
+  std::iota(points.begin(), points.end(), first);
+  fmt::print("{}", Journal::heading(study));
+  run_points(space, points, arguments.workers, [](const std::string& lines) { fmt::print("{}", lines); });
+  return done;
+}
+
+Status print_pending(const std::vector<std::size_t>& points) {
+  Json ranges = Json::array();
+  for (const std::size_t point : points) {
+    if (ranges.empty() || ranges.back()[1] != point) ranges.push_back({point, point});
+    ranges.back()[1] = point + 1;
+  }
+  fmt::print("{}", to_line({{"pending", ranges}}));
+  return done;
+}
+
+void take(Journal& journal, const std::string& name, ProgressBar& progress) {
+  std::ifstream file;
+  if (name != "-") file.open(name);
+  if (name != "-" && !file) throw InputError("--take: cannot read " + name);
+  note_input(name);
+  std::istream& in = name == "-" ? std::cin : file;
+  for (std::string line; std::getline(in, line);) {
+    if (journal.add(line, name == "-" ? "standard input" : name) > 0) progress.advance();
+  }
+}
+
+void finish_points(const SweepSpace& space, Journal& journal, const DesignArguments& arguments) {
+  const std::size_t finished = space.size() - journal.pending().size();
+  if (finished > 0)
+    fmt::print(stderr, "Going on from {} of {}.\n", with_commas(finished),
+               counted(static_cast<Count>(space.size()), "point"));
+  ProgressBar progress("point", space.size(), finished);
+  for (const std::string& name : arguments.take) take(journal, name, progress);
+  run_points(space, journal.pending(), arguments.workers, [&](const std::string& lines) {
+    journal.add(lines, "this sweep");
+    progress.advance();
+  });
+}
+
+Status print_answer(const Json& answer, bool json, void (*print)(const Json&)) {
+  const bool fits = answer["status"] == "ok";
+  if (json) {
+    fmt::print("{}", to_text(answer));
+  } else {
+    fits ? print(answer) : fmt::print("Does not fit: {}\n", answer.value("reason", ""));
+  }
+  return fits ? done : does_not_fit;
+}
+
+}  // namespace
+
+Status sweep_command(const DesignArguments& arguments) {
+  const Keys study = load_keys(arguments.scenario);
+  const SweepSpace space(study);
+  if (!arguments.part.empty()) return print_part(study, space, arguments);
+  std::optional<std::filesystem::path> partial;
+  if (!arguments.output.empty()) {
+    check_table_output(arguments.output);
+    partial = arguments.output + ".partial";
+  }
+  Journal journal(partial, study, space.size(), arguments.restart);
+  if (arguments.pending) return print_pending(journal.pending());
+  finish_points(space, journal, arguments);
+
+  const ResultTable table = table_of(space, journal);
+  if (table.statuses().value("invalid", std::size_t{0}) == table.size()) {
+    journal.discard();
+    throw InputError(
+        fmt::format("no point of the sweep is valid. The first: {}", table.row(0).value("reason", "")));
+  }
+  for (const Goal& goal : space.pareto()) {
+    if (!table.has(goal.key) && table.statuses().contains("ok"))
+      fmt::print(stderr, "dfsim: no result has {}, so no point is on the Pareto front.\n", goal.key);
+  }
+  const std::vector<std::string> files = sort_arguments(arguments.scenario).files;
+  Json about{{"name", files.empty() ? "sweep" : std::filesystem::path(files.front()).stem().string()}};
+  about.update(describe(space, table));
+  about["study"] = to_yaml(study);
+  if (partial) table.write(arguments.output, Study::sweep, about);
+  arguments.json ? table.print_json(about) : print_sweep(table, about, !partial);
+  journal.discard();
+  return table.statuses().value("failed", std::size_t{0}) == table.size() ? failed : done;
+}
+
+Status search_command(const DesignArguments& arguments) {
+  const Json found =
+      search(load_keys(arguments.scenario), {.workers = arguments.workers, .for_a_person = true});
+  return print_answer(found, arguments.json, print_search);
+}
+
+Status sensitivity_command(const DesignArguments& arguments) {
+  const Json ranked = sensitivity(load_keys(arguments.scenario), arguments.factor, arguments.workers);
+  return print_answer(ranked, arguments.json, print_sensitivity);
+}
+
+Status bench_command(const DesignArguments& arguments) {
+  const auto [systems, changes] = sort_arguments(arguments.scenario);
+  if (systems.size() + (changes.has("system.base") ? 1 : 0) != 1)
+    throw InputError("command line: expected one system, a preset or a file, and then KEY=VALUE changes");
+  Keys keys = changes;
+  for (const std::string& system : systems) keys.set("system.base", system, "command line");
+  // Reading the system first marks its file as an input, which the output may not replace.
+  read_scenario(keys.section("system"));
+  if (!arguments.output.empty()) check_table_output(arguments.output);
+  try {
+    const Bench results = bench(keys, arguments.workers);
+    const ResultTable table(results.rows.size(), [&](std::size_t index) { return results.rows[index]; },
+                            {"tier", "series", "x", "label"});
+    if (!arguments.output.empty()) table.write(arguments.output, Study::bench, results.about);
+    arguments.json ? table.print_json(results.about) : print_bench(results);
+    return done;
+  } catch (const DoesNotFit& refusal) {
+    return print_answer({{"status", "does_not_fit"}, {"reason", refusal.what()}}, arguments.json,
+                        [](const Json& /*none*/) {});
+  }
+}
+
+}  // namespace dfsim::cli

@@ -12,6 +12,7 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SimGrid REQUIRED IMPORTED_TARGET simgrid)
 pkg_check_modules(Minpack REQUIRED IMPORTED_TARGET cminpack)
+pkg_check_modules(Isal REQUIRED IMPORTED_TARGET libisal)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_package(Boost 1.74 REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -28,6 +29,7 @@ function(dfsim_library name)
   cmake_parse_arguments(ARG "" "" "FOLDERS;USES;PRIVATELY_USES" ${ARGN})
   list(TRANSFORM ARG_FOLDERS APPEND "/*.cpp")
   file(GLOB sources CONFIGURE_DEPENDS ${ARG_FOLDERS})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}")
   target_compile_features(${name} PUBLIC cxx_std_20)
@@ -40,7 +42,8 @@ dfsim_library(dfsim_graph FOLDERS graph USES dfsim_base PRIVATELY_USES Boost::he
 dfsim_library(dfsim_program FOLDERS mapping/program USES dfsim_arch)
 dfsim_library(dfsim_mapping FOLDERS mapping mapping/cost mapping/passes mapping/strategies mapping/strategies/*
               USES dfsim_graph dfsim_program)
-dfsim_library(dfsim_trace FOLDERS sim/trace USES dfsim_program PRIVATELY_USES HDF5::HDF5)
+dfsim_library(dfsim_trace FOLDERS sim/trace USES dfsim_program
+              PRIVATELY_USES HDF5::HDF5 PkgConfig::Isal nlohmann_json::nlohmann_json)
 dfsim_library(dfsim_sim FOLDERS sim USES dfsim_program PRIVATELY_USES PkgConfig::SimGrid)
 dfsim_library(dfsim_scenarios FOLDERS scenarios scenarios/studies
               USES dfsim_mapping dfsim_sim dfsim_trace nlohmann_json::nlohmann_json
@@ -53,10 +56,11 @@ dfsim_embed(dfsim_scenarios embedded_evidence "${PROJECT_SOURCE_DIR}/scenarios/m
 
 include(cmake/Report.cmake)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS tools/cli/*.cpp)
-add_executable(dfsim ${cli_sources})
-target_link_libraries(dfsim PRIVATE dfsim_scenarios CLI11::CLI11)
+dfsim_library(dfsim_cli FOLDERS tools/cli USES dfsim_scenarios PRIVATELY_USES dfsim_report CLI11::CLI11)
+add_executable(dfsim tools/cli/main.cpp)
+target_link_libraries(dfsim PRIVATE dfsim_cli)
 
 if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(tools/own_strategy)
   add_subdirectory(tests)
 endif()

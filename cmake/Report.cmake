@@ -1,8 +1,5 @@
 # The report page.
 
-pkg_check_modules(Isal REQUIRED IMPORTED_TARGET libisal)
-target_link_libraries(dfsim_trace PRIVATE PkgConfig::Isal nlohmann_json::nlohmann_json)
-
 set(page_source "${PROJECT_SOURCE_DIR}/tools/report/page")
 set(page_build "${PROJECT_BINARY_DIR}/report")
 set(page_packages "${page_build}/node_modules")
@@ -49,4 +46,4 @@ assemble_page("${page_build}/page.html")
 
 dfsim_library(dfsim_report FOLDERS tools/report USES dfsim_scenarios)
 dfsim_embed(dfsim_report embedded_page "${page_build}/page.html")
-cmake_language(DEFER CALL target_link_libraries dfsim PRIVATE dfsim_report)
+

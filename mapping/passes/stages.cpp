@@ -154,8 +154,8 @@ RoutineId StageLowering::update_routine(const Stage& stage) {
   return routine->second = add_routine(std::move(lane));
 }
 
-StageLowering::LowerOps kernel_by_kernel(Machine& machine, std::function<bool(const Op&, const Op&)> fuses) {
-  return [&machine, fuses = fuses ? std::move(fuses) : machine.plan().fuses](Lane& lane, const Block& ops) {
+StageLowering::LowerOps kernel_by_kernel(Machine& machine) {
+  return [&machine, fuses = machine.plan().fuses](Lane& lane, const Block& ops) {
     Plan& plan = machine.plan();
     const bool from_host = plan.settings.dispatch == Dispatch::host;
     Routine routine{.name = ops.name + " kernels", .axes = {plan.tensor_axis()}, .lanes = {{"device"}}};

@@ -50,9 +50,8 @@ class StageLowering {
   std::map<std::vector<Segment>, RoutineId> updates_;
 };
 
-/// A LowerOps that launches kernels one after another. `fuses` says whether an operator joins the kernel of
-/// the one before it.
-StageLowering::LowerOps kernel_by_kernel(Machine& machine,
-                                         std::function<bool(const Op& previous, const Op& next)> fuses = {});
+/// A LowerOps that launches kernels one after another. `Plan::fuses` says whether an operator joins the
+/// kernel of the one before it.
+StageLowering::LowerOps kernel_by_kernel(Machine& machine);
 
 }  // namespace dfsim

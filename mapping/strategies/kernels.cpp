@@ -20,16 +20,19 @@ bool is_pointwise(const Op& op) {
   return op.kind == OpKind::pointwise || op.kind == OpKind::add;
 }
 
-void launch_kernels(Plan& plan) {
+void fuse_pointwise(Plan& plan) {
   // Inference libraries also fuse pointwise work into the product before it; training keeps that output.
-  const auto fuses = [trains = plan.workload().trains()](const Op& previous, const Op& next) {
+  plan.fuses = [trains = plan.workload().trains()](const Op& previous, const Op& next) {
     const bool follows = std::ranges::count(next.reads, previous.writes[0].tensor, &Access::tensor) > 0;
     if (next.phase == Phase::update) return true;
     return follows && is_pointwise(next) &&
            (is_pointwise(previous) || (!trains && previous.kind == OpKind::matmul));
   };
+}
+
+void launch_kernels(Plan& plan) {
   Machine machine(plan);
-  schedule_pipeline(machine, StageLowering(machine, kernel_by_kernel(machine, fuses), {}).run());
+  schedule_pipeline(machine, StageLowering(machine, kernel_by_kernel(machine), {}).run());
 }
 
 }  // namespace
@@ -38,9 +41,10 @@ Strategy kernels_strategy() {
   return {.name = "kernels",
           .description = "GPUs and CPUs: kernel by kernel, from off-chip memory",
           .layout = {.replicas_inside = true},
+          .serial_layers = true,
           .knobs = knobs,
           .deciding = passes::usual(),
-          .lowering = {{"launch-kernels", launch_kernels}}};
+          .lowering = {{"fuse-pointwise", fuse_pointwise, true}, {"launch-kernels", launch_kernels}}};
 }
 
 }  // namespace dfsim

@@ -44,9 +44,9 @@ double sum(const std::vector<double>& counts, const std::vector<PipelineBound::I
 PipelineBound::Item& PipelineBound::item(const Division& division, const Choices& choices,
                                          std::size_t index) {
   const Count chips = division.chips();
-  const auto [found, is_new] =
-      items_.try_emplace({is_alike_in_all(step_.system, step_.workload.model.experts ? chips : division.tp, chips) ? 0 : chips, division.tp,
-                          choices.name_of_item(index)});
+  const auto [found, is_new] = items_.try_emplace(
+      {is_alike_in_all(step_.system, step_.workload.model.experts ? chips : division.tp, chips) ? 0 : chips,
+       division.tp, choices.name_of_item(index)});
   Item& item = found->second;
   if (!is_new) return item;
   const std::optional<Keys> keys = choices.keys_of_item(index, step_.workload.decodes());
@@ -105,7 +105,7 @@ void PipelineBound::time(Item& item) const {
     for (std::size_t index = 0; index < item.blocks.size(); ++index) {
       const Block& block = plan.graph.blocks[index];
       if (std::ranges::count(plan.graph.blocks, block.name, &Block::name) > 1) continue;
-const double passes =
+      const double passes =
           real(plan.items()) * plan.graph.total([&](const Block& other) { return real(&other == &block); });
       for (const auto& [routine, ticks] : outcome.routine_ticks) {
         for (const Phase phase : {Phase::forward, Phase::backward}) {

@@ -25,7 +25,7 @@ void flatten(Json& row, const std::string& key, const Json& value) {
   if (value.is_object()) {
     for (const auto& [name, member] : value.items()) flatten(row, fmt::format("{}.{}", key, name), member);
   } else if (!value.is_array()) {
-    row.emplace(key, value);
+    row.emplace(key, Json(value));
   } else if (!value.empty() && value.front().is_primitive()) {
     std::vector<std::string> items;
     std::ranges::transform(value, std::back_inserter(items), cell_text);

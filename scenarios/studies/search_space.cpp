@@ -16,18 +16,18 @@
 namespace dfsim {
 namespace {
 
-using Split = std::vector<Count>;
+using StageLayers = std::vector<Count>;
 
 /// All ways to give each stage at least one layer, and the two ends possibly none, unless there are too many.
-std::optional<std::vector<Split>> all_splits(Count layers, Count stages) {
+std::optional<std::vector<StageLayers>> all_splits(Count layers, Count stages) {
   constexpr double most_splits = 32;
   const Count spare = layers - (stages - 2);
   double ways = 1;
   for (Count stage = 1; stage < stages && ways <= most_splits; ++stage)
     ways = ways * real(spare + stage) / real(stage);
   if (spare < 0 || ways > most_splits) return std::nullopt;
-  std::vector<Split> splits;
-  Split split;
+  std::vector<StageLayers> splits;
+  StageLayers split;
   const auto extend = [&](const auto& self, Count left) -> void {
     const bool last = std::ssize(split) + 1 == stages;
     for (Count count = last ? left : Count{!split.empty()}; count <= left; ++count) {
@@ -42,11 +42,11 @@ std::optional<std::vector<Split>> all_splits(Count layers, Count stages) {
 
 /// The last stage also has the head, so it hands up to three layers to the others. The first, which stashes
 /// most, is the last to get one.
-std::vector<Split> tapered_splits(Count layers, Count stages) {
-  std::vector<Split> splits;
+std::vector<StageLayers> tapered_splits(Count layers, Count stages) {
+  std::vector<StageLayers> splits;
   const Count even = layers / stages;
   for (Count last = even - 1; last >= std::max<Count>(even - 3, 0); --last) {
-    Split& split = splits.emplace_back();
+    StageLayers& split = splits.emplace_back();
     for (Count stage = stages - 2; stage >= 0; --stage)
       split.push_back(even_piece(layers - last, stages - 1, stage));
     split.push_back(last);
@@ -188,9 +188,9 @@ void Choices::add_stagings(const Job& job, const Division& division, const Setti
     if (given.virtual_stages == 1 && !division.strategy->layout.spatial) {
       // Strategies with a finer grain balance their stages by time already.
       const bool by_layer = division.strategy->layout.grain == Layout::Grain::layer;
-      for (Split& split :
+      for (StageLayers& split :
            all_splits(layers, division.pp)
-               .value_or(by_layer ? tapered_splits(layers, division.pp) : std::vector<Split>{}))
+               .value_or(by_layer ? tapered_splits(layers, division.pp) : std::vector<StageLayers>{}))
         shapes.push_back({1, std::move(split)});
     }
     for (Count turns = 2;

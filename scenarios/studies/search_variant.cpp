@@ -22,8 +22,8 @@ Variant::Variant(Keys keys, Keys changes)
       job_(scenario_.job) {
   const Workload& workload = job_.workload;
   // A round of speculative decoding yields an uncertain number of tokens, so it gets no bound.
-if (workload.speculation) return;
-// The first decode step has the shortest cache, and so stands for all.
+  if (workload.speculation) return;
+  // The first decode step has the shortest cache, and so stands for all.
   if (workload.kind == WorkloadKind::generate) {
     steps_ = {workload.prefill_step(), workload.decode_step(workload.seq_len)};
   } else if (workload.has_model()) {

@@ -45,8 +45,10 @@ TEST(SweepSpace, TheLastAxisChangesFastestAndZippedOnesTogether) {
 TEST(SweepSpace, RangesKeepTheirUnitsAndTheirEnds) {
   EXPECT_THAT(points_of("sweep: {system.clock: {from: 0.8 GHz, to: 1100 MHz, step: 100 MHz}}"),
               ElementsAre("0.8 GHz", "0.9 GHz", "1 GHz", "1.1 GHz"));
-  EXPECT_THAT(points_of("sweep: {system.pe.memory: {from: 256 KiB, to: 1 MiB, times: 2}}"), ElementsAre("256 KiB", "512 KiB", "1024 KiB"));
-  EXPECT_THAT(points_of("sweep: {chips: {from: 1, to: 100, count: 3, scale: log}}"), ElementsAre("1", "10", "100"));
+  EXPECT_THAT(points_of("sweep: {system.pe.memory: {from: 256 KiB, to: 1 MiB, times: 2}}"),
+              ElementsAre("256 KiB", "512 KiB", "1024 KiB"));
+  EXPECT_THAT(points_of("sweep: {chips: {from: 1, to: 100, count: 3, scale: log}}"),
+              ElementsAre("1", "10", "100"));
   EXPECT_THAT(points_of("sweep: {chips: {from: 1, to: 2, count: 9}}"), ElementsAre("1", "2"));
 }
 
@@ -65,7 +67,8 @@ sweep: {chips: [1, 2]})";
 
 TEST(SweepSpace, RandomSamplesFollowTheSeedAndFillTheRangeEvenly) {
   const auto drawn = [](int seed) {
-    return points_of("sweep: {random: {samples: 900, chips: {from: 1, to: 3}, seed: " + std::to_string(seed) + "}}");
+    return points_of("sweep: {random: {samples: 900, chips: {from: 1, to: 3}, seed: " + std::to_string(seed) +
+                     "}}");
   };
   const std::vector<std::string> points = drawn(1);
   EXPECT_EQ(points, drawn(1));
@@ -78,7 +81,8 @@ TEST(SweepSpace, RejectsWhatIsWrongWithTheWholeStudy) {
   for (const auto& [yaml, message] : std::vector<std::pair<std::string, std::string>>{
            {"chips: 2", "nothing to sweep"},
            {"sweep: [1, 2]", "expected scenario keys"},
-           {"sweep:\n  model.layer: [1]", "study.yaml:2: model.layer = '1': unknown key. Did you mean 'model.layers'"},
+           {"sweep:\n  model.layer: [1]",
+            "study.yaml:2: model.layer = '1': unknown key. Did you mean 'model.layers'"},
            {"sweep: {batch: [1]}", "Did you mean 'workload.batch'"},
            {"sweep: {chips: []}", "at least one value"},
            {"sweep: {chips: {from: 1, to: 4}}", "one of `step`, `times` and `count`"},
@@ -89,7 +93,8 @@ TEST(SweepSpace, RejectsWhatIsWrongWithTheWholeStudy) {
            {"sweep: {zip: {chips: [1, 2], model.layers: [1]}}", "as many values"},
            {"sweep: {zip: {chips: [1]}, chips: [2]}", "already sweeps"},
            {"sweep: {random: {chips: [1, 2]}}", "samples is missing"},
-           {"sweep: {chips: {from: 1, to: 2000, step: 1}, model.layers: {from: 1, to: 501, step: 1}}", "1002000 points"},
+           {"sweep: {chips: {from: 1, to: 2000, step: 1}, model.layers: {from: 1, to: 501, step: 1}}",
+            "1002000 points"},
            {"{sweep: {chips: [1]}, cases: {a: {chips: 2}}}", "would override it"},
            {"cases: {a: {modle: gpt2-small}}", "Did you mean 'model'"},
            {"{sweep: {chips: [1]}, pareto: [cost]}", "not a figure of a result"}}) {
@@ -144,15 +149,18 @@ TEST(Cost, FollowsTheStatedModel) {
 
 TEST(Cost, MoreOfAnythingCostsMore) {
   const double base = cost_of_line("chips=2").usd;
-  for (const char* more : {"clock=2GHz", "pe.grid=16x17", "pe.memory=2MiB", "pe.memory_bandwidth=512B/cycle",
-                           "pe.matrix.rate.bf16=2048FLOP/cycle", "pe.vector.rate.fp32=2048FLOP/cycle", "noc.link_bandwidth=64B/cycle",
-                           "memory.dram.capacity=128GiB", "memory.dram.bandwidth=2TB/s", "network.node.bandwidth=100GB/s", "host.bandwidth=64GB/s"}) {
+  for (const char* more :
+       {"clock=2GHz", "pe.grid=16x17", "pe.memory=2MiB", "pe.memory_bandwidth=512B/cycle",
+        "pe.matrix.rate.bf16=2048FLOP/cycle", "pe.vector.rate.fp32=2048FLOP/cycle",
+        "noc.link_bandwidth=64B/cycle", "memory.dram.capacity=128GiB", "memory.dram.bandwidth=2TB/s",
+        "network.node.bandwidth=100GB/s", "host.bandwidth=64GB/s"}) {
     EXPECT_GT(cost_of_line(std::string("chips=2 system.") + more).usd, base) << more;
   }
   EXPECT_EQ(cost_of_line("chips=2 mapping.pe_budget=16").usd, base);
   double smaller = 0;
   for (int columns = 1; columns <= 4096; columns *= 2)
-    EXPECT_GT(cost_of_line("system.pe.grid=" + std::to_string(columns) + "x16").usd, std::exchange(smaller, cost_of_line("system.pe.grid=" + std::to_string(columns) + "x16").usd));
+    EXPECT_GT(cost_of_line("system.pe.grid=" + std::to_string(columns) + "x16").usd,
+              std::exchange(smaller, cost_of_line("system.pe.grid=" + std::to_string(columns) + "x16").usd));
 }
 
 TEST(Workers, ATaskThatKillsItsWorkerCostsOnlyItself) {
@@ -161,14 +169,17 @@ TEST(Workers, ATaskThatKillsItsWorkerCostsOnlyItself) {
     if (index % 7 == 3) _exit(1);
     return std::string(index * 100'000, 'x');
   };
-  stream_from_workers(texts.size(), 3, task, [&](std::size_t index, std::optional<std::string> text) { texts[index] = std::move(text); });
+  stream_from_workers(texts.size(), 3, task, [&](std::size_t index, std::optional<std::string> text) {
+    texts[index] = std::move(text);
+  });
   for (std::size_t index = 0; index < texts.size(); ++index)
     EXPECT_EQ(texts[index].value_or("?").size(), index % 7 == 3 ? 1 : index * 100'000);
 }
 
 TEST(StudyFile, ReadsBackWhatWasWritten) {
   const std::filesystem::path path = testing::TempDir() + "study" + std::to_string(getpid()) + ".h5";
-  const StudyTable written{Study::validation, R"({"a": 1})", {"id", "error"}, {{"Größe", 0.25}, {Cell(), Cell()}}};
+  const StudyTable written{
+      Study::validation, R"({"a": 1})", {"id", "error"}, {{"Größe", 0.25}, {Cell(), Cell()}}};
   OutputFile output(path);
   write_study(output, written);
   const StudyTable read = read_study(path, Study::validation);

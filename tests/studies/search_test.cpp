@@ -43,7 +43,8 @@ std::vector<std::string> combinations(const std::vector<std::vector<std::string>
 std::vector<std::string> each(const std::string& key, const std::vector<std::string>& values) {
   std::vector<std::string> words;
   words.reserve(values.size());
-  for (const std::string& value : values) words.push_back(value.empty() ? "" : fmt::format("{}={}", key, value));
+  for (const std::string& value : values)
+    words.push_back(value.empty() ? "" : fmt::format("{}={}", key, value));
   return words;
 }
 
@@ -51,7 +52,8 @@ std::vector<std::string> each(const std::string& key, const std::vector<std::str
 std::vector<Json> exhaust(const std::string& scenario, const std::vector<std::vector<std::string>>& lists) {
   std::vector<Json> results;
   for (const std::string& line : combinations(lists)) {
-    if (Json result = answer(keys_of(scenario + line)); result["status"] == "ok") results.push_back(std::move(result));
+    if (Json result = answer(keys_of(scenario + line)); result["status"] == "ok")
+      results.push_back(std::move(result));
   }
   return results;
 }
@@ -63,18 +65,20 @@ double least(const std::vector<Json>& results, const char* key) {
 }
 
 const std::string small_training =
-    "system=generic mapping.strategy=kernels model=gpt2-small model.layers=4 workload.kind=train workload.seq_len=256 "
+    "system=generic mapping.strategy=kernels model=gpt2-small model.layers=4 workload.kind=train "
+    "workload.seq_len=256 "
     "workload.batch=4 ";
 const std::string powered = " system.power={idle:\t50W,flop:\t1pJ} ";
 const std::vector<std::string> two_chips{"mapping.dp=2", "mapping.tp=2", "mapping.pp=2"};
 
 std::vector<std::vector<std::string>> training_choices() {
-  return {two_chips,
-          each("mapping.micro_batch", {"1", "2", "4"}),
-          each("mapping.recompute", {"none", "attention", "full"}),
-          each("mapping.optimizer", {"resident", "sharded"}),
-          {"", "mapping.sequence_parallel=true", "mapping.virtual_stages=2", "mapping.layers_per_stage=[0,4]",
-           "mapping.layers_per_stage=[1,3]", "mapping.layers_per_stage=[3,1]", "mapping.layers_per_stage=[4,0]"}};
+  return {
+      two_chips,
+      each("mapping.micro_batch", {"1", "2", "4"}),
+      each("mapping.recompute", {"none", "attention", "full"}),
+      each("mapping.optimizer", {"resident", "sharded"}),
+      {"", "mapping.sequence_parallel=true", "mapping.virtual_stages=2", "mapping.layers_per_stage=[0,4]",
+       "mapping.layers_per_stage=[1,3]", "mapping.layers_per_stage=[3,1]", "mapping.layers_per_stage=[4,0]"}};
 }
 
 TEST(Search, EqualsExhaustiveSimulationForTimeAndEnergy) {
@@ -88,17 +92,20 @@ TEST(Search, EqualsExhaustiveSimulationForTimeAndEnergy) {
 }
 
 TEST(Search, EqualsExhaustiveSimulationWhereMemoryIsShort) {
-  const std::string scenario = small_training + "chips=2 workload.seq_len=1024 system.memory.dram.capacity=1.15GB";
+  const std::string scenario =
+      small_training + "chips=2 workload.seq_len=1024 system.memory.dram.capacity=1.15GB";
   const std::vector<Json> all = exhaust(scenario, training_choices());
   ASSERT_THAT(all.size(), testing::AllOf(testing::Gt(0), testing::Lt(100)));
   EXPECT_EQ(search_line(scenario)["time_s"], least(all, "time_s"));
 }
 
 TEST(Search, CoversExperts) {
-  const std::string scenario = "system=generic mapping.strategy=kernels model=mixtral-8x7b model.layers=1 chips=4 mapping.pp=1 "
-                               "workload.kind=decode workload.batch=32";
-  const std::vector<Json> all = exhaust(scenario, {each("mapping.tp", {"1", "2", "4"}), each("mapping.ep", {"1", "2", "4"}),
-                                                   each("mapping.micro_batch", {"1", "2", "4", "8", "16", "32"})});
+  const std::string scenario =
+      "system=generic mapping.strategy=kernels model=mixtral-8x7b model.layers=1 chips=4 mapping.pp=1 "
+      "workload.kind=decode workload.batch=32";
+  const std::vector<Json> all =
+      exhaust(scenario, {each("mapping.tp", {"1", "2", "4"}), each("mapping.ep", {"1", "2", "4"}),
+                         each("mapping.micro_batch", {"1", "2", "4", "8", "16", "32"})});
   const Json found = search_line(scenario + " search.runners_up=100");
   EXPECT_EQ(found["time_s"], least(all, "time_s"));
   EXPECT_EQ(found["search"]["simulated"], all.size());
@@ -106,8 +113,10 @@ TEST(Search, CoversExperts) {
 
 TEST(Search, TriesEveryStrategyOnANewDesign) {
   const std::string scenario = "system=generic model=gpt2-small model.layers=2 workload.seq_len=128";
-  std::vector<std::string> choices{"mapping.strategy=sections mapping.level=O0", "mapping.strategy=sections mapping.level=O3"};
-  for (const Strategy& strategy : strategies()) choices.push_back(fmt::format("mapping.strategy={}", strategy.name));
+  std::vector<std::string> choices{"mapping.strategy=sections mapping.level=O0",
+                                   "mapping.strategy=sections mapping.level=O3"};
+  for (const Strategy& strategy : strategies())
+    choices.push_back(fmt::format("mapping.strategy={}", strategy.name));
   EXPECT_EQ(search_line(scenario)["time_s"], least(exhaust(scenario, {choices}), "time_s"));
 }
 
@@ -118,9 +127,11 @@ TEST(Search, KeepsAVendorsSystemToItsOwnStrategies) {
 }
 
 TEST(Search, TradesBatchAgainstALeastRateAUser) {
-  const std::string scenario = "system=generic mapping.strategy=kernels model=llama-3.2-1b workload.kind=decode chips=2";
-  const std::vector<Json> all = exhaust(scenario, {two_chips, each("workload.batch", {"2", "16", "128"}),
-                                                   each("mapping.micro_batch", {"1", "2", "4", "8", "16", "32", "64", "128"})});
+  const std::string scenario =
+      "system=generic mapping.strategy=kernels model=llama-3.2-1b workload.kind=decode chips=2";
+  const std::vector<Json> all =
+      exhaust(scenario, {two_chips, each("workload.batch", {"2", "16", "128"}),
+                         each("mapping.micro_batch", {"1", "2", "4", "8", "16", "32", "64", "128"})});
   double best = 0;
   double unlimited = 0;
   for (const Json& result : all) {
@@ -128,14 +139,16 @@ TEST(Search, TradesBatchAgainstALeastRateAUser) {
     if (result["tokens_per_s_per_user"] >= 450) best = std::max(best, result["tokens_per_s"].get<double>());
   }
   ASSERT_LT(best, unlimited);
-  const Json found = search_line(scenario + " search.over.workload.batch=[2,16,128] search.limits.tokens_per_s_per_user=450");
+  const Json found = search_line(
+      scenario + " search.over.workload.batch=[2,16,128] search.limits.tokens_per_s_per_user=450");
   EXPECT_EQ(found["tokens_per_s"], best);
 }
 
 TEST(Search, FindsTheFewestChipsThatHoldAModel) {
   // 70.6 G weights of 2 bytes are 141 GB, which is more than two chips of 64 GiB hold, and less than three.
-  const Json found = search_line("system=generic mapping.strategy=kernels model=llama-3.1-70b workload.kind=decode "
-                                 "search.objective=chips search.limits.chips=64");
+  const Json found = search_line(
+      "system=generic mapping.strategy=kernels model=llama-3.1-70b workload.kind=decode "
+      "search.objective=chips search.limits.chips=64");
   EXPECT_EQ(found["chips"], 3);
   EXPECT_EQ(found["mapping"]["pp"], 3);
 }
@@ -148,7 +161,8 @@ TEST(Search, ItsArgumentsRunTheSameMapping) {
   for (const Json& result : found["runners_up"]) {
     EXPECT_GE(result["time_s"], std::exchange(previous, result["time_s"].get<double>()));
     const std::vector<std::string> arguments = result["arguments"];
-    EXPECT_EQ(test::time_of(fmt::format("{}{}", small_training, fmt::join(arguments, " "))), result["time_s"]);
+    EXPECT_EQ(test::time_of(fmt::format("{}{}", small_training, fmt::join(arguments, " "))),
+              result["time_s"]);
   }
 }
 
@@ -157,7 +171,8 @@ TEST(Search, IsTheSameWithAnyNumberOfWorkers) {
 }
 
 TEST(Search, SaysWhyThereIsNoAnswer) {
-  EXPECT_THAT(search_line("system=generic model=llama-3.1-70b")["reason"].get<std::string>(), HasSubstr("dram on chip 0 needs"));
+  EXPECT_THAT(search_line("system=generic model=llama-3.1-70b")["reason"].get<std::string>(),
+              HasSubstr("dram on chip 0 needs"));
   const Json slow = search_line(small_training + "search.limits.time_s=1us");
   EXPECT_EQ(slow["status"], "does_not_fit");
   EXPECT_THAT(slow["reason"].get<std::string>(), HasSubstr("time_s of at most 1e-06"));
@@ -194,7 +209,8 @@ TEST_P(Bounds, HoldForEveryCandidate) {
   for (const Division& division : divisions_to_search(scenario, strategy_of(scenario), {})) {
     const Choices choices = variant.choices(division);
     for (std::size_t item = 0; item < choices.items(); ++item) {
-      const std::vector<LeastTime> bounds = variant.least_times(division, choices, item, variant.least_time(division));
+      const std::vector<LeastTime> bounds =
+          variant.least_times(division, choices, item, variant.least_time(division));
       for (std::size_t staging = item % 3; staging < bounds.size(); staging += 3) {
         Keys keys = variant.keys();
         keys.merge(choices.keys_of(item, choices.stagings()[staging]));
@@ -212,17 +228,22 @@ TEST_P(Bounds, HoldForEveryCandidate) {
   EXPECT_GT(tightest, strategy_of(scenario).serial_layers ? 0.7 : 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Search, Bounds,
-    testing::Values(
-        "system=generic chips=4 model.layers=8 workload.kind=train workload.batch=8 system.memory.dram.capacity=2GB",
-        "system=generic chips=6 model.layers=7 workload.kind=train workload.batch=5 system.network.node.topology=mesh",
-        "system=generic chips=4 model=llama-3.2-1b workload.kind=decode workload.batch=8 system.faults.slow_chips=[0]",
-        "system=generic chips=4 model=llama-3.2-1b model.layers=5 workload.kind=generate workload.batch=2 workload.output_len=4",
-        "system=generic chips=4 model=mixtral-8x7b model.layers=2 workload.kind=train workload.batch=4 workload.seq_len=256",
-        "system=generic chips=4 model=bert-base workload.batch=4",
-        "system=generic chips=2 model.layers=4 workload.kind=train workload.batch=2 mapping.strategy=sections",
-        "system=generic chips=4 model.layers=4 workload.kind=decode workload.batch=4 mapping.strategy=static"));
+INSTANTIATE_TEST_SUITE_P(Search, Bounds,
+                         testing::Values("system=generic chips=4 model.layers=8 workload.kind=train "
+                                         "workload.batch=8 system.memory.dram.capacity=2GB",
+                                         "system=generic chips=6 model.layers=7 workload.kind=train "
+                                         "workload.batch=5 system.network.node.topology=mesh",
+                                         "system=generic chips=4 model=llama-3.2-1b workload.kind=decode "
+                                         "workload.batch=8 system.faults.slow_chips=[0]",
+                                         "system=generic chips=4 model=llama-3.2-1b model.layers=5 "
+                                         "workload.kind=generate workload.batch=2 workload.output_len=4",
+                                         "system=generic chips=4 model=mixtral-8x7b model.layers=2 "
+                                         "workload.kind=train workload.batch=4 workload.seq_len=256",
+                                         "system=generic chips=4 model=bert-base workload.batch=4",
+                                         "system=generic chips=2 model.layers=4 workload.kind=train "
+                                         "workload.batch=2 mapping.strategy=sections",
+                                         "system=generic chips=4 model.layers=4 workload.kind=decode "
+                                         "workload.batch=4 mapping.strategy=static"));
 
 TEST(Search, SurvivesAStrategyThatBreaksItsPromise) {
   // Its layers are faster in a pipeline than outside one, though it says that they are not.

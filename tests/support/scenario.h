@@ -17,8 +17,12 @@ inline Scenario scenario_of(const std::string& arguments) {
   return read_scenario(load_keys(words));
 }
 
-inline Result run_line(const std::string& arguments) { return run(scenario_of(arguments)); }
-inline double time_of(const std::string& arguments) { return run_line(arguments).metrics.time_s; }
+inline Result run_line(const std::string& arguments) {
+  return run(scenario_of(arguments));
+}
+inline double time_of(const std::string& arguments) {
+  return run_line(arguments).metrics.time_s;
+}
 
 inline std::string example(const std::string& name) {
   return DFSIM_SOURCE_DIR "/scenarios/examples/" + name + ".yaml";

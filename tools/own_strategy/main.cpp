@@ -16,7 +16,8 @@ std::vector<Knob> knobs(const Job& job, const Settings& settings) {
 void launch_modules(Plan& plan) {
   const auto fuses = [](const Op& previous, const Op& next) { return previous.module == next.module; };
   Machine machine(plan);
-  schedule_pipeline(machine, StageLowering(machine, kernel_by_kernel(machine, fuses), {}).run());
+  plan.fuses = fuses;
+  schedule_pipeline(machine, StageLowering(machine, kernel_by_kernel(machine), {}).run());
 }
 
 }  // namespace

@@ -1,28 +1,72 @@
 #include "tools/cli/run_progress.h"
 
 #include <fmt/format.h>
+#include <sys/time.h>
 #include <unistd.h>
 
-#include <utility>
-
-#include "scenarios/studies/workers.h"
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
 
 namespace dfsim::cli {
+namespace {
 
-void RunProgress::show(const std::string& state) {
-  using namespace std::chrono_literals;
-  const Clock::time_point now = Clock::now();
-  if (now < due_) return;
-  const bool on_terminal = isatty(STDERR_FILENO) != 0;
-  due_ = now + (on_terminal ? 100ms : 10s);
-  shown_ = true;
-  const std::string text = fmt::format("{} s: {}", (now - start_) / 1s, state);
-  if (on_terminal) return show_progress(text);
-  fmt::print(stderr, "{}\n", text);
+/// What the timer's handler shares with the run. A thread would do too, but workers are forked.
+struct Display {
+  std::array<char, 72> state{};
+  std::atomic<std::size_t> length = 0;
+  std::atomic<int> seconds = 0;
+  bool on_terminal = false;
+};
+
+Display& display() {
+  static Display shared;
+  return shared;
 }
 
-void RunProgress::clear() {
-  if (std::exchange(shown_, false)) show_progress("");
+constexpr std::string_view erase_line = "\r\x1b[K";
+
+/// Allocates nothing and takes no lock, as a signal's handler must not.
+void on_each_second(int /*signal*/) {
+  Display& now = display();
+  const int seconds = ++now.seconds;
+  if (!now.on_terminal && seconds % 10 != 1) return;
+  std::array<char, 100> line{};
+  const char* end =
+      fmt::format_to_n(line.data(), line.size(), "{}{} s: {}{}", now.on_terminal ? erase_line : "", seconds,
+                       std::string_view(now.state.data(), now.length), now.on_terminal ? "" : "\n")
+          .out;
+  const int interrupted_error = errno;
+  if (write(STDERR_FILENO, line.data(), end - line.data()) < 0) errno = interrupted_error;
+}
+
+void set_timer(time_t seconds) {
+  const itimerval timer{.it_interval = {.tv_sec = seconds}, .it_value = {.tv_sec = seconds}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+}  // namespace
+
+RunProgress::RunProgress(std::string_view first_state) {
+  display().seconds = 0;
+  display().on_terminal = isatty(STDERR_FILENO) != 0;
+  note(first_state);
+  struct sigaction action {};
+  action.sa_handler = on_each_second;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGALRM, &action, nullptr);
+  set_timer(1);
+}
+
+RunProgress::~RunProgress() {
+  set_timer(0);
+  if (display().on_terminal && display().seconds > 0) std::fputs(erase_line.data(), stderr);
+}
+
+void RunProgress::note(std::string_view state) {
+  display().length = 0;
+  display().length = state.copy(display().state.data(), display().state.size());
 }
 
 }  // namespace dfsim::cli

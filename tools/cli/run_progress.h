@@ -1,29 +1,20 @@
 #pragma once
 
-#include <chrono>
-#include <string>
+#include <string_view>
 
 namespace dfsim::cli {
 
-/// Tells on standard error how a run is doing once it has lasted a second: on a terminal in one line that is
-/// redrawn, and in a log every ten seconds.
+/// While it lives, and once that is a second, tells on standard error how a run is doing: on a terminal in
+/// one line that is redrawn, and in a log every ten seconds. A timer drives it, so no part of a run is
+/// silent. There can be only one at a time, and it has to end before anything else is printed.
 class RunProgress {
  public:
-  RunProgress() = default;
+  explicit RunProgress(std::string_view first_state);
   RunProgress(const RunProgress&) = delete;
   RunProgress& operator=(const RunProgress&) = delete;
-  ~RunProgress() { clear(); }
+  ~RunProgress();
 
-  void show(const std::string& state);
-  /// Call before printing anything else.
-  void clear();
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point due_ = start_ + std::chrono::seconds(1);
-  bool shown_ = false;
+  static void note(std::string_view state);
 };
 
 }  // namespace dfsim::cli

@@ -131,6 +131,7 @@ struct Overheads {
   Seconds collective;
   Seconds step;
   Seconds sample;
+  Seconds update;
 };
 
 /// What the vendor's compiler does where the scenario is silent, and the limits that it works within.

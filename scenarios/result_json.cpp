@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "arch/cost.h"
 #include "base/text.h"
 #include "graph/transformer.h"
 #include "scenarios/evidence.h"
@@ -144,6 +145,9 @@ Json to_json(const Result& result) {
   }
   json["system"] = job.system.name;
   json["chips"] = job.chips;
+  const DesignCost cost = cost_of(result.scenario.keys, job.system, job.chips);
+  json["area_m2"] = cost.area_m2;
+  json["cost_usd"] = cost.usd;
   if (job.workload.has_model()) {
     const Model& model = job.workload.model;
     json["model"] = model.name;

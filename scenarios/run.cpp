@@ -9,6 +9,7 @@
 #include "arch/read_system.h"
 #include "base/errors.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "base/yaml.h"
 #include "graph/dot.h"
 #include "mapping/advice.h"
@@ -56,6 +57,7 @@ class Runner {
  public:
   Runner(Result& result, const RunOptions& options)
       : result_(result),
+        options_(options),
         job_(result.scenario.job),
         strategy_(strategy_of(result.scenario)),
         first_(job_),
@@ -104,11 +106,24 @@ class Runner {
   bool mapped() const { return mapped_; }
 
  private:
+  PlayOptions play_options(const Workload& step) const {
+    PlayOptions how{.fold = result_.scenario.fold, .record = trace_.has_value()};
+    if (!options_.progress) return how;
+    const std::string doing = step.decodes() ? "playing decode at " + with_commas(step.seq_len)
+                                             : fmt::format("playing {}", name_of(step.kind));
+    options_.progress(doing);
+    how.progress = [this, doing](Count events, std::optional<double> share) {
+      options_.progress(fmt::format("{}: {} events{}", doing, with_commas(events),
+                                    share ? fmt::format(", {:.0f}%", 100 * *share) : ""));
+    };
+    return how;
+  }
+
   PlayedStep play(Plan plan) {
     lower(plan, strategy_);
     const Workload& step = plan.workload();
     const Graph whole = build_graph(step);
-    Outcome outcome = simulate(plan.program, {.fold = result_.scenario.fold, .record = trace_.has_value()});
+    Outcome outcome = simulate(plan.program, play_options(step));
     if (plan.job == &first_ && step.computes()) {
       result_.arithmetic_intensity = arithmetic_intensity(step, whole);
       result_.sections = plan.sections;
@@ -137,6 +152,7 @@ class Runner {
     doubled_flops_ += step.yield == 1 ? doubled : Flops(static_cast<Wide>(doubled.real() / step.yield));
     times /= step.yield;
     if (trace_) {
+      if (options_.progress) options_.progress("writing the trace");
       trace_->add_step({name, result_.metrics.time_s, step.metrics.time_s, times}, step.program,
                        step.outcome.timeline, step.outcome.loads, job_.system);
     }
@@ -185,6 +201,7 @@ class Runner {
   }
 
   Result& result_;
+  const RunOptions& options_;
   const Job& job_;
   const Strategy& strategy_;
   Job first_;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "scenarios/scenario.h"
 #include "sim/metrics.h"
@@ -28,6 +30,8 @@ struct RunOptions {
   std::optional<std::filesystem::path> graph;         ///< For Graphviz. It is written even if nothing fits.
   std::optional<std::filesystem::path> mapped_graph;  ///< The same after sharding and cutting.
   std::optional<std::filesystem::path> mapping;       ///< For `mapping.file`.
+  std::function<void(std::string_view state)>
+      progress;  ///< Hears what the run is doing, many times a second.
 };
 
 /// Maps a scenario and plays it. A scenario that does not fit is a result, and leaves no trace.

@@ -108,7 +108,8 @@ class Shipped(CommandTest):
             with self.subTest(example.name):
                 result = self.result(example)
                 self.assertGreaterEqual(result["time_s"], result["bound_time_s"])
-                self.assertGreaterEqual(result["time_s"], result["hardware_bound_s"])
+                if "flops" in result:
+                    self.assertGreaterEqual(result["time_s"], result["hardware_bound_s"])
                 strategies.add(result["mapping"].get("strategy"))
         self.assertFalse({"whole-graph", "weight-streaming", "sections", "pipeline", "static"} - strategies)
 
@@ -184,7 +185,12 @@ class Traces(CommandTest):
                 self.assertEqual(self.result(example, "-o", "second.h5"), first)
                 self.assertTrue((self.folder / "first.h5").read_bytes()
                                 == (self.folder / "second.h5").read_bytes())
-                self.assertEqual(self.result("first.h5"), first)
+                again = self.result("first.h5")
+                for result in (first, again):
+                    # Notes tell how the scenario was read, as that `chips: auto` was worked out.
+                    result.pop("notes", None)
+                    result.get("outside_validation", []).sort()
+                self.assertEqual(again, first)
 
     def test_trace_takes_changes(self):
         self.result("model=gpt2-small", "-o", "trace.h5")

@@ -1,0 +1,15 @@
+# libFuzzer targets for the readers of users' files. They link only under the preset `fuzz`.
+add_custom_target(fuzzers)
+function(dfsim_fuzzer reader library)
+  add_executable(fuzz_${reader} ${reader}.cpp)
+  target_link_libraries(fuzz_${reader} PRIVATE ${library})
+  target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${reader})
+endfunction()
+
+dfsim_fuzzer(quantity dfsim_base)
+dfsim_fuzzer(config dfsim_graph)
+dfsim_fuzzer(graph dfsim_graph)
+dfsim_fuzzer(noc_trace dfsim_graph)
+dfsim_fuzzer(scenario dfsim_scenarios)
+dfsim_fuzzer(table dfsim_scenarios)

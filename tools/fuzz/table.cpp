@@ -1,0 +1,7 @@
+#include "scenarios/studies/measurements.h"
+#include "tools/fuzz/input.h"
+
+void dfsim::fuzz::read(std::string_view text) {
+  static const ScratchFile file("table.csv");
+  read_measurements({file.holding(text).string()}, {});
+}

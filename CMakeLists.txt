@@ -9,18 +9,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # GCC 12 reports overlaps in std::string that are not there (its bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(SimGrid REQUIRED IMPORTED_TARGET simgrid)
-pkg_check_modules(Minpack REQUIRED IMPORTED_TARGET cminpack)
-pkg_check_modules(Isal REQUIRED IMPORTED_TARGET libisal)
-find_library(CSV_LIBRARY csv REQUIRED)
-find_package(Boost 1.74 REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C)
-find_package(nlohmann_json REQUIRED)
-find_package(yaml-cpp REQUIRED)
-
+include(cmake/Dependencies.cmake)
 include(CTest)
 include(cmake/Embed.cmake)
 
@@ -31,9 +20,10 @@ function(dfsim_library name)
   file(GLOB sources CONFIGURE_DEPENDS ${ARG_FOLDERS})
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
   target_compile_features(${name} PUBLIC cxx_std_20)
   target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATELY_USES})
+  set_property(DIRECTORY APPEND PROPERTY dfsim_libraries ${name})
 endfunction()
 
 dfsim_library(dfsim_base FOLDERS base USES fmt::fmt PRIVATELY_USES yaml-cpp)
@@ -52,6 +42,7 @@ target_compile_definitions(dfsim_trace PUBLIC DFSIM_VERSION="${PROJECT_VERSION}"
 dfsim_embed(dfsim_arch embedded_systems "${PROJECT_SOURCE_DIR}/arch/systems/*.yaml")
 dfsim_embed(dfsim_graph embedded_models "${PROJECT_SOURCE_DIR}/graph/models/*.yaml")
 dfsim_embed(dfsim_scenarios embedded_measurements "${PROJECT_SOURCE_DIR}/scenarios/measurements/*.csv")
+dfsim_embed(dfsim_scenarios embedded_noc_traces "${PROJECT_SOURCE_DIR}/scenarios/measurements/noc/*.json")
 dfsim_embed(dfsim_scenarios embedded_evidence "${PROJECT_SOURCE_DIR}/scenarios/measurements/evidence.yaml")
 
 include(cmake/Report.cmake)
@@ -60,7 +51,10 @@ dfsim_library(dfsim_cli FOLDERS tools/cli USES dfsim_scenarios PRIVATELY_USES df
 add_executable(dfsim tools/cli/main.cpp)
 target_link_libraries(dfsim PRIVATE dfsim_cli)
 
+include(cmake/Install.cmake)
+
 if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
   add_subdirectory(tools/own_strategy)
+  add_subdirectory(tools/fuzz EXCLUDE_FROM_ALL)
   add_subdirectory(tests)
 endif()

@@ -183,7 +183,8 @@ System read_system(const Keys& keys) {
                      .section = in.get<Seconds>("overhead.section"),
                      .collective = in.get<Seconds>("overhead.collective"),
                      .step = in.get<Seconds>("overhead.step"),
-                     .sample = in.get<Seconds>("overhead.sample")};
+                     .sample = in.get<Seconds>("overhead.sample"),
+                     .update = in.get<Seconds>("overhead.update")};
   system.compiler = read_compiler(in);
   if (!in.children("power").empty()) {
     system.power = Power{.idle = in.get<Watts>("power.idle"),

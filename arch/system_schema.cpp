@@ -115,6 +115,7 @@ const Schema& system_schema() {
             {"overhead.step", time, "0 s", "Starting a step of a model, and handing back its result"},
             {"overhead.sample", time, "0 s",
              "Choosing and handing back each sequence's token, in a decode step"},
+            {"overhead.update", time, "0 s", "The host's call for each optimiser step, in training"},
             {"compiler.strategy", text(), "kernels", "The default of mapping.strategy"},
             {"compiler.searched", extents(1), "",
              "The strategies that search tries, as a list or all; by default compiler.strategy"},

@@ -118,8 +118,21 @@ class TraceWriter::StepWriter {
   /// Comes before the timeline's own rows are added.
   void add_folds(const Timeline& timeline) {
     auto& written = trace_.written_;
+    std::map<std::pair<RoutineId, Count>, std::int32_t> part_at;
+    Rows<PartRow> parts(trace_.file_);
+    for (const Part& part : timeline.parts) {
+      part_at[{part.routine, part.chip}] = narrow(written.parts++);
+      parts.add({step_, routine_name(part.routine), narrow(part.chip), at(part.start),
+                 part.repeats * place_.repeats, written.tasks + static_cast<Count>(part.tasks),
+                 written.transfers + static_cast<Count>(part.transfers),
+                 written.calls + static_cast<Count>(part.calls),
+                 written.jumps + static_cast<Count>(part.jumps)});
+    }
+    parts.flush();
+
     Rows<CallRow> calls(trace_.file_);
-    for (const Span& span : timeline.calls) fill(calls.add({step_, routine_name(span.id)}), span);
+    for (const Span& span : timeline.calls)
+      fill(calls.add({step_, routine_name(span.id)}), span).part = part_at.at({span.id, span.chip});
     calls.flush();
     written.calls += std::ssize(timeline.calls);
 

@@ -64,21 +64,29 @@ std::span<const std::uint8_t> ChunkEncoder::encode(std::span<const std::uint8_t>
   shuffled_.resize(count * (places.size() - std::ranges::count(places, -1)));
   shuffle(rows.data(), count, places, shuffled_.data());
 
-  // What does not shrink is stored, at five bytes for each block of 64 KiB.
-  deflated_.resize(shuffled_.size() + shuffled_.size() / 1024 + 64);
+  // What does not shrink is stored, at five bytes for each block.
+  deflated_.resize(shuffled_.size() + shuffled_.size() / 16 + 1024);
   workspace_.resize(ISAL_DEF_LVL1_DEFAULT);
   isal_zstream stream;
-  isal_deflate_stateless_init(&stream);
+  isal_deflate_init(&stream);
   stream.gzip_flag = IGZIP_ZLIB;
-  stream.end_of_stream = 1;
   stream.level = 1;
   stream.level_buf = workspace_.data();
   stream.level_buf_size = workspace_.size();
   stream.next_in = shuffled_.data();
-  stream.avail_in = shuffled_.size();
   stream.next_out = deflated_.data();
   stream.avail_out = deflated_.size();
-  if (isal_deflate_stateless(&stream) != COMP_OK) throw RunError("cannot compress a table");
+  // Where ISA-L's fast loop starts a stream, its output depends on the stream's address, and equal runs could
+  // give different bytes. So a few go ahead by themselves: too few for that loop, and enough to be a history.
+  const std::size_t ahead = std::min<std::size_t>(8, shuffled_.size());
+  stream.avail_in = ahead;
+  stream.flush = SYNC_FLUSH;
+  const int started = isal_deflate(&stream);
+  stream.avail_in = shuffled_.size() - ahead;
+  stream.flush = NO_FLUSH;
+  stream.end_of_stream = 1;
+  if (started != COMP_OK || isal_deflate(&stream) != COMP_OK || stream.internal_state.state != ZSTATE_END)
+    throw RunError("cannot compress a table");
   return {deflated_.data(), stream.total_out};
 }
 

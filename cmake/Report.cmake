@@ -3,7 +3,8 @@
 set(page_source "${PROJECT_SOURCE_DIR}/tools/report/page")
 set(page_build "${PROJECT_BINARY_DIR}/report")
 set(page_packages "${page_build}/node_modules")
-file(GLOB page_files CONFIGURE_DEPENDS "${page_source}/src/*" "${page_source}/package*.json")
+file(GLOB_RECURSE page_files CONFIGURE_DEPENDS "${page_source}/src/*")
+list(APPEND page_files "${page_source}/package-lock.json")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
 
 # Vega and esbuild are installed into the build folder, again whenever the lock file changes.

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "sim/trace/hdf5.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/run_progress.h"
 #include "tools/report/report.h"
 
 namespace dfsim::cli {
@@ -39,8 +40,11 @@ void add_view_commands(CLI::App& app, Status& /*status*/) {
   page->add_option("--baseline", arguments->baseline,
                    "The case of a sweep, or the trace, that speed-ups are over");
   page->callback([arguments] {
-    report::write_page({arguments->inputs.begin(), arguments->inputs.end()}, arguments->baseline,
-                       output_of(*arguments));
+    {
+      const RunProgress progress("writing the page");
+      report::write_page({arguments->inputs.begin(), arguments->inputs.end()}, arguments->baseline,
+                         output_of(*arguments));
+    }
     fmt::print("{}\n", arguments->output);
   });
 
@@ -53,8 +57,11 @@ void add_view_commands(CLI::App& app, Status& /*status*/) {
       ->check(CLI::Range(1, 20'000'000))
       ->capture_default_str();
   perfetto->callback([arguments] {
-    report::write_perfetto(arguments->inputs.front(), static_cast<double>(arguments->most_slices),
-                           output_of(*arguments));
+    {
+      const RunProgress progress("exporting");
+      report::write_perfetto(arguments->inputs.front(), static_cast<double>(arguments->most_slices),
+                             output_of(*arguments));
+    }
     fmt::print("{}\n", arguments->output);
   });
 }

@@ -10,12 +10,13 @@ namespace dfsim::report {
 namespace {
 
 /// By kind of track.
-constexpr std::array<std::size_t, 3> most_rows{160, 16, 24};
+constexpr std::array<std::size_t, 3> most_rows{160, 8, 12};
 
 /// Tracks that share a row.
 struct Bundle {
   std::string name;
   std::vector<std::int32_t> tracks;
+  std::size_t width = 1;
 };
 
 /// A chip's many routes between kernels count as one track: its NoC.
@@ -38,9 +39,22 @@ std::vector<Bundle> bundles_of(const Activity& activity, Track::Kind kind) {
   return bundles;
 }
 
+/// Bundles of one name on different chips become one.
+std::vector<Bundle> across_chips(const std::vector<Bundle>& bundles) {
+  std::map<std::string, Bundle> by_name;
+  for (const Bundle& bundle : bundles) {
+    Bundle& all = by_name.try_emplace(bundle.name, Bundle{bundle.name, {}, 0}).first->second;
+    all.tracks.insert(all.tracks.end(), bundle.tracks.begin(), bundle.tracks.end());
+    all.width += bundle.width;
+  }
+  std::vector<Bundle> joined;
+  for (auto& [name, bundle] : by_name) joined.push_back(std::move(bundle));
+  return joined;
+}
+
 std::string label_of(std::span<const Bundle> bundles, const Activity& activity, bool names_chips) {
   const Track& first = activity.tracks[bundles.front().tracks.front()];
-  const Track& last = activity.tracks[bundles.back().tracks.front()];
+  const Track& last = activity.tracks[bundles.back().tracks.back()];
   std::string label = bundles.front().name.empty() ? "no link" : bundles.front().name;
   if (bundles.size() > 1) label += fmt::format(" +{}", bundles.size() - 1);
   if (!names_chips) return label;
@@ -91,15 +105,18 @@ std::vector<TimelineRow> timeline_rows(Activity activity, std::size_t most_block
   std::vector<TimelineRow> rows{{"critical path", "critical"}};
   std::vector<std::size_t> row_of(activity.tracks.size());
   for (const Track::Kind kind : {Track::Kind::units, Track::Kind::overheads, Track::Kind::transfers}) {
-    const std::vector<Bundle> bundles = bundles_of(activity, kind);
+    std::vector<Bundle> bundles = bundles_of(activity, kind);
     const std::size_t most = most_rows.at(index_of(kind));
+    if (kind != Track::Kind::units && bundles.size() > most) bundles = across_chips(bundles);
     const std::size_t each = (bundles.size() + most - 1) / most;
     for (std::size_t first = 0; first < bundles.size(); first += each) {
       const std::span together(&bundles[first], std::min(each, bundles.size() - first));
+      std::size_t width = 0;
       for (const Bundle& bundle : together) {
+        width += bundle.width;
         for (const std::int32_t track : bundle.tracks) row_of[track] = rows.size();
       }
-      rows.push_back({label_of(together, activity, names_chips), name_of(kind), together.size()});
+      rows.push_back({label_of(together, activity, names_chips), name_of(kind), width});
     }
   }
   for (const Block& block : activity.blocks) {

@@ -1,0 +1,22 @@
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+// Spreading a long list into Math.max overflows the stack.
+export const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
+export const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
+
+export const distinct = (values) => [...new Set(values)];
+
+export const geometricMean = (values) => Math.exp(sum(values.map(Math.log)) / values.length);
+
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/** The items by key, as [key, items] in order of first appearance. */
+export function groups(items, keyOf) {
+  const found = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!found.has(key)) found.set(key, []);
+    found.get(key).push(item);
+  }
+  return [...found];
+}

@@ -1,0 +1,214 @@
+import { axisPart } from "../charts/axis.js";
+import { busyShades, loadShades, outline } from "../charts/shades.js";
+import { compose, grey, ink, layer } from "../charts/theme.js";
+import { menu } from "../dom.js";
+import { figure } from "../figure.js";
+import { number, percent, quantity } from "../format.js";
+import { most } from "../lists.js";
+import { sectionsChart } from "./sections.js";
+
+const [mostWidth, mostHeight] = [400, 520];
+
+const regionsOf = (chip) =>
+  chip.regions.map(([name, x, y, width, height, busy, sectionId, section, memoryUnits]) => ({
+    name,
+    x,
+    y,
+    width,
+    height,
+    busy,
+    sectionId,
+    section,
+    memoryUnits,
+  }));
+const linksOf = (chip) =>
+  chip.links.map(([name, fromX, fromY, toX, toY, load, bytes]) => ({
+    name,
+    fromX,
+    fromY,
+    toX,
+    toY,
+    load,
+    bytes,
+  }));
+
+/** The router of each row or column of PEs, given those that have none. */
+function routersOf(count, others) {
+  const routers = [];
+  for (let router = 0; routers.length < count; ++router) if (!others.includes(router)) routers.push(router);
+  return routers;
+}
+
+/** Work on all cores together also keeps each of them busy. */
+function withEnclosingWork(regions) {
+  const [all, ...rest] = regions.toSorted((a, b) => b.width * b.height - a.width * a.height);
+  const isInside = ({ x, y, width, height }) =>
+    x >= all.x && y >= all.y && x + width <= all.x + all.width && y + height <= all.y + all.height;
+  return all
+    ? [
+        all,
+        ...rest.map((region) => (isInside(region) ? { ...region, busy: region.busy + all.busy } : region)),
+      ]
+    : [];
+}
+
+/** The two directions of a link lie side by side. One that wraps round a torus is a stub at each edge. */
+function strokesOf({ fromX, fromY, toX, toY }, isHop) {
+  if (!isHop) return [{ x: fromX, y: fromY, x2: toX, y2: toY }];
+  const wraps = Math.abs(toX - fromX) + Math.abs(toY - fromY) > 1;
+  const [dx, dy] = [toX - fromX, toY - fromY].map((step) => Math.sign(wraps ? -step : step));
+  const stroke = (x, y, from, to) => ({
+    x: x + dx * from - dy * 0.11,
+    y: y + dy * from + dx * 0.11,
+    x2: x + dx * to - dy * 0.11,
+    y2: y + dy * to + dx * 0.11,
+  });
+  return wraps
+    ? [stroke(fromX, fromY, 0.2, 0.5), stroke(toX, toY, -0.5, -0.2)]
+    : [stroke(fromX, fromY, 0.2, 0.8)];
+}
+
+function labelOf(box, scale) {
+  const [width, height] = [(box.x2 - box.x) * scale, (box.y2 - box.y) * scale];
+  if (Math.min(width, height) < 11 || Math.max(width, height) < 30) return [];
+  const upright = height > width && width < 5 * box.name.length;
+  const place = { x: (box.x + box.x2) / 2, y: (box.y + box.y2) / 2 };
+  const room = (upright ? height : width) - 2;
+  return room < 4.3 * box.name.length
+    ? []
+    : [
+        {
+          ...place,
+          text: box.name,
+          angle: upright ? -90 : 0,
+          limit: room,
+          dy: upright && width > 30 ? -8 : 0,
+        },
+      ];
+}
+
+function gridChart(machine, regions, links, isCoarse) {
+  const columns = routersOf(machine.pe_grid[0], machine.other_columns);
+  const rows = routersOf(machine.pe_grid[1], machine.other_rows);
+  const size = [columns.length + machine.other_columns.length, rows.length + machine.other_rows.length];
+  const scale = Math.min(mostWidth / size[0], mostHeight / size[1]);
+  const [width, height] = size.map((routers) => Math.max(routers * scale, 40));
+  const at = (routers, index) => routers[Math.min(index, routers.length - 1)];
+
+  const boxes = withEnclosingWork(regions).map((region) => ({
+    ...region,
+    x: at(columns, region.x) - 0.5,
+    x2: at(columns, region.x + region.width - 1) + 0.5,
+    y: at(rows, region.y) - 0.5,
+    y2: at(rows, region.y + region.height - 1) + 0.5,
+  }));
+  const isHop = (link) => link.name === "noc" && !isCoarse;
+  // Links between neighbouring routers need room between the cores.
+  const inset = links.some(isHop) && boxes.length > 0 ? 0.2 : 0;
+  const rects = boxes.map(({ name, x, x2, y, y2, busy, ...pes }) => ({
+    x: x + inset,
+    x2: x2 - inset,
+    y: y + inset,
+    y2: y2 - inset,
+    fill: busy,
+    tooltip: `${name}\n${number(pes.width)} × ${number(pes.height)} ${machine.compute_unit}s\nBusy ${percent(busy)}`,
+  }));
+  const highest = most(links.map(({ load }) => load)) || 1;
+  const strokes = links
+    .toSorted((a, b) => a.load - b.load)
+    .flatMap((link) =>
+      strokesOf(link, isHop(link)).map((stroke) => ({
+        ...stroke,
+        stroke: link.load,
+        strokeWidth: isHop(link) ? Math.max(scale * 0.15, 0.8) : 0.4 + (1.6 * link.load) / highest,
+        tooltip: `${link.name}, ${link.fromX}x${link.fromY} to ${link.toX}x${link.toY}\nLoad ${percent(link.load)}, ${quantity(link.bytes, "B")}`,
+      })),
+    );
+  const controllers = machine.memories.flatMap(({ name, controllers: places }) =>
+    places.map(([x, y]) => ({ x, y, tooltip: `Controller of ${name}` })),
+  );
+  const axis = (name, title, index, length) =>
+    axisPart(name, { title, domain: [-0.5, size[index] - 0.5], grid: false, down: true }, [], length);
+  const labels = layer("names", "text", inset > 0 ? [] : boxes.flatMap((box) => labelOf(box, scale)), {
+    align: "center",
+    baseline: "middle",
+    fontSize: 9,
+  });
+
+  return compose(
+    width,
+    height,
+    axis("x", "Column", 0, width),
+    axis("y", "Row", 1, height),
+    busyShades(boxes.map(({ busy }) => busy)),
+    loadShades(links.map(({ load }) => load)),
+    layer("chip", "rect", [{}], { x: 0, y: 0, width, height, stroke: grey, strokeWidth: 0.5 }),
+    layer("regions", "rect", rects, { stroke: outline, strokeWidth: 0.5 }, { fill: "busy" }),
+    layer("controllers", "symbol", controllers, {
+      shape: "square",
+      size: Math.max(scale * 0.36, 4) ** 2,
+      fill: ink,
+    }),
+    layer("links", "rule", strokes, {}, { stroke: "load" }),
+    labels,
+  );
+}
+
+function captionOf({ machine, results, floor, steps }, chip, links) {
+  return [
+    `Where the work sits among the ${machine.compute_unit}s; white is unused.`,
+    links.some(({ name }) => name !== "noc") && "A route is drawn straight, from centre to centre.",
+    machine.memories.some(({ controllers }) => controllers.length > 0) &&
+      "Black squares are memory controllers.",
+    results.mapping.replicas > 1 &&
+      `One of ${results.mapping.replicas} replicas is drawn; the others lie beside it.`,
+    chip.coarse && "Each cell stands for the busiest of many.",
+    steps > 1 && `It is the step "${floor.step}".`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** One chip from above. Where each of several chips works as one, the figure of the chips says all. */
+export function floorFigure(run) {
+  const { chips } = run.floor;
+  const shown = chips.filter(
+    ({ regions, links }) => regions.length + links.length > (chips.length > 1 ? 1 : 0),
+  );
+  if (shown.length === 0) return null;
+  const choice = menu(
+    "Chip",
+    shown.map((chip) => [chip, String(chip.chip)]),
+  );
+  function build() {
+    const chip = choice.value;
+    const [regions, links] = [regionsOf(chip), linksOf(chip)];
+    if (regions.some(({ sectionId }) => sectionId >= 0)) return sectionsChart(run, regions);
+    return {
+      spec: gridChart(run.machine, regions, links, chip.coarse),
+      rows: () => [
+        ...regions.map(({ name, x, y, width, height, busy }) => ({
+          kind: "region",
+          name,
+          x,
+          y,
+          width,
+          height,
+          busy_share: busy,
+        })),
+        ...links.map(({ name, fromX, fromY, toX, toY, load, bytes }) => ({
+          kind: "link",
+          name,
+          x: fromX,
+          y: fromY,
+          to_x: toX,
+          to_y: toY,
+          busy_share: load,
+          bytes,
+        })),
+      ],
+      caption: captionOf(run, chip, links),
+    };
+  }
+  return figure(run.titled("Floor plan"), build, { controls: [choice] });
+}

@@ -1,0 +1,59 @@
+import { axisPart } from "../charts/axis.js";
+import { busyShades, outline } from "../charts/shades.js";
+import { compose, layer } from "../charts/theme.js";
+import { counted, number, percent } from "../format.js";
+import { groups, most } from "../lists.js";
+
+const mostShown = 24;
+const width = 240;
+
+/** Sections take the chip in turn, so each has a row, along which its operators share the units. */
+export function sectionsChart({ machine, floor }, regions) {
+  const all = groups(
+    regions.filter(({ sectionId }) => sectionId >= 0),
+    ({ sectionId }) => sectionId,
+  ).map(([, own]) => ({ name: own[0].section, regions: own, longest: most(own.map(({ busy }) => busy)) }));
+  const sections = all.toSorted((a, b) => b.longest - a.longest).slice(0, mostShown);
+  const rects = sections.flatMap((section, row) =>
+    section.regions.map(({ name, x, width: units, busy, memoryUnits }) => ({
+      x,
+      x2: x + units,
+      y: row - 0.4,
+      y2: row + 0.4,
+      fill: busy / (section.longest || 1),
+      tooltip: [
+        `${name} in ${section.name}`,
+        `${counted(units, machine.compute_unit)}${machine.memory_unit && `, ${counted(memoryUnits, machine.memory_unit)}`}`,
+        `Busy for ${percent(busy)} of the step`,
+      ].join("\n"),
+    })),
+  );
+  const height = Math.max(17 * sections.length, 130);
+  return {
+    spec: compose(
+      width,
+      height,
+      axisPart("x", { title: `${machine.compute_unit}s of the chip`, domain: [0, machine.pes] }, [], width),
+      axisPart(
+        "y",
+        { categories: sections.map(({ name }) => name), down: true, labelWidth: 290 },
+        [],
+        height,
+      ),
+      busyShades([1], "bottom"),
+      layer("regions", "rect", rects, { stroke: outline, strokeWidth: 0.5 }, { fill: "busy" }),
+    ),
+    rows: () =>
+      regions.map(({ section, name, x, width: units, memoryUnits, busy }) => ({
+        section,
+        name,
+        first_unit: x,
+        units,
+        memory_units: memoryUnits,
+        busy_share: busy,
+      })),
+    caption:
+      `${number(sections.length)} of ${counted(floor.sections, "section")}, the longest first. ` +
+      "An operator is as dark as it is busy, beside the busiest of its section.",
+  };
+}

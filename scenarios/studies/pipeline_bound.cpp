@@ -4,14 +4,18 @@
 
 #include <algorithm>
 #include <limits>
+#include <nlohmann/json.hpp>
 #include <numeric>
+#include <utility>
 
 #include "arch/network.h"
 #include "base/errors.h"
-#include "mapping/compile.h"
+
 #include "mapping/passes/alternation.h"
 #include "mapping/passes/memory.h"
 #include "mapping/passes/passes.h"
+#include "scenarios/result_json.h"
+#include "scenarios/studies/workers.h"
 #include "sim/simulate.h"
 
 namespace dfsim {
@@ -30,6 +34,14 @@ bool is_alike_in_all(const System& system, Count tp, Count chips) {
          });
 }
 
+void add_whole_blocks(std::vector<double>& counts, const Graph& graph, const Stage& stage) {
+  counts.resize(graph.blocks.size());
+  for (const Segment& segment : stage.segments) {
+    if (segment.from == Cut{} && segment.to == Cut{graph.blocks[segment.block].origins()})
+      counts[segment.block] += real(segment.repeat);
+  }
+}
+
 template <class Figure>
 double sum(const std::vector<double>& counts, const std::vector<PipelineBound::Item::Block>& blocks,
            Figure figure) {
@@ -43,13 +55,25 @@ double sum(const std::vector<double>& counts, const std::vector<PipelineBound::I
 
 PipelineBound::Item& PipelineBound::item(const Division& division, const Choices& choices,
                                          std::size_t index) {
+  return item_named(
+      division, choices.name_of_item(index, step_.workload.decodes()), [&]() -> std::optional<Keys> {
+        const Layout& layout = strategy_->layout;
+        if (layout.grain != Layout::Grain::layer || layout.ends_apart) return std::nullopt;
+        std::optional<Keys> keys = choices.keys_of_item(index, step_.workload.decodes());
+        const bool alternates = keys && read_settings(*keys, step_.system).schedule == Schedule::one_f_one_b;
+        return alternates ? keys : std::nullopt;
+      });
+}
+
+PipelineBound::Item& PipelineBound::item_named(const Division& division, std::string name,
+                                               const std::function<std::optional<Keys>()>& keys_of) {
   const Count chips = division.chips();
   const auto [found, is_new] = items_.try_emplace(
       {is_alike_in_all(step_.system, step_.workload.model.experts ? chips : division.tp, chips) ? 0 : chips,
-       division.tp, choices.name_of_item(index)});
+       division.tp, std::move(name)});
   Item& item = found->second;
   if (!is_new) return item;
-  const std::optional<Keys> keys = choices.keys_of_item(index, step_.workload.decodes());
+  const std::optional<Keys> keys = keys_of();
   if (!keys) return item;
   item.chips = chips;
   Settings& settings = item.settings = read_settings(*keys, step_.system);
@@ -58,23 +82,25 @@ PipelineBound::Item& PipelineBound::item(const Division& division, const Choices
   settings.pp = settings.virtual_stages = 1;
   settings.layers_per_stage.clear();
   settings.optimizer = OptimizerPlace::resident;
+  settings.schedule = Schedule::one_f_one_b;
+  // At this level a section may span layers, so a layer has no time of its own.
+  item.timed = settings.level == Level::o3;
   const bool stays_put = settings.dp == 1 || strategy_->layout.replicas_inside;
   try {
-    if (settings.schedule == Schedule::one_f_one_b && settings.replicas == 1 && stays_put) weigh(item);
+    if (settings.replicas == 1 && stays_put) weigh(item);
   } catch (const InputError&) {
     // The candidates themselves will say what is wrong.
   }
   return item;
 }
 
-/// One item on the first chips of the machine, with room for all layers at once.
+/// One item on the first chips of the machine.
 Job PipelineBound::job_of(const Item& item) const {
   Job job = step_;
   job.chips = item.chips;
   job.workload.batch = item.settings.micro_batch * item.settings.dp;
   job.system.faults.listed_slow_chips.clear();
   job.system.faults.slow_chip_share = 0;
-  for (MemoryTier& tier : job.system.tiers) tier.capacity = Bytes(Wide{1} << 100);
   return job;
 }
 
@@ -95,11 +121,29 @@ void PipelineBound::weigh(Item& item) {
   if (graph_.runs.empty()) graph_ = std::move(plan.graph);
 }
 
-void PipelineBound::time(Item& item) const {
-  item.timed = true;
+void PipelineBound::play_wanted(int workers) {
+  std::vector<Item*> items;
+  for (Item* item : std::exchange(wanted_, {})) {
+    if (!std::exchange(item->timed, true)) items.push_back(item);
+  }
+  const std::vector<std::string> lines = map_in_workers(items.size(), workers, [&](std::size_t index) {
+    return Json(seconds_of_blocks(*items[index])).dump();
+  });
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    const std::vector<double> seconds = Json::parse(lines[index]);
+    for (std::size_t block = 0; block < seconds.size(); ++block)
+      items[index]->blocks[block].seconds = seconds[block];
+  }
+}
+
+std::vector<double> PipelineBound::seconds_of_blocks(const Item& item) const {
+  std::vector<double> seconds(item.blocks.size());
   const Job job = job_of(item);
+  // All layers lie on one tp group here, whether they fit or not.
+  Strategy roomy = *strategy_;
+  std::erase_if(roomy.deciding, [](const Pass& pass) { return pass.run == passes::account_memory; });
   try {
-    Plan plan = decide(job, *strategy_, item.settings);
+    Plan plan = decide(job, roomy, item.settings);
     lower(plan, *strategy_);
     const Outcome outcome = simulate(plan.program);
     for (std::size_t index = 0; index < item.blocks.size(); ++index) {
@@ -110,13 +154,23 @@ void PipelineBound::time(Item& item) const {
       for (const auto& [routine, ticks] : outcome.routine_ticks) {
         for (const Phase phase : {Phase::forward, Phase::backward}) {
           if (plan.program.routines[routine].name == fmt::format("{} {}", block.name, name_of(phase)))
-            item.blocks[index].seconds += ticks / ticks_per_second / passes;
+            seconds[index] += ticks / ticks_per_second / passes;
         }
       }
     }
   } catch (const std::runtime_error&) {
     // The blocks then count as taking no time, and the candidates themselves will say what is wrong.
   }
+  return seconds;
+}
+
+PipelineBound::Stages PipelineBound::count_blocks(const Plan& plan) {
+  Stages stages;
+  stages.of_chip.resize(plan.settings.pp);
+  for (const Stage& stage : plan.stages) add_whole_blocks(stages.of_chip[stage.slot], plan.graph, stage);
+  for (Count slot = 0; slot < plan.settings.pp; ++slot)
+    add_whole_blocks(stages.of_first.emplace_back(), plan.graph, plan.stages[slot]);
+  return stages;
 }
 
 const PipelineBound::Stages& PipelineBound::stages(Count pp, const Choices::Staging& staging) {
@@ -135,17 +189,11 @@ const PipelineBound::Stages& PipelineBound::stages(Count pp, const Choices::Stag
   } catch (const InputError&) {
     return stages;
   }
-  const auto add = [&](Counts& counts, const Stage& stage) {
-    counts.resize(graph_.blocks.size());
-    for (const Segment& segment : stage.segments) counts[segment.block] += real(segment.repeat);
-  };
-  stages.of_chip.resize(pp);
-  for (const Stage& stage : plan.stages) add(stages.of_chip[stage.slot], stage);
-  for (Count slot = 0; slot < pp; ++slot) add(stages.of_first.emplace_back(), plan.stages[slot]);
+  stages = count_blocks(plan);
   const Alternation order(plan, 0);
   Counts stashed;
   for (Count pass = 0; pass <= order.warm_up(); ++pass) {
-    add(stashed, plan.stages[order.forward_stage(pass)]);
+    add_whole_blocks(stashed, plan.graph, plan.stages[order.forward_stage(pass)]);
     stages.stashed.push_back(stashed);
   }
   return stages;
@@ -174,30 +222,49 @@ bool PipelineBound::overflows(const Item& item, const Stages& stages, const Divi
   });
 }
 
-double PipelineBound::least_time(Item& item, const Division& division, const Choices::Staging& staging) {
-  if (item.blocks.empty()) return 0;
+double PipelineBound::pipeline_time(Item& item, const Stages& stages, Count items) {
+  if (!item.timed) wanted_.push_back(&item);
+  double one_item = 0;
+  for (const Graph::Run& run : graph_.runs) one_item += real(run.repeat) * item.blocks[run.block].seconds;
+  // No chip starts before the first item has come through those before it, and in training the last gradient
+  // has to go back through them.
+  double least = real(items) * one_item / real(stages.of_chip.size());
+  double lead = 0;
+  double busy = 0;
+  for (std::size_t slot = 0; slot < stages.of_chip.size(); ++slot) {
+    busy = real(items) * sum(stages.of_chip[slot], item.blocks, &Item::Block::seconds);
+    least = std::max(least, lead + busy);
+    lead += sum(stages.of_first[slot], item.blocks, &Item::Block::seconds);
+  }
+  // A round of decoding is timed at the last stage, which sees all items, each after its way through all
+  // stages.
+  return std::max(one_item, step_.workload.decodes() ? busy : least);
+}
+
+std::optional<double> PipelineBound::least_time(Item& item, const Division& division,
+                                                const Choices::Staging& staging) {
+  if (item.blocks.empty()) return std::nullopt;
   const Count micro_batches =
       ceil_div(ceil_div(step_.workload.batch, division.dp), item.settings.micro_batch);
   const Count items = micro_batches * item.chunks;
   if (staging.virtual_stages > 1 && items % division.pp != 0) return never;
   const Stages& cut = stages(division.pp, staging);
-  if (cut.of_chip.empty()) return 0;
-  if (overflows(item, cut, division, staging, micro_batches)) return never;
-  if (!item.timed) time(item);
+  if (cut.of_chip.empty()) return std::nullopt;
+  return overflows(item, cut, division, staging, micro_batches) ? never : pipeline_time(item, cut, items);
+}
 
-  // No chip starts before the first item has come through those before it, and in training the last gradient
-  // has to go back through them.
-  double least = 0;
-  double lead = 0;
-  double busy = 0;
-  for (Count slot = 0; slot < division.pp; ++slot) {
-    busy = real(items) * sum(cut.of_chip[slot], item.blocks, &Item::Block::seconds);
-    least = std::max(least, lead + busy);
-    lead += sum(cut.of_first[slot], item.blocks, &Item::Block::seconds);
+double PipelineBound::least_time(const Division& division, const Choice& choice) {
+  constexpr auto of_staging = name_list("mapping.dp", "mapping.pp", "mapping.virtual_stages",
+                                        "mapping.layers_per_stage", "mapping.optimizer", "mapping.schedule");
+  std::string name;
+  for (const Entry& entry : choice.keys) {
+    const bool matters = std::ranges::count(of_staging, entry.key) == 0 &&
+                         (entry.key != "mapping.chunk" || !step_.workload.decodes());
+    if (matters) name += fmt::format("{}={} ", entry.key, entry.text);
   }
-  // A round of decoding is timed at the last stage, which sees all items, each after its way through all
-  // stages.
-  return step_.workload.decodes() ? std::max(lead, busy) : least;
+  Item& item = item_named(division, std::move(name), [&] { return choice.keys; });
+  if (item.blocks.size() != choice.plan.graph.blocks.size()) return 0;
+  return pipeline_time(item, count_blocks(choice.plan), choice.plan.micro_batches * item.chunks);
 }
 
 }  // namespace dfsim

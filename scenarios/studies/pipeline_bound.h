@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
 
+#include "mapping/compile.h"
 #include "scenarios/studies/search_space.h"
 
 namespace dfsim {
@@ -31,8 +34,15 @@ class PipelineBound {
   };
 
   Item& item(const Division& division, const Choices& choices, std::size_t index);
-  /// Infinite if the candidate cannot fit, or is not a valid mapping; zero if nothing is known.
-  double least_time(Item& item, const Division& division, const Choices::Staging& staging);
+  /// Infinite if the candidate cannot fit, or is not a valid mapping. There is no answer where the strategy
+  /// has yet to settle the item or the cuts.
+  std::optional<double> least_time(Item& item, const Division& division, const Choices::Staging& staging);
+  /// For a mapping that is settled, and fits.
+  double least_time(const Division& division, const Choice& choice);
+
+  /// Bounds take an item that has not been played as taking no time, and put it on this list.
+  std::size_t wanted() const { return wanted_.size(); }
+  void play_wanted(int workers);
 
  private:
   using Counts = std::vector<double>;  ///< By block.
@@ -43,15 +53,20 @@ class PipelineBound {
         stashed;  ///< On the first chip, after each forward pass until the first backward one.
   };
 
+  Item& item_named(const Division& division, std::string name,
+                   const std::function<std::optional<Keys>()>& keys_of);
   Job job_of(const Item& item) const;
   void weigh(Item& item);
-  void time(Item& item) const;
+  std::vector<double> seconds_of_blocks(const Item& item) const;
+  static Stages count_blocks(const Plan& plan);
   const Stages& stages(Count pp, const Choices::Staging& staging);
+  double pipeline_time(Item& item, const Stages& stages, Count items);
   bool overflows(const Item& item, const Stages& stages, const Division& division,
                  const Choices::Staging& staging, Count micro_batches) const;
 
   Job step_;
   const Strategy* strategy_;
+  std::vector<Item*> wanted_;
   Graph graph_;  ///< Of any item, for the order of its blocks.
   std::map<std::tuple<Count, Count, std::string>, Item> items_;
   std::map<std::tuple<Count, Count, std::vector<Count>>, Stages> stages_;

@@ -61,7 +61,6 @@ class Search {
         options_(options),
         places_(1 + options.runners_up.value_or(plan_.runners_up)) {
     add_variants(keys, {}, 0);
-
     const bool has_tokens = variants_.front().scenario().job.workload.has_model();
     objective_ = plan_.objective.value_or(Goal{has_tokens ? "tokens_per_s" : "time_s", has_tokens});
     for (Variant& variant : variants_) add_branches(variant);
@@ -82,26 +81,72 @@ class Search {
       for (std::size_t opened = 0; opened < round && branch_leads(); unopened_.pop_front())
         opened += open(unopened_.front()) ? 1 : 0;
       // While better candidates may yet be found, a few suffice to raise the bar.
-      const std::size_t wanted = branch_leads() ? 2 : std::min(round, few + tried_ / 4);
-      std::vector<Candidate> batch;
-      for (; batch.size() < wanted && !queue_.empty(); queue_.pop()) {
-        if (!is_hopeless(branches_[queue_.top().branch], queue_.top().least)) batch.push_back(queue_.top());
-      }
+      std::vector<Candidate> batch = next_batch(branch_leads() ? 2 : std::min(round, few + tried_ / 4));
       complete_ = tried_ + batch.size() <= static_cast<std::size_t>(plan_.budget);
       if (!complete_) batch.resize(plan_.budget - tried_);
       play(batch);
       if (!complete_) break;
-      if (options_.for_a_person) {
-        show_progress(fmt::format("{} tried; at most {} and {} to go", with_commas(tried_),
-                                  counted(std::ssize(queue_), "candidate"),
-                                  counted(std::ssize(unopened_), "division")));
-      }
+      tell_progress();
     }
     if (options_.for_a_person) show_progress("");
     return report();
   }
 
  private:
+  void tell_progress() const {
+    if (!options_.for_a_person) return;
+    show_progress(fmt::format("{} mapped, {} tried; at most {} and {} to go", with_commas(mapped_),
+                              with_commas(tried_), counted(std::ssize(queue_), "candidate"),
+                              counted(std::ssize(unopened_), "division")));
+  }
+
+  std::vector<Candidate> next_batch(std::size_t size) {
+    constexpr std::size_t mapped_for_each_tried = 10;
+    constexpr std::size_t most_waiting = 32;
+    std::vector<Candidate> batch;
+    std::vector<Candidate> waiting;
+    const auto is_rough = [&](const Candidate& candidate) {
+      return candidate.least.may_rise && mapped_ < mapped_for_each_tried * plan_.budget;
+    };
+    while (batch.size() < size && !(queue_.empty() && waiting.empty())) {
+      if (!waiting.empty() && (waiting.size() == most_waiting || queue_.empty() || !is_rough(queue_.top()))) {
+        for (Variant& variant : variants_) variant.play_wanted(options_.workers);
+        for (const Candidate& candidate : std::exchange(waiting, {})) look_closer(candidate);
+        continue;
+      }
+      const Candidate next = queue_.top();
+      queue_.pop();
+      if (is_hopeless(branches_[next.branch], next.least)) continue;
+      if (!is_rough(next)) {
+        batch.push_back(next);
+      } else if (!look_closer(next)) {
+        waiting.push_back(next);
+      }
+    }
+    return batch;
+  }
+
+  /// Queues the candidate again, under the bound of its settled mapping, or drops it if it does not fit.
+  /// Returns false, and does neither, if that bound needs an item that has yet to be played.
+  bool look_closer(Candidate candidate) {
+    const Branch& branch = branches_[candidate.branch];
+    if (++mapped_ % 64 == 0) tell_progress();
+    const std::size_t wanted = branch.variant->wanted();
+    try {
+      candidate.least =
+          branch.variant->least_time_as_mapped(branch.division, changes_of(candidate), candidate.least);
+    } catch (const DoesNotFit&) {
+      return too_large_ = true;
+    } catch (const std::runtime_error&) {
+      // Its run will say what is wrong.
+      candidate.least.may_rise = false;
+    }
+    if (branch.variant->wanted() > wanted) return false;
+    candidate.promise = promise_of(branch, candidate.least);
+    queue_.push(candidate);
+    return true;
+  }
+
   void note_error(const std::string& reason) {
     if (first_error_.empty()) first_error_ = reason;
   }
@@ -117,7 +162,6 @@ class Search {
     }
     Keys changed = keys;
     changed.merge(changes);
-
     variants_.emplace_back(std::move(changed), changes);
   }
 
@@ -166,10 +210,11 @@ class Search {
     if (is_hopeless(branch, branch.least)) return false;
     try {
       const Choices& choices = branch.choices.emplace(branch.variant->choices(branch.division));
-      for (std::uint32_t item = 0; item < choices.items(); ++item) {
-        const std::vector<LeastTime> times =
-            plan_.prunes ? branch.variant->least_times(branch.division, choices, item, branch.least)
-                         : std::vector<LeastTime>(choices.stagings().size());
+      const std::vector<std::vector<LeastTime>> all =
+          plan_.prunes ? branch.variant->least_times(branch.division, choices, branch.least, options_.workers)
+                       : std::vector(choices.items(), std::vector<LeastTime>(choices.stagings().size()));
+      for (std::uint32_t item = 0; item < all.size(); ++item) {
+        const std::vector<LeastTime>& times = all[item];
         for (std::uint32_t staging = 0; staging < times.size(); ++staging) {
           if (!is_hopeless(branch, times[staging]))
             queue_.push({promise_of(branch, times[staging]), index, item, staging, times[staging]});
@@ -286,6 +331,8 @@ class Search {
                       {"candidates", candidates_},
                       {"tried", tried_},
                       {"simulated", simulated_}};
+    for (const Limit& limit : plan_.limits)
+      json["search"]["limits"][limit.goal.key][limit.goal.maximise ? "min" : "max"] = limit.worst;
     if (!complete_)
       json["notes"].push_back(
           fmt::format("the search stopped at search.budget, {} candidates; a better mapping may exist",
@@ -311,6 +358,7 @@ class Search {
 
   std::size_t opened_ = 0;
   std::size_t candidates_ = 0;
+  std::size_t mapped_ = 0;
   std::size_t tried_ = 0;
   std::size_t simulated_ = 0;
   Count failed_ = 0;

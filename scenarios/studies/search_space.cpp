@@ -76,7 +76,7 @@ void widen(Knob& knob, const Job& job, const Division& division) {
     add_values(knob, {"O3", "O1", "O0"});
   } else if (knob.key == "replicas") {
     knob.values = {""};
-    for (Count copies = 2; copies <= std::min<Count>(batch, 8); copies *= 2)
+    for (Count copies = 2; copies <= std::min({batch, job.system.pe.grid.x, Count{8}}); copies *= 2)
       add_values(knob, {std::to_string(copies)});
   } else if (knob.key == "algorithm" && workload.kind == WorkloadKind::collective) {
     add_values(knob, {"ring", "tree", "direct"});
@@ -248,13 +248,14 @@ Keys Choices::keys_of(std::size_t item, const Staging& staging) const {
   return keys;
 }
 
-std::string Choices::name_of_item(std::size_t item) const {
+std::string Choices::name_of_item(std::size_t item, bool whole) const {
   std::string name;
   for_each_pick(item, [&](const std::string& key, const std::string& value) {
-    name.append(key).append("=").append(value).append(" ");
+    if (!whole || key != "chunk") name.append(key).append("=").append(value).append(" ");
   });
   for (const Knob& knob : left_) {
-    if (knob.key != "schedule") name.append(knob.values.front()).append(" ");
+    if (knob.key != "schedule" && (!whole || knob.key != "chunk"))
+      name.append(knob.values.front()).append(" ");
   }
   return name;
 }

@@ -44,7 +44,7 @@ class Choices {
   Keys keys_of(std::size_t item, const Staging& staging) const;
 
   /// The same text means the same item, in any division with the same tp.
-  std::string name_of_item(std::size_t item) const;
+  std::string name_of_item(std::size_t item, bool whole) const;
   /// All that decides an item, or nothing if some of it is left to what fits. `whole` sequences need no
   /// chunk.
   std::optional<Keys> keys_of_item(std::size_t item, bool whole) const;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "arch/cost.h"
+#include "mapping/program/analysis.h"
 #include "scenarios/workload_figures.h"
 
 namespace dfsim {
@@ -11,6 +12,24 @@ namespace {
 
 double& step_of(LeastTime& time, std::size_t step) {
   return step == 0 ? time.first : time.each_later;
+}
+
+/// The work of the busiest lane, which no run of the program can beat.
+double busiest_lane(const Program& program) {
+  std::vector<double> lengths;
+  for (const Routine& routine : program.routines) {
+    double longest = 0;
+    for (const Lane& lane : routine.lanes) {
+      double length = 0;
+      for_each_step(lane, [&](const Step& step, double times) {
+        if (step.kind == Step::Kind::work) length += times * real(program.tasks[step.id].time.total());
+        if (step.kind == Step::Kind::call) length += times * lengths[step.id];
+      });
+      longest = std::max(longest, length);
+    }
+    lengths.push_back(longest);
+  }
+  return lengths[program.main] / ticks_per_second;
 }
 
 }  // namespace
@@ -57,22 +76,74 @@ LeastTime Variant::least_time(const Division& division) {
   return time;
 }
 
-std::vector<LeastTime> Variant::least_times(const Division& division, const Choices& choices,
-                                            std::size_t item, LeastTime floor) {
-  std::vector<LeastTime> times(choices.stagings().size(), floor);
+std::vector<std::vector<LeastTime>> Variant::least_times(const Division& division, const Choices& choices,
+                                                         LeastTime floor, int workers) {
+  std::vector<std::vector<LeastTime>> times(choices.items());
+  std::vector<std::size_t> again;
+  for (std::size_t item = 0; item < times.size(); ++item) {
+    const std::size_t before = wanted();
+    times[item] = times_of_item(division, choices, item, floor);
+    if (wanted() > before) again.push_back(item);
+  }
+  play_wanted(workers);
+  for (const std::size_t item : again) times[item] = times_of_item(division, choices, item, floor);
+  return times;
+}
+
+std::size_t Variant::wanted() const {
+  std::size_t count = 0;
+  for (const auto& [step, bound] : bounds_) count += bound.wanted();
+  return count;
+}
+
+void Variant::play_wanted(int workers) {
+  for (auto& [step, bound] : bounds_) bound.play_wanted(workers);
+}
+
+std::vector<LeastTime> Variant::times_of_item(const Division& division, const Choices& choices,
+                                              std::size_t item, LeastTime floor) {
+  const Strategy& strategy = *division.strategy;
   const bool is_as_promised = !keys_.has("mapping.file") && !keys_.has("mapping.disable_passes");
-  if (!division.strategy->serial_layers || !is_as_promised) return times;
-  std::vector<PipelineBound>& bounds = bounds_[division.strategy];
+  // Placed kernels take far longer to play than to lower.
+  floor.may_rise = is_as_promised && strategy.layout.spatial && !steps_.empty() && !steps_[0].decodes();
+  std::vector<LeastTime> times(choices.stagings().size(), floor);
+  if (!strategy.serial_layers || !is_as_promised) return times;
   for (std::size_t step = 0; step < steps_.size(); ++step) {
-    if (step == bounds.size())
-      bounds.emplace_back(Job{job_.system, job_.chips, steps_[step]}, *division.strategy);
-    PipelineBound::Item& played = bounds[step].item(division, choices, item);
+    PipelineBound& bound = bound_of(strategy, step);
+    PipelineBound::Item& played = bound.item(division, choices, item);
     for (std::size_t staging = 0; staging < times.size(); ++staging) {
+      const std::optional<double> least = bound.least_time(played, division, choices.stagings()[staging]);
       double& time = step_of(times[staging], step);
-      time = std::max(time, bounds[step].least_time(played, division, choices.stagings()[staging]));
+      time = std::max(time, least.value_or(0));
+      times[staging].may_rise = times[staging].may_rise || !least;
     }
   }
   return times;
+}
+
+LeastTime Variant::least_time_as_mapped(const Division& division, const Keys& mapping, LeastTime floor) {
+  const Strategy& strategy = *division.strategy;
+  job_.chips = division.chips();
+  Choice choice = choose_mapping(job_, strategy, mapping, false);
+  floor.may_rise = false;
+  if (strategy.serial_layers) {
+    for (std::size_t step = 0; step < steps_.size(); ++step)
+      step_of(floor, step) =
+          std::max(step_of(floor, step), bound_of(strategy, step).least_time(division, choice));
+    return floor;
+  }
+  const Job first{job_.system, job_.chips, steps_[0]};
+  choice.plan.job = &first;
+  lower(choice.plan, strategy);
+  if (choice.plan.program.rounds == 1) floor.first = std::max(floor.first, busiest_lane(choice.plan.program));
+  return floor;
+}
+
+PipelineBound& Variant::bound_of(const Strategy& strategy, std::size_t step) {
+  const auto found = bounds_.find({&strategy, step});
+  if (found != bounds_.end()) return found->second;
+  return bounds_.try_emplace({&strategy, step}, Job{job_.system, job_.chips, steps_[step]}, strategy)
+      .first->second;
 }
 
 double Variant::total(LeastTime time) const {

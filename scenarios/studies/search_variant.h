@@ -13,6 +13,7 @@ namespace dfsim {
 struct LeastTime {
   double first = 0;
   double each_later = 0;  ///< Of `generate`'s decode steps.
+  bool may_rise = false;  ///< Once the strategy has settled the mapping, more can be said.
 };
 
 /// A scenario that search maps, one for each combination in `search.over`, and what can be known of its
@@ -29,9 +30,14 @@ class Variant {
 
   /// For any mapping within the division: from the hardware's peaks and capacities.
   LeastTime least_time(const Division& division);
-  /// For each staging of one item, and no less than `floor`.
-  std::vector<LeastTime> least_times(const Division& division, const Choices& choices, std::size_t item,
-                                     LeastTime floor);
+  /// For each staging of each item, and no less than `floor`.
+  std::vector<std::vector<LeastTime>> least_times(const Division& division, const Choices& choices,
+                                                  LeastTime floor, int workers);
+  /// For a bound that `may_rise`. Runs the strategy's deciding passes, and throws what they throw.
+  LeastTime least_time_as_mapped(const Division& division, const Keys& mapping, LeastTime floor);
+  /// How often bounds have lacked the time of an item. After `play_wanted`, they are worth asking for again.
+  std::size_t wanted() const;
+  void play_wanted(int workers);
   double total(LeastTime time) const;
 
   /// Any result of this variant tells how much work its rates count.
@@ -40,13 +46,17 @@ class Variant {
   std::optional<double> best_case(const Goal& goal, Count chips, LeastTime time) const;
 
  private:
+  std::vector<LeastTime> times_of_item(const Division& division, const Choices& choices, std::size_t item,
+                                       LeastTime floor);
+  PipelineBound& bound_of(const Strategy& strategy, std::size_t step);
+
   Keys keys_;
   Keys changes_;
   Scenario scenario_;
   Job job_;  ///< With the chips of the division at hand.
   std::vector<Workload> steps_;
   std::map<Count, std::vector<Graph>> graphs_;  ///< Of each step, by the batch of a replica.
-  std::map<const Strategy*, std::vector<PipelineBound>> bounds_;
+  std::map<std::pair<const Strategy*, std::size_t>, PipelineBound> bounds_;
   std::map<std::string, double> work_;  ///< Each rate, times the time that it is over.
 };
 

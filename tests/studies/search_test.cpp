@@ -99,6 +99,31 @@ TEST(Search, EqualsExhaustiveSimulationWhereMemoryIsShort) {
   EXPECT_EQ(search_line(scenario)["time_s"], least(all, "time_s"));
 }
 
+/// Pruning changes neither the best nor the runners-up.
+class Pruning : public testing::TestWithParam<const char*> {};
+
+TEST_P(Pruning, ChangesNothingOnEachVendor) {
+  const auto ranking = [](const Json& found) {
+    std::vector<double> times{found["time_s"]};
+    for (const Json& result : found["runners_up"]) times.push_back(result["time_s"]);
+    return times;
+  };
+  const std::string scenario =
+      std::string("model.layers=4 workload.seq_len=128 system.overhead=null ") + GetParam();
+  const Json pruned = search_line(scenario);
+  const Json whole = search_line(scenario + " search.prune=false");
+  EXPECT_EQ(ranking(pruned), ranking(whole));
+  EXPECT_FALSE(pruned.contains("notes")) << pruned["notes"];
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Search, Pruning,
+    testing::Values("system=cs2 chips=2 workload.kind=train workload.batch=16",
+                    "system=sn40l chips=2 workload.seq_len=1024 workload.batch=4",
+                    "system=gc200 chips=3 workload.kind=train workload.batch=6",
+                    "system=wormhole-n300 chips=2 model.vocab=1024 workload.kind=decode workload.batch=4",
+                    "system=h100 chips=2 workload.kind=generate workload.batch=4 workload.output_len=4"));
+
 TEST(Search, CoversExperts) {
   const std::string scenario =
       "system=generic mapping.strategy=kernels model=mixtral-8x7b model.layers=1 chips=4 mapping.pp=1 "
@@ -202,21 +227,28 @@ TEST(Search, RejectsBadKeys) {
 class Bounds : public testing::TestWithParam<const char*> {};
 
 TEST_P(Bounds, HoldForEveryCandidate) {
-  Variant variant(keys_of(GetParam()), {});
+  // A step's overheads would dwarf these small models, and the bound leaves them out.
+  Variant variant(keys_of(std::string("system.overhead=null ") + GetParam()), {});
   const Scenario& scenario = variant.scenario();
   int ran = 0;
   double tightest = 0;
   for (const Division& division : divisions_to_search(scenario, strategy_of(scenario), {})) {
     const Choices choices = variant.choices(division);
-    for (std::size_t item = 0; item < choices.items(); ++item) {
-      const std::vector<LeastTime> bounds =
-          variant.least_times(division, choices, item, variant.least_time(division));
+    const auto all = variant.least_times(division, choices, variant.least_time(division), 1);
+    for (std::size_t item = 0; item < all.size(); ++item) {
+      std::vector<LeastTime> bounds = all[item];
       for (std::size_t staging = item % 3; staging < bounds.size(); staging += 3) {
+        const Keys mapping = choices.keys_of(item, choices.stagings()[staging]);
         Keys keys = variant.keys();
-        keys.merge(choices.keys_of(item, choices.stagings()[staging]));
+        keys.merge(mapping);
         const Json result = answer(keys);
         ASSERT_NE(result["status"], "failed") << result;
         if (result["status"] != "ok") continue;
+        if (bounds[staging].may_rise) {
+          variant.least_time_as_mapped(division, mapping, bounds[staging]);
+          variant.play_wanted(1);
+          bounds[staging] = variant.least_time_as_mapped(division, mapping, bounds[staging]);
+        }
         const double share = variant.total(bounds[staging]) / result["time_s"].get<double>();
         ASSERT_LE(share, 1 + 1e-9) << result["mapping"];
         tightest = std::max(tightest, share);
@@ -228,22 +260,30 @@ TEST_P(Bounds, HoldForEveryCandidate) {
   EXPECT_GT(tightest, strategy_of(scenario).serial_layers ? 0.7 : 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Search, Bounds,
-                         testing::Values("system=generic chips=4 model.layers=8 workload.kind=train "
-                                         "workload.batch=8 system.memory.dram.capacity=2GB",
-                                         "system=generic chips=6 model.layers=7 workload.kind=train "
-                                         "workload.batch=5 system.network.node.topology=mesh",
-                                         "system=generic chips=4 model=llama-3.2-1b workload.kind=decode "
-                                         "workload.batch=8 system.faults.slow_chips=[0]",
-                                         "system=generic chips=4 model=llama-3.2-1b model.layers=5 "
-                                         "workload.kind=generate workload.batch=2 workload.output_len=4",
-                                         "system=generic chips=4 model=mixtral-8x7b model.layers=2 "
-                                         "workload.kind=train workload.batch=4 workload.seq_len=256",
-                                         "system=generic chips=4 model=bert-base workload.batch=4",
-                                         "system=generic chips=2 model.layers=4 workload.kind=train "
-                                         "workload.batch=2 mapping.strategy=sections",
-                                         "system=generic chips=4 model.layers=4 workload.kind=decode "
-                                         "workload.batch=4 mapping.strategy=static"));
+INSTANTIATE_TEST_SUITE_P(
+    Search, Bounds,
+    testing::Values(
+        "system=generic chips=4 model.layers=8 workload.kind=train "
+        "workload.batch=8 system.memory.dram.capacity=2GB",
+        "system=generic chips=6 model.layers=7 workload.kind=train "
+        "workload.batch=5 system.network.node.topology=mesh",
+        "system=generic chips=4 model=llama-3.2-1b workload.kind=decode "
+        "workload.batch=8 system.faults.slow_chips=[0]",
+        "system=generic chips=4 model=llama-3.2-1b model.layers=5 "
+        "workload.kind=generate workload.batch=2 workload.output_len=4",
+        "system=generic chips=4 model=mixtral-8x7b model.layers=2 "
+        "workload.kind=train workload.batch=4 workload.seq_len=256",
+        "system=generic chips=4 model=bert-base workload.batch=4",
+        "system=generic chips=2 model.layers=4 workload.kind=train "
+        "workload.batch=2 mapping.strategy=sections",
+        "system=generic chips=4 model.layers=4 workload.kind=decode "
+        "workload.batch=4 mapping.strategy=static",
+        "system=gc200 chips=4 model.layers=5 workload.kind=train workload.batch=4 workload.seq_len=256",
+        "system=gc200 chips=4 model.layers=5 workload.kind=generate workload.batch=4 workload.output_len=2",
+        "system=sn40l chips=4 model.layers=5 workload.kind=decode workload.batch=4",
+        "system=sn30 chips=2 model.layers=4 workload.kind=train workload.batch=2",
+        "system=wormhole-n300 chips=2 model.layers=3 model.vocab=1024 workload.kind=decode workload.batch=4",
+        "system=cs2 chips=2 model.layers=2 workload.kind=train workload.batch=2 workload.seq_len=256"));
 
 TEST(Search, SurvivesAStrategyThatBreaksItsPromise) {
   // Its layers are faster in a pipeline than outside one, though it says that they are not.

@@ -43,15 +43,18 @@ class Planner {
   };
 
   /// Settles what all series start from: training on the fewest chips that run one layer, or else prefill.
+  /// A system that computes in integers is not made to train.
   explicit Planner(const Keys& given) {
     Keys keys;
     keys.set("workload.kind", "train");
     keys.set("workload.batch", "256");
     keys.merge(given);
-    if (!read_scenario(keys).job.workload.has_model())
+    const Workload workload = read_scenario(keys).job.workload;
+    if (!workload.has_model())
       keys.find("workload.kind")
           ->reject("bench takes a transformer. Valid choices: train, prefill, decode, generate");
-    std::vector<Keys> kinds{keys};
+    std::vector<Keys> kinds;
+    if (given.has("workload.kind") || workload.formats.precision != Format::int8) kinds.push_back(keys);
     if (!given.has("workload.kind")) kinds.emplace_back(keys).set("workload.kind", "prefill");
     std::optional<std::string> refusal;
     for (const Keys& kind : kinds) {
@@ -67,21 +70,23 @@ class Planner {
   std::vector<Point> plan() {
     const Scenario scenario = read_scenario(base_);
     const Model& model = scenario.job.workload.model;
+    hold_chunk();
     const auto with_layers = [&](Count layers) { return with(base_, {{"model.layers", layers}}); };
-    const Count deepest =
-        grow("layers", 1, {1, 2, 4, 6, 8, 12, 18, 24, 36, 48, 72, 96, 192, 384, 1024}, with_layers);
+    const Count deepest = grow(
+        "layers", 1, {1, 2, 4, 6, 8, 12, 18, 24, 36, 48, 72, 96, 192, 384, 1024, 4096, 10000}, with_layers);
     base_ = with_layers(std::min(model.layers, deepest));
 
     // A model grows wider by whole groups of heads, and its MLP with it.
     const Count groups = model.heads / model.kv_heads;
     const Count width = model.hidden / model.kv_heads;
-    grow("hidden", width, {1, 2, 4, 8, 12, 16, 20, 25, 32, 48, 64, 96, 128, 192, 256}, [&](Count units) {
-      return with(base_, {{"model.hidden", units * width},
-                          {"model.heads", units * groups},
-                          {"model.kv_heads", units},
-                          {"model.head_dim", model.head_dim},
-                          {"model.ffn", ceil_div(model.ffn * units, model.kv_heads)}});
-    });
+    grow("hidden", width, {1, 2, 4, 8, 12, 16, 20, 25, 32, 48, 64, 96, 128, 192, 256, 512, 1024, 2048},
+         [&](Count units) {
+           return with(base_, {{"model.hidden", units * width},
+                               {"model.heads", units * groups},
+                               {"model.kv_heads", units},
+                               {"model.head_dim", model.head_dim},
+                               {"model.ffn", ceil_div(model.ffn * units, model.kv_heads)}});
+         });
     add_scaling();
     add_deployment(scenario.job.system);
     return std::move(points_);
@@ -90,6 +95,16 @@ class Planner {
   const Keys& base() const { return base_; }
 
  private:
+  /// Placed kernels would take ever smaller chunks to make room for a few more layers, down to single tokens.
+  /// That measures the chunk, not the depth.
+  void hold_chunk() {
+    const Scenario scenario = read_scenario(with(base_, {{"model.layers", 1}}));
+    const Strategy& strategy = strategy_of(scenario);
+    if (!strategy.layout.spatial) return;
+    const Choice choice = choose_mapping(scenario.job, strategy, scenario.keys);
+    if (const Entry* chunk = choice.keys.find("mapping.chunk")) base_.set(*chunk);
+  }
+
   void add(int tier, const char* series, Count x, Keys keys) {
     points_.push_back(
         {{{"tier", tier}, {"series", series}, {"x", x}, {"label", std::to_string(x)}}, std::move(keys)});

@@ -45,26 +45,45 @@ std::string layers(const Json& row) {
   return counted(row["x"], "layer");
 }
 
+/// The depths whose rate comes within a tenth of the best, if some do not.
+void advise_on_depth(std::vector<std::string>& advice, const Series& deep) {
+  const double best = deep.best("flops_per_s")["flops_per_s"];
+  const Json& least = deep.knee("flops_per_s");
+  const Json& most = *std::find_if(deep.rows.rbegin(), deep.rows.rend(),
+                                   [&](const Json& row) { return row["flops_per_s"] >= 0.9 * best; });
+  const auto share_at = [&](const Json& row) {
+    return fmt::format("{} of its best at {}", percent(row["flops_per_s"].get<double>() / best), layers(row));
+  };
+  if (&least != &deep.rows.front())
+    advice.push_back(
+        fmt::format("Use at least {}: the rate is {}.", layers(least), share_at(deep.rows.front())));
+  if (&most != &deep.rows.back())
+    advice.push_back(
+        fmt::format("The rate falls beyond {}, to {}.", layers(most), share_at(deep.rows.back())));
+}
+
 void advise_on_size(std::vector<std::string>& advice, const Bench& bench) {
   const Series deep = series_of(bench, "layers");
   const Series wide = series_of(bench, "hidden");
   if (deep.rows.empty() || wide.rows.empty()) return;
-  advice.push_back(fmt::format(
-      "On {}, {} {} fit at width {} ({} parameters), and a width of {} {} at {}.",
-      counted(bench.about["chips"], "chip"), deep.refused ? "up to" : "at least", layers(deep.rows.back()),
-      bench.about["hidden"].dump(), with_prefix(deep.rows.back()["parameters"], ""),
-      wide.refused ? "up to" : "at least", label(wide.rows.back()), counted(bench.about["layers"], "layer")));
+  advice.push_back(
+      fmt::format("On {}, {} {} fit at width {} ({} parameters), and a width of {} {} at {}.",
+                  counted(bench.about["chips"], "chip"), deep.refused ? "up to" : "at least",
+                  layers(deep.rows.back()), bench.about["hidden"].dump(),
+                  with_prefix(deep.rows.back()["parameters"], ""), wide.refused ? "up to" : "at least",
+                  with_commas(wide.rows.back()["x"].get<Count>()), counted(bench.about["layers"], "layer")));
   const Json& filled = deep.knee("allocation_ratio");
   if (filled["x"] > deep.rows.front()["x"]) {
-    advice.push_back(fmt::format("Use at least {}: allocation is {} at {}, and {} from there.",
-                                 layers(filled), percent(deep.rows.front()["allocation_ratio"]),
-                                 layers(deep.rows.front()), percent(filled["allocation_ratio"])));
+    advice.push_back(fmt::format("Allocation is {} at {}, and levels off from {}, where it is {}.",
+                                 percent(deep.rows.front()["allocation_ratio"]), layers(deep.rows.front()),
+                                 layers(filled), percent(filled["allocation_ratio"])));
   } else if (deep.best("allocation_ratio")["allocation_ratio"] < 0.7) {
     advice.push_back(
         fmt::format("Allocation never passes {} with more layers, and reaches {} with more width.",
                     percent(deep.best("allocation_ratio")["allocation_ratio"]),
                     percent(wide.best("allocation_ratio")["allocation_ratio"])));
   }
+  advise_on_depth(advice, deep);
   const Json& uneven = *std::ranges::min_element(
       deep.rows, {}, [](const Json& row) { return row["load_balance"].get<double>(); });
   if (uneven["load_balance"] < 0.9) {
@@ -74,20 +93,22 @@ void advise_on_size(std::vector<std::string>& advice, const Bench& bench) {
   const bool by_width = wide.best("flops_per_s")["flops_per_s"] > deep.best("flops_per_s")["flops_per_s"];
   const Json& fastest = (by_width ? wide : deep).best("flops_per_s");
   advice.push_back(
-      fmt::format("The highest rate is {}, {} of peak, at {}. It lies under the {} roof, and its largest "
-                  "share of time is {}.",
+      fmt::format("The highest rate is {}, {} of peak, at {}. The roofline calls it {}-bound; in the run, "
+                  "{} takes most time.",
                   with_prefix(fastest["flops_per_s"], "FLOP/s"), percent(fastest["share_of_peak"]),
                   by_width ? "width " + label(fastest) : layers(fastest),
                   fastest.value("roofline", "compute"), fastest["bottleneck"].get<std::string>()));
 }
 
 void advise_on_scaling(std::vector<std::string>& advice, const Bench& bench) {
+  std::vector<std::pair<double, const char*>> doublings;
   for (const char* name : {"dp", "pp", "tp"}) {
     const Series series = series_of(bench, name);
     if (series.rows.size() < 2) continue;
     const auto efficiency = [&](const Json& row) {
       return row["speedup"].get<double>() * series.rows.front()["x"].get<double>() / row["x"].get<double>();
     };
+    doublings.emplace_back(2 * efficiency(series.rows[1]), name);
     const auto poor =
         std::ranges::find_if(series.rows, [&](const Json& row) { return efficiency(row) < 0.8; });
     const Json& last = poor == series.rows.end() ? series.rows.back() : *poor;
@@ -100,6 +121,11 @@ void advise_on_scaling(std::vector<std::string>& advice, const Bench& bench) {
     advice.push_back(fmt::format("{}: at {} it gives {:.2f} times the rate of {}, which is {} of linear.",
                                  verdict, label(last), last["speedup"].get<double>(),
                                  label(series.rows.front()), percent(efficiency(last))));
+  }
+  if (doublings.size() > 1) {
+    const auto& [gain, name] =
+        *std::ranges::max_element(doublings, {}, [](const auto& each) { return each.first; });
+    advice.push_back(fmt::format("Give twice the chips to {} first, for {:.2f} times the rate.", name, gain));
   }
   if (const Series copies = series_of(bench, "replicas"); copies.rows.size() > 1) {
     const Json& best = copies.best("speedup");

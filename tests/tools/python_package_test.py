@@ -40,6 +40,8 @@ class Package(CommandTest):
         self.assertEqual(pickle.loads(pickle.dumps(caught.exception)).result["status"], "does_not_fit")
         with self.assertRaisesRegex(dfsim.RunError, "cannot find the program"):
             dfsim.run(binary=self.folder / "missing")
+        with self.assertRaisesRegex(dfsim.InputError, "too long"):
+            dfsim.sweep(sweep={"workload.seq_len": range(1, 500_000)})
         with self.assertRaisesRegex(dfsim.InputError, "nothing to sweep"):
             dfsim.sweep(system="generic")
 
@@ -50,18 +52,21 @@ class Package(CommandTest):
     def test_sweep_gives_a_frame(self):
         frame = dfsim.sweep(cases={"Small": {}, "Large": {"model": "llama-3.1-405b"}},
                             sweep={"workload.batch": range(1, 3)}, output=self.folder / "out.csv")
-        self.assertEqual(list(frame["case"] + " " + frame["status"]), ["Small ok"] * 2 + ["Large does_not_fit"] * 2)
+        self.assertEqual(list(frame["case"] + " " + frame["status"]),
+                         ["Small ok"] * 2 + ["Large does_not_fit"] * 2)
         self.assertEqual(frame["time_s"][1], dfsim.run({"workload.batch": 2})["time_s"])
         self.assertEqual(frame.attrs["axes"][0]["key"], "workload.batch")
         self.assertEqual(list(pandas.read_csv(self.folder / "out.csv").columns), list(frame.columns))
 
     def test_search_gives_the_best_and_the_runners_up(self):
-        found = dfsim.search(chips=2, workload={"batch": 2}, mapping={"strategy": "kernels"}, search={"runners_up": 1})
+        found = dfsim.search(chips=2, workload={"batch": 2}, mapping={"strategy": "kernels"},
+                             search={"runners_up": 1})
         self.assertLessEqual(found["time_s"], found["runners_up"][0]["time_s"])
         self.assertLessEqual(found["time_s"], dfsim.run(chips=2, workload={"batch": 2})["time_s"])
 
     def test_open_trace_gives_tables_with_names(self):
-        result = dfsim.run(workload={"kind": "matmul", "m": 64, "k": 32, "n": 16}, trace=self.folder / "run.h5")
+        result = dfsim.run(workload={"kind": "matmul", "m": 64, "k": 32, "n": 16},
+                           trace=self.folder / "run.h5")
         with dfsim.open_trace(self.folder / "run.h5") as trace:
             self.assertEqual(trace.result, result)
             tasks = trace["tasks"]
@@ -72,22 +77,41 @@ class Package(CommandTest):
         for name in ("sweep.h5", "missing.h5"):
             self.assertRaises(dfsim.InputError, dfsim.open_trace, self.folder / name)
 
-    def test_installs_with_pip(self):
+    def test_sensitivity_and_bench(self):
+        ranked = dfsim.sensitivity(workload={"kind": "decode"}, factor=1.5)
+        self.assertEqual((ranked["factor"], ranked["figures"][0]["figure"]), (1.5, "dram bandwidth"))
+        frame = dfsim.bench({"base": "generic", "memory.dram.capacity": "1 GB"},
+                            workload={"kind": "decode", "batch": 1})
+        self.assertEqual(frame.query("series == 'layers' and status == 'ok'")["x"].max(), 53)
+        self.assertIn("up to 53 layers", frame.attrs["advice"][0])
+
+    def test_installs_with_pip_from_a_checkout_and_from_git(self):
         # pip builds in the source folder, so it gets a copy.
-        shutil.copytree(ROOT / "tools/python", self.folder / "source")
-        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--no-build-isolation", "--no-deps",
-                        "--no-index", "--target", "site", "./source"], cwd=self.folder, check=True)
-        self.assertTrue((self.folder / "site/dfsim/py.typed").exists())
-        version = "import dfsim, importlib.metadata as m; print('dfsim', m.version('dfsim'), dfsim.run()['status'])"
-        done = subprocess.run([sys.executable, "-c", version], cwd=self.folder / "site", capture_output=True, text=True)
-        self.assertEqual(done.stdout, self.dfsim("--version").stdout.strip() + " ok\n")
+        checkout = self.folder / "checkout"
+        shutil.copytree(ROOT / "tools/python", checkout / "tools/python")
+        for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "A checkout"]):
+            subprocess.run(["git", "-c", "user.name=test", "-c", "user.email=test@localhost", *step],
+                           cwd=checkout, check=True)
+        job = ("import dfsim, importlib.metadata as m;"
+               "print('dfsim', m.version('dfsim'), dfsim.run()['parameters'], dfsim.__file__)")
+        for name, source in (("git", f"git+{checkout.as_uri()}#subdirectory=tools/python"),
+                             ("folder", checkout / "tools/python")):
+            site = self.folder / name
+            subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--no-build-isolation",
+                            "--no-deps", "--no-index", "--target", site, source], check=True)
+            self.assertTrue((site / "dfsim/py.typed").exists())
+            done = subprocess.run([sys.executable, "-c", job], cwd="/", capture_output=True, text=True,
+                                  env={"PYTHONPATH": str(site), "PATH": str(BINARY.parent)})
+            version = self.dfsim("--version").stdout.strip()
+            self.assertEqual(done.stdout, f"{version} 124439808 {site}/dfsim/__init__.py\n", done.stderr)
 
 
 class Cluster(CommandTest):
     def start_worker(self, scheduler):
         worker = subprocess.Popen(
-            [sys.executable, "-m", "distributed.cli.dask_worker", scheduler, "--host", "127.0.0.1", "--nthreads", "1",
-             "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--local-directory", self.folder],
+            [sys.executable, "-m", "distributed.cli.dask_worker", scheduler, "--host", "127.0.0.1",
+             "--nthreads", "1", "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0",
+             "--local-directory", self.folder],
             stderr=subprocess.DEVNULL)
         self.addCleanup(worker.wait)
         self.addCleanup(worker.kill)

@@ -1,6 +1,7 @@
 """Finds the dfsim binary, and talks to it."""
 
 import contextlib
+import errno
 import json
 import os
 import shutil
@@ -23,7 +24,8 @@ def find(binary: Path | None) -> str:
     name = os.fspath(binary or os.environ.get("DFSIM") or "dfsim")
     found = shutil.which(name)
     if found is None:
-        raise RunError(f"cannot find the program {name}; put it on the PATH, set $DFSIM, or pass binary=")
+        raise RunError(f"cannot find the program {name}, which this package drives; build or install it, and "
+                       "then put it on the PATH, set $DFSIM, or pass binary=")
     return os.path.abspath(found)
 
 
@@ -74,6 +76,9 @@ def call(command: list[str], feed: Iterable[str] = ()) -> dict[str, Any]:
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=subprocess.PIPE,
                                        encoding="utf-8", errors="replace")
         except OSError as error:
+            if error.errno == errno.E2BIG:
+                raise InputError("the keys are too long for a command line; write long lists as ranges, "
+                                 "or put them in a scenario file") from error
             raise RunError(f"cannot start {command[0]}: {error.strerror}") from error
         assert process.stdin and process.stderr
         reader = threading.Thread(target=relay, args=(process.stderr, messages))

@@ -11,9 +11,18 @@ if TYPE_CHECKING:
     from pandas import DataFrame  # type: ignore[import]
 
 
-def options(**values: Path | int | None) -> list[str]:
-    return [f"--{name}={value if isinstance(value, int) else os.fspath(value)}"
+def options(**values: Path | float | None) -> list[str]:
+    return [f"--{name}={os.fspath(value) if isinstance(value, os.PathLike) else value}"
             for name, value in values.items() if value is not None]
+
+
+def frame_of(table: dict[str, Any]) -> "DataFrame":
+    # It takes longer to load than a run takes.
+    import pandas
+
+    frame = pandas.DataFrame(table.pop("rows"), columns=table.pop("columns"))
+    frame.attrs = table
+    return frame
 
 
 def run(*scenario: Path | Keys, trace: Path | None = None, binary: Path | None = None,
@@ -39,9 +48,6 @@ def sweep(*scenario: Path | Keys, output: Path | None = None, restart: bool = Fa
     was. With a Dask `client` the points run on its workers, which must see the binary, the working folder
     and the study's files under the same paths.
     """
-    # It takes longer to load than a run takes.
-    import pandas
-
     program = find(binary)
     study = arguments(*scenario, keys)
     command = [program, "sweep", "--json", *options(output=output, jobs=jobs)]
@@ -52,6 +58,18 @@ def sweep(*scenario: Path | Keys, output: Path | None = None, restart: bool = Fa
         pending = call([*command, *afresh, "--pending", *study])["pending"]
         with contextlib.closing(run_parts(client, program, study, pending)) as parts:
             table = call([*command, "--take=-", *study], parts)
-    frame = pandas.DataFrame(table.pop("rows"), columns=table.pop("columns"))
-    frame.attrs = table
-    return frame
+    return frame_of(table)
+
+
+def sensitivity(*scenario: Path | Keys, factor: float | None = None, jobs: int | None = None,
+                binary: Path | None = None, **keys: Any) -> dict[str, Any]:
+    """Returns the scenario's result, and under `figures` what each hardware figure would gain, ranked."""
+    return call([find(binary), "sensitivity", "--json", *options(factor=factor, jobs=jobs),
+                 *arguments(*scenario, keys)])
+
+
+def bench(system: Path | Keys, *changes: Keys, output: Path | None = None, jobs: int | None = None,
+          binary: Path | None = None, **keys: Any) -> "DataFrame":
+    """Returns both tiers of DABench-LLM on a system, one row a run, with the `advice` in `attrs`."""
+    return frame_of(call([find(binary), "bench", "--json", *options(output=output, jobs=jobs),
+                          *arguments({"system": system}, *changes, keys)]))

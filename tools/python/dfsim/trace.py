@@ -69,6 +69,9 @@ def open_trace(path: Path) -> Trace:
         if (version := file.attrs["format_version"]) > NEWEST_FORMAT:
             raise InputError(f"{name} is a trace of format {version}; use a newer dfsim package")
         return Trace(file)
+    except (KeyError, OSError, json.JSONDecodeError) as error:
+        file.close()
+        raise InputError(f"{name} is a damaged trace: {error}") from error
     except BaseException:
         file.close()
         raise

@@ -24,6 +24,19 @@ bool counts_cycles(std::string_view text) {
   return lower_case(text).find("cycle") != std::string::npos;
 }
 
+const KeySpec* spec_of(std::string_view key) {
+  for (const Schema* schema : all_schemas()) {
+    if (!is_within(key, schema->section) || key == schema->section) continue;
+    if (const KeySpec* spec = schema->find(key.substr(schema->section.size() + 1))) return spec;
+  }
+  return nullptr;
+}
+
+/// model.experts.count and system.overhead.step are keys in their own right.
+bool is_part_of_range(std::string_view key) {
+  return std::ranges::count(range_parts, last_name(key)) > 0 && spec_of(key) == nullptr;
+}
+
 }  // namespace
 
 std::string_view name_below(const Entry& entry, std::string_view section) {
@@ -32,11 +45,8 @@ std::string_view name_below(const Entry& entry, std::string_view section) {
 
 Type type_of_key(std::string_view key) {
   if (key == "chips") return types::count(1 << 20);
-  for (const Schema* schema : all_schemas()) {
-    if (!is_within(key, schema->section) || key == schema->section) continue;
-    if (const KeySpec* spec = schema->find(key.substr(schema->section.size() + 1))) return spec->type;
-  }
-  return types::text();
+  const KeySpec* spec = spec_of(key);
+  return spec == nullptr ? types::text() : spec->type;
 }
 
 void check_key_names(const Keys& keys) {
@@ -52,7 +62,7 @@ void check_key_names(const Keys& keys) {
 
 Axis::Axis(std::string key, const Keys& parts, bool sampled)
     : key_(std::move(key)), entry_(*parts.begin()), type_(type_of_key(key_)) {
-  const bool is_range = std::ranges::count(range_parts, last_name(entry_.key)) > 0;
+  const bool is_range = !entry_.key.ends_with("." + key_);
   if (!is_range) values_ = entry_.items.value_or(std::vector{entry_.text});
   if (!is_range && values_.empty()) entry_.reject("an axis needs at least one value");
   Keys tried;
@@ -141,7 +151,7 @@ std::vector<Axis> read_axes(const Keys& keys, const std::string& section, bool s
   for (const Entry& entry : keys.section(section)) {
     if (entry.unset) continue;
     std::string_view key = name_below(entry, section);
-    const bool is_part = std::ranges::count(range_parts, last_name(key)) > 0;
+    const bool is_part = is_part_of_range(key);
     if (key.empty() || (is_part && key == last_name(key)))
       entry.reject("expected scenario keys with their values, such as {model.layers: [6, 12]}");
     if (is_part) key.remove_suffix(last_name(key).size() + 1);

@@ -51,17 +51,25 @@ Goal read_goal(const Entry& entry, std::string_view key, std::string_view direct
   return goal;
 }
 
-std::vector<Goal> read_pareto(const Keys& keys) {
-  std::vector<Goal> goals;
+Pareto read_pareto(const Keys& keys) {
+  Pareto pareto;
   if (const Entry* list = keys.find("pareto")) {
     for (const std::string& key : list->items.value_or(std::vector{list->text}))
-      goals.push_back(read_goal(*list, key));
-    return goals;
+      pareto.goals.push_back(read_goal(*list, key));
+    return pareto;
   }
   for (const Entry& entry : keys.section("pareto")) {
-    if (!entry.unset) goals.push_back(read_goal(entry, name_below(entry, "pareto"), entry.text));
+    if (entry.unset) continue;
+    if (entry.key == "pareto.within") {
+      for (const std::string& column : entry.items.value_or(std::vector{entry.text}))
+        pareto.within.push_back(lower_case(column));
+    } else {
+      pareto.goals.push_back(read_goal(entry, name_below(entry, "pareto"), entry.text));
+    }
   }
-  return goals;
+  if (pareto.goals.empty() && !pareto.within.empty())
+    keys.find("pareto.within")->reject("it needs goals beside it, such as `cost_usd: min`");
+  return pareto;
 }
 
 std::vector<Limit> read_limits(const Keys& keys) {

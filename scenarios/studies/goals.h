@@ -29,8 +29,13 @@ struct Limit {
 /// `direction` is `min`, `max`, or empty for the usual one: rates up, all else down. Errors name `entry`.
 Goal read_goal(const Entry& entry, std::string_view key, std::string_view direction = "");
 
-/// Reads `pareto`: a list of result keys, or a map of each to `min` or `max`.
-std::vector<Goal> read_pareto(const Keys& keys);
+struct Pareto {
+  std::vector<Goal> goals;
+  std::vector<std::string> within;  ///< Only rows that are equal in these columns compete.
+};
+
+/// Reads `pareto`: a list of result keys, or a map of each to `min` or `max`, and of `within` to columns.
+Pareto read_pareto(const Keys& keys);
 
 /// Reads `search.limits`.
 std::vector<Limit> read_limits(const Keys& keys);

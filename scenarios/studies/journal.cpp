@@ -51,6 +51,12 @@ std::string Journal::heading(const Keys& study) {
                   {"build", hash_of_file("/proc/self/exe")}});
 }
 
+bool Journal::begins_journal(std::string_view line) {
+  // A full disk may have cut the heading short.
+  const std::string start = fmt::format(R"({{"format":"{}")", format_name);
+  return line.starts_with(start) || start.starts_with(line);
+}
+
 std::string Journal::new_inputs() {
   static std::set<fs::path> told;
   std::string lines;
@@ -77,7 +83,7 @@ Journal::Journal(const std::optional<fs::path>& path, const Keys& study, std::si
   std::size_t capacity = 0;
   for (ssize_t size = 0; (size = getline(&line, &capacity, file_.get())) > 0; end_ += size) {
     const std::string_view text(line, size);
-    if (end_ == 0 && text.find(format_name) == std::string_view::npos)
+    if (end_ == 0 && !begins_journal(text))
       throw InputError(
           fmt::format("{} is in the way, and is not a sweep's; move it, or choose another output", name));
     if (restart || !text.ends_with('\n')) break;
@@ -100,10 +106,11 @@ void Journal::note(std::string_view line, long offset, const std::string& source
   if (!record.is_object()) return;
   if (record.contains("point")) {
     const Json& point = record["point"];
-    if (!point.is_number_unsigned() || point >= rows_.size() || !record.contains("status")) return;
+    if (!point.is_number_unsigned() || point >= rows_.size() || !record.value("status", Json()).is_string())
+      return;
     finished_ += rows_[point].size == 0 ? 1 : 0;
     rows_[point] = {offset, line.size()};
-  } else if (record.contains("file")) {
+  } else if (record.value("file", Json()).is_string()) {
     const std::string file = record["file"];
     note_input(file);
     if (record.value("hash", Json()) != hash_of_file(file))

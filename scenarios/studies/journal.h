@@ -23,6 +23,7 @@ class Journal {
           bool restart = false);
 
   static std::string heading(const Keys& study);
+  static bool begins_journal(std::string_view line);
   /// The lines for the input files that this process has read since it was last asked.
   static std::string new_inputs();
 

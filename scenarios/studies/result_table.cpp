@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cmath>
 #include <fstream>
+#include <map>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -71,23 +72,38 @@ void check_table_output(const std::filesystem::path& path) {
 }
 
 ResultTable::ResultTable(std::size_t size, std::function<Json(std::size_t)> row_at,
-                         const std::vector<std::string>& leading, const std::vector<Goal>& pareto)
+                         const std::vector<std::string>& leading, const Pareto& pareto)
     : size_(size), row_at_(std::move(row_at)) {
   for (const std::string& name : leading) columns_.push_back({name});
   // A width makes these columns of texts even where all of their cells are empty.
   for (const char* name : {"status", "reason"}) columns_.push_back({name, 1});
-  if (!pareto.empty()) columns_.push_back({"pareto", 0, true});
+  if (!pareto.goals.empty()) columns_.push_back({"pareto", 0, true});
   const std::size_t fixed = columns_.size();
-  std::vector<double> scores;
+  struct Rivals {
+    std::vector<std::size_t> rows;
+    std::vector<double> scores;
+  };
+  std::map<std::string, Rivals> contests;
   for (std::size_t index = 0; index < size_; ++index) {
     const Json row = row_at_(index);
     note_columns(row, fixed);
     const std::string status = row.at("status");
     statuses_[status] = statuses_.value(status, 0) + 1;
-    for (const Goal& goal : pareto)
-      scores.push_back(status == "ok" ? goal.score(figure_of(row, goal.key).value_or(NAN)) : NAN);
+    if (!first_error_ && (status == "invalid" || status == "failed")) first_error_ = index;
+    if (status != "ok" || pareto.goals.empty()) continue;
+    std::string contest;
+    for (const std::string& column : pareto.within) contest += to_line(row.value(column, Json()));
+    Rivals& rivals = contests[contest];
+    rivals.rows.push_back(index);
+    for (const Goal& goal : pareto.goals)
+      rivals.scores.push_back(goal.score(figure_of(row, goal.key).value_or(NAN)));
   }
-  if (!pareto.empty()) front_ = pareto_front(scores, pareto.size());
+  front_.resize(pareto.goals.empty() ? 0 : size_);
+  for (const auto& [contest, rivals] : contests) {
+    const std::vector<bool> on_front = pareto_front(rivals.scores, pareto.goals.size());
+    for (std::size_t rival = 0; rival < on_front.size(); ++rival)
+      front_[rivals.rows[rival]] = on_front[rival];
+  }
 }
 
 void ResultTable::note_columns(const Json& row, std::size_t leading) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,7 @@ class ResultTable {
  public:
   /// The `leading` columns come first. With `pareto` goals, a further column marks their front.
   ResultTable(std::size_t size, std::function<Json(std::size_t)> row_at,
-              const std::vector<std::string>& leading, const std::vector<Goal>& pareto = {});
+              const std::vector<std::string>& leading, const Pareto& pareto = {});
 
   std::size_t size() const { return size_; }
   Json row(std::size_t index) const;
@@ -34,6 +35,8 @@ class ResultTable {
   bool is_numeric(std::string_view column) const;
   /// How many rows have each status.
   const Json& statuses() const { return statuses_; }
+  /// The first row that is invalid or has failed.
+  std::optional<std::size_t> first_error() const { return first_error_; }
   const std::vector<bool>& front() const { return front_; }
 
   void write(const std::filesystem::path& path, Study study, const Json& about) const;
@@ -54,6 +57,7 @@ class ResultTable {
   std::function<Json(std::size_t)> row_at_;
   std::vector<Column> columns_;
   Json statuses_ = Json::object();
+  std::optional<std::size_t> first_error_;
   std::vector<bool> front_;
 };
 

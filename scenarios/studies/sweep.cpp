@@ -99,7 +99,8 @@ Json describe(const SweepSpace& space, const ResultTable& table) {
     if (table.is_numeric(numeric_column(key))) axis["column"] = numeric_column(key);
     about["axes"].push_back(std::move(axis));
   }
-  for (const Goal& goal : space.pareto())
+  about["pareto_within"] = space.pareto().within;
+  for (const Goal& goal : space.pareto().goals)
     about["pareto"].push_back({{"key", goal.key}, {"goal", goal.direction()}});
   return about;
 }

@@ -167,6 +167,22 @@ SweepSpace::SweepSpace(const Keys& study) : pareto_(read_pareto(study)) {
       }
     }
   }
+  if (!pareto_.within.empty()) check_within(*study.find("pareto.within"));
+}
+
+void SweepSpace::check_within(const Entry& within) const {
+  std::set<std::string_view> columns;
+  for (const Case& each : cases_) {
+    if (!each.name.empty()) columns.insert("case");
+    for (const Group& group : each.groups) {
+      for (const Axis& axis : group.axes) columns.insert(axis.key());
+    }
+  }
+  for (const std::string& column : pareto_.within) {
+    if (!columns.contains(column))
+      within.reject(fmt::format("the study does not vary '{}'. {}", column,
+                                choices_for(column, {columns.begin(), columns.end()})));
+  }
 }
 
 void SweepSpace::add_case(std::string name, Keys keys) {

@@ -40,13 +40,14 @@ class SweepSpace {
   std::size_t size() const { return size_; }
   Point point(std::size_t index) const;
   const std::vector<Case>& cases() const { return cases_; }
-  const std::vector<Goal>& pareto() const { return pareto_; }
+  const Pareto& pareto() const { return pareto_; }
 
  private:
   void add_case(std::string name, Keys keys);
+  void check_within(const Entry& within) const;
 
   std::vector<Case> cases_;
-  std::vector<Goal> pareto_;
+  Pareto pareto_;
   std::size_t size_ = 0;
 };
 

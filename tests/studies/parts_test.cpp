@@ -52,6 +52,12 @@ TEST(SweepSpace, RangesKeepTheirUnitsAndTheirEnds) {
   EXPECT_THAT(points_of("sweep: {chips: {from: 1, to: 2, count: 9}}"), ElementsAre("1", "2"));
 }
 
+TEST(SweepSpace, AKeyMayEndInTheNameOfARangesPart) {
+  EXPECT_THAT(points_of("sweep: {model.experts.count: [4, 8]}"), ElementsAre("4", "8"));
+  EXPECT_THAT(points_of("sweep: {system.overhead.step: {from: 1 us, to: 2 us, step: 1 us}}"),
+              ElementsAre("1 us", "2 us"));
+}
+
 TEST(SweepSpace, CasesKeepTheirNamesAndMayHaveAxesOfTheirOwn) {
   const std::string study = R"(
 cases:
@@ -97,6 +103,7 @@ TEST(SweepSpace, RejectsWhatIsWrongWithTheWholeStudy) {
             "1002000 points"},
            {"{sweep: {chips: [1]}, cases: {a: {chips: 2}}}", "would override it"},
            {"cases: {a: {modle: gpt2-small}}", "Did you mean 'model'"},
+           {"{sweep: {chips: [1]}, pareto: {time_s: min, within: case}}", "does not vary 'case'"},
            {"{sweep: {chips: [1]}, pareto: [cost]}", "not a figure of a result"}}) {
     const std::string study = yaml;
     EXPECT_THAT([&] { space_of(study); }, testing::ThrowsMessage<InputError>(HasSubstr(message)));

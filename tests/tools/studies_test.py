@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import resource
 import signal
 import subprocess
 import time
@@ -63,7 +64,7 @@ class Sweep(StudyTest):
         for kind in ("csv", "h5"):
             for jobs in ("1", "3"):
                 self.dfsim("sweep", "study.yaml", "-j", jobs, "-o", f"{jobs}.{kind}")
-            self.assertEqual((self.folder / f"1.{kind}").read_bytes(), (self.folder / f"3.{kind}").read_bytes())
+            self.assertEqual(*((self.folder / f"{jobs}.{kind}").read_bytes() for jobs in "13"))
 
     def test_hdf5_reads_in_plain_h5py(self):
         printed = self.printed("sweep", self.write("study.yaml", self.STUDY), "-o", "out.h5")
@@ -76,6 +77,39 @@ class Sweep(StudyTest):
         self.assertEqual(rows["case"][0], b"=SUM(A1)")
         self.assertEqual(rows["time_s"][3], printed["rows"][3]["time_s"])
         self.assertTrue(math.isnan(rows["time_s"][4]))
+
+    def test_a_front_within_each_value_of_an_axis(self):
+        study = ("sweep.model.layers=[1, 2]", "sweep.workload.seq_len=[128, 256]", "pareto.time_s=min")
+        for within, marks in (("null", [1, 0, 0, 0]), ("model.layers", [1, 0, 1, 0])):
+            rows = self.printed("sweep", *study, f"pareto.within={within}")["rows"]
+            self.assertEqual([row["pareto"] for row in rows], marks)
+
+    def test_refuses_too_many_points_before_it_makes_any(self):
+        axes = [f"sweep.{key}={{from: 1, to: 9999, step: 1}}"
+                for key in ("chips", "model.layers", "workload.batch", "workload.seq_len", "model.vocab")]
+        self.assertIn("the limit is 1,000,000", self.dfsim("sweep", *axes, "-o", "out.csv", status=2).stderr)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_no_output_replaces_an_input(self):
+        for name, arguments in (("study.csv", ("sweep", "study.csv")),
+                                ("chip.csv", ("sweep", "sweep.system=[generic, chip.csv]")),
+                                ("chip.csv", ("bench", "chip.csv"))):
+            text = "sweep: {chips: [1]}\n" if name == "study.csv" else "base: generic\n"
+            self.write(name, text)
+            self.assertIn("is an input", self.dfsim(*arguments, "-o", name, status=2).stderr)
+            self.assertEqual((self.folder / name).read_text(), text)
+
+    def test_a_full_disk_keeps_the_earlier_table_and_the_finished_points(self):
+        def fill_disk():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+        self.write("out.csv", "earlier")
+        study = ("sweep", "sweep.model.layers={from: 1, to: 9, step: 1}", "-o", "out.csv")
+        self.assertIn("cannot write", self.dfsim(*study, status=1, preexec_fn=fill_disk).stderr)
+        self.assertEqual((self.folder / "out.csv").read_text(), "earlier")
+        self.assertIn("Going on from", self.dfsim(*study).stderr)
+        self.assertEqual([row["model.layers"] for row in self.table("out.csv")], list("123456789"))
 
     def test_searches_at_each_point(self):
         scenario = (*DECODE, "mapping.strategy=kernels", "workload.batch=4", "search.objective=time_s")
@@ -105,7 +139,7 @@ class Resume(StudyTest):
         self.write("my-chip.yaml", "base: generic\n")
         journal = self.folder / "out.csv.partial"
         process = subprocess.Popen([BINARY, "sweep", self.write("study.yaml", LONG), "-j1", "-o", "out.csv"],
-                                   cwd=self.folder)
+                                   cwd=self.folder, stderr=subprocess.DEVNULL)
         while process.poll() is None and (not journal.exists() or journal.stat().st_size < 20000):
             time.sleep(0.002)
         process.send_signal(how)
@@ -116,7 +150,7 @@ class Resume(StudyTest):
         journal = self.interrupt(signal.SIGKILL)
         journal.write_bytes(journal.read_bytes()[:-100])
         self.write("study.yaml", "# A comment changes nothing.\n" + LONG)
-        self.assertRegex(self.dfsim("sweep", "study.yaml", "-o", "out.csv").stderr, r"Going on from \d+ of 600")
+        self.assertRegex(self.dfsim("sweep", "study.yaml", "-o", "out.csv").stderr, r"on from \d+ of 600")
         self.dfsim("sweep", "study.yaml", "-o", "whole.csv")
         self.assertEqual(self.table("out.csv"), self.table("whole.csv"))
         self.assertFalse(journal.exists())
@@ -124,7 +158,8 @@ class Resume(StudyTest):
     def test_refuses_a_changed_study_or_input_and_keeps_the_points(self):
         journal = self.interrupt(signal.SIGINT)
         finished = journal.read_bytes()
-        self.assertIn("changed study", self.dfsim("sweep", "study.yaml", "chips=2", "-o", "out.csv", status=2).stderr)
+        self.assertIn("changed study",
+                      self.dfsim("sweep", "study.yaml", "chips=2", "-o", "out.csv", status=2).stderr)
         self.write("my-chip.yaml", "base: generic\nclock: 2 GHz\n")
         self.assertIn("my-chip.yaml", self.dfsim("sweep", "study.yaml", "-o", "out.csv", status=2).stderr)
         self.assertEqual(journal.read_bytes(), finished)
@@ -137,6 +172,8 @@ class Resume(StudyTest):
         self.assertEqual(self.printed("sweep", "sweep.chips=[1, 2, 4]", "--take", "part"),
                          self.printed("sweep", "sweep.chips=[1, 2, 4]"))
         self.dfsim("sweep", "sweep.chips=[1, 2, 8]", "--take", "part", status=2)
+        self.write("rows", (self.folder / "part").read_text().split("\n", 1)[1])
+        self.dfsim("sweep", "sweep.chips=[1, 2, 8]", "--take", "rows", status=2)
 
 
 class Search(StudyTest):
@@ -157,6 +194,21 @@ class Sensitivity(StudyTest):
         self.assertAlmostEqual(gains["compute"]["speedup"], 1, delta=0.01)
         self.assertNotIn("node link bandwidth", gains)
 
+    def test_shows_a_limit_that_hides_behind_another(self):
+        # The 32 links at the chip's edge carry 1.024 TB/s, hardly more than the DRAM's 1 TB/s.
+        gains = self.gains(*DECODE)
+        for figure in ("dram bandwidth", "noc bandwidth"):
+            self.assertLess(gains[figure]["speedup"], 1.03)
+            self.assertGreater(gains[figure]["speedup_after_others"], 1.9)
+
+    def test_leaves_out_no_figure_of_any_vendor(self):
+        """With every rate doubled and every delay halved, a given mapping takes half the time."""
+        for system in ("cs2", "sn30", "gc200", "groqchip", "wormhole-n300", "h100"):
+            with self.subTest(system):
+                ranked = self.printed("sensitivity", f"system={system}", "chips=2", "model.layers=1",
+                                      "model.vocab=1024", "workload.seq_len=64")
+                self.assertGreater(ranked["speedup_of_all"], 1.95)
+
     def test_a_large_product_gains_from_compute_by_the_factor(self):
         self.write("product.yaml", MATMUL)
         gains = self.gains("product.yaml", "system.pe.matrix.efficiency=0.01", "--factor", "4")
@@ -164,19 +216,23 @@ class Sensitivity(StudyTest):
         self.assertEqual(gains["compute"]["changes"]["system.pe.matrix.rate.bf16"], "4096 FLOP/cycle")
 
     def test_capacity_gains_by_a_new_mapping(self):
-        gains = self.gains("workload.kind=train", "workload.batch=1", "model=gpt2-xl",
-                           "system.memory.dram.capacity=29 GB")
+        scenario = ("workload.kind=train", "workload.batch=1", "model=gpt2-xl")
+        gains = self.gains(*scenario, "system.memory.dram.capacity=29 GB")
         self.assertEqual(gains["dram capacity"]["remapped"]["recompute"], "none")
-        self.assertGreater(gains["dram capacity"]["speedup"], 1.2)
+        small, large = (self.result(*scenario, f"system.memory.dram.capacity={size} GB") for size in (29, 58))
+        self.assertNotEqual(small["mapping"]["recompute"], "none")
+        self.assertAlmostEqual(gains["dram capacity"]["speedup"], small["time_s"] / large["time_s"])
 
 
 class Bench(StudyTest):
     def test_finds_where_an_imagined_system_stops_fitting(self):
         self.write("small.yaml", "base: generic\nmemory: {dram: {capacity: 1 GB}}\n")
-        bench = self.printed("bench", "small.yaml", "workload.kind=decode", "workload.batch=1", "-o", "bench.h5")
+        bench = self.printed("bench", "small.yaml", "workload.kind=decode", "workload.batch=1",
+                             "-o", "bench.h5")
         layers = [row for row in bench["rows"] if row["series"] == "layers"]
         # Embeddings take 78.8 MB. A layer takes 14.2 MB, and 3.1 MB of cache.
-        self.assertEqual([(row["x"], row["status"]) for row in layers[-2:]], [(53, "ok"), (54, "does_not_fit")])
+        self.assertEqual([(row["x"], row["status"]) for row in layers[-2:]],
+                         [(53, "ok"), (54, "does_not_fit")])
         self.assertIn("up to 53 layers", bench["advice"][0])
         self.assertEqual({row["roofline"] for row in layers[:-1]}, {"memory"})
         self.assertEqual({row["series"] for row in bench["rows"]},
@@ -195,13 +251,43 @@ class Bench(StudyTest):
                 self.assertGreaterEqual(len(bench["advice"]), 4)
 
     def test_prints_both_tiers_and_advice(self):
-        self.assertRegex(self.dfsim("bench", "generic").stdout, r"(?s)Tier 1: layers.*Tier 2: dp.*Advice\n- On 1 chip")
+        self.assertRegex(self.dfsim("bench", "generic").stdout,
+                         r"(?s)Tier 1: layers.*Tier 2: dp.*Advice\n- On 1 chip")
         self.assertIn("Did you mean", self.dfsim("bench", "cs9", status=2).stderr)
 
 
 class WorkedStudies(StudyTest):
     def rows(self, name):
-        return self.printed("sweep", EXAMPLES / "studies" / f"{name}.yaml")["rows"]
+        rows = self.printed("sweep", EXAMPLES / "studies" / f"{name}.yaml")["rows"]
+        self.assertEqual({row["status"] for row in rows}, {"ok"})
+        return rows
+
+    def test_a_wafer_trades_sram_for_compute_at_equal_area(self):
+        rows = self.rows("wafer-sram-vs-compute")
+        areas = [row["area_m2"] / row["chips"] for row in rows]
+        self.assertLess(max(areas) / min(areas), 1.01)
+        best = max((row for row in rows if row["case"] == "train"), key=lambda row: row["tokens_per_s"])
+        self.assertNotIn(best["system.pe.memory"], ("24 KiB", "64 KiB"))
+        # Weights and cache are 20.4 GB. 893,064 PEs have 27 GB free at 40 KiB each, and 20.1 GB at 32 KiB.
+        self.assertEqual([row["chips"] for row in rows if row["case"] == "serve"], [2, 2, 1, 1, 1, 1])
+
+    def test_hbm_speeds_up_decoding_far_more_than_training(self):
+        rows = self.rows("sn30-with-hbm")
+        gains = {}
+        for kind in ("train", "decode"):
+            rates = [row["tokens_per_s"] for row in rows if row["workload.kind"] == kind]
+            self.assertEqual(rates, sorted(rates))
+            gains[kind] = rates[-1] / rates[0]
+        self.assertGreater(gains["decode"], 3 * gains["train"])
+
+    def test_a_70b_model_takes_the_chips_that_its_bytes_need(self):
+        rows = {row["system"]: row for row in self.rows("70b-on-each-vendor")}
+        # 141 GB of weights and 5.4 GB of cache, in 85.9 GB of an H100 and 68.7 GB of an SN40L.
+        self.assertEqual((rows["h100"]["chips"], rows["sn40l"]["chips"]), (2, 3))
+        # At a byte a weight, in 230 MB a chip.
+        self.assertGreater(rows["groqchip"]["chips"], 70.6e9 / 230e6)
+        for row in rows.values():
+            self.assertAlmostEqual(row["energy_per_token_j"], row["power_w"] / row["tokens_per_s"])
 
 
 class OwnStrategy(StudyTest):
@@ -215,12 +301,14 @@ class OwnStrategy(StudyTest):
 
     def test_works_in_run_sweep_and_search(self):
         slow_launches = ("system=generic", "workload.seq_len=16", "system.overhead.kernel=1 s")
-        rows = self.own("sweep", *slow_launches, "mapping.strategy=fused-modules", "sweep.model.layers=[2, 3]")["rows"]
+        rows = self.own("sweep", *slow_launches, "mapping.strategy=fused-modules",
+                        "sweep.model.layers=[2, 3]")["rows"]
         # A further layer is two more launches.
         self.assertAlmostEqual(rows[1]["time_s"] - rows[0]["time_s"], 2, places=3)
         run = self.own("run", *slow_launches, "mapping.strategy=fused-modules", "model.layers=2")
         self.assertEqual(run["time_s"], rows[0]["time_s"])
-        found = self.own("search", *slow_launches, "model.layers=2", "search.over.mapping.strategy=[kernels, fused-modules]")
+        found = self.own("search", *slow_launches, "model.layers=2",
+                         "search.over.mapping.strategy=[kernels, fused-modules]")
         self.assertEqual([result["mapping"]["strategy"] for result in (found, *found["runners_up"])],
                          ["fused-modules", "kernels"])
         self.assertEqual(found["time_s"], run["time_s"])

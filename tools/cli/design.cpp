@@ -2,9 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <unistd.h>
+
+#include <csignal>
 #include <fstream>
 #include <iostream>
 #include <numeric>
+#include <tuple>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -47,9 +51,27 @@ void take(Journal& journal, const std::string& name, ProgressBar& progress) {
   if (name != "-" && !file) throw InputError("--take: cannot read " + name);
   note_input(name);
   std::istream& in = name == "-" ? std::cin : file;
-  for (std::string line; std::getline(in, line);) {
-    if (journal.add(line, name == "-" ? "standard input" : name) > 0) progress.advance();
+  const std::string source = name == "-" ? "standard input" : name;
+  bool is_first = true;
+  for (std::string line; std::getline(in, line); is_first = false) {
+    if (is_first && (line.empty() || !Journal::begins_journal(line)))
+      throw InputError(fmt::format("--take: {} is not what `dfsim sweep --part` prints", source));
+    if (journal.add(line, source) > 0) progress.advance();
   }
+}
+
+/// Says, as Ctrl-C ends the process, that nothing is lost.
+void reassure_on_interrupt() {
+  static const pid_t sweeper = getpid();
+  const auto previous = std::signal(SIGINT, [](int signal) {
+    constexpr std::string_view text =
+        "\ndfsim: interrupted; the same command goes on from the finished points\n";
+    if (getpid() == sweeper) std::ignore = write(STDERR_FILENO, text.data(), text.size());
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  });
+  // A job in the background is not to hear it.
+  if (previous == SIG_IGN) std::signal(SIGINT, SIG_IGN);
 }
 
 void finish_points(const SweepSpace& space, Journal& journal, const DesignArguments& arguments) {
@@ -88,6 +110,7 @@ Status sweep_command(const DesignArguments& arguments) {
   }
   Journal journal(partial, study, space.size(), arguments.restart);
   if (arguments.pending) return print_pending(journal.pending());
+  if (partial) reassure_on_interrupt();
   finish_points(space, journal, arguments);
 
   const ResultTable table = table_of(space, journal);
@@ -96,7 +119,10 @@ Status sweep_command(const DesignArguments& arguments) {
     throw InputError(
         fmt::format("no point of the sweep is valid. The first: {}", table.row(0).value("reason", "")));
   }
-  for (const Goal& goal : space.pareto()) {
+  for (const std::string& column : arguments.show) {
+    if (!table.has(column)) fmt::print(stderr, "dfsim: no result has {}, so it is not shown.\n", column);
+  }
+  for (const Goal& goal : space.pareto().goals) {
     if (!table.has(goal.key) && table.statuses().contains("ok"))
       fmt::print(stderr, "dfsim: no result has {}, so no point is on the Pareto front.\n", goal.key);
   }
@@ -105,7 +131,7 @@ Status sweep_command(const DesignArguments& arguments) {
   about.update(describe(space, table));
   about["study"] = to_yaml(study);
   if (partial) table.write(arguments.output, Study::sweep, about);
-  arguments.json ? table.print_json(about) : print_sweep(table, about, !partial);
+  arguments.json ? table.print_json(about) : print_sweep(table, about, arguments.show, !partial);
   journal.discard();
   return table.statuses().value("failed", std::size_t{0}) == table.size() ? failed : done;
 }

@@ -14,6 +14,7 @@ struct DesignArguments {
   bool json = false;
   double factor = 2;
   bool restart = false;
+  std::vector<std::string> show;
   /// The three steps of a sweep that is spread over machines.
   bool pending = false;
   std::vector<std::size_t> part;

@@ -24,6 +24,9 @@ void add_design_commands(CLI::App& app, Status& status) {
   sweep->add_option("-o,--output", given->output,
                     "Write the table, as .csv or .h5; an interrupted sweep then goes on where it was");
   sweep->add_flag("--restart", given->restart, "Drop the finished points of an interrupted sweep");
+  sweep->add_option("--show", given->show, "More columns to print, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   const char* spread = "Over several machines";
   sweep->add_flag("--pending", given->pending, "Print the ranges of points that are still to run")
       ->group(spread);

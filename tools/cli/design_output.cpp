@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
 
 #include "base/text.h"
 
@@ -18,7 +20,8 @@ std::string figure_text(std::string_view key, double figure) {
   if (key.starts_with("peak_memory_bytes") || key.ends_with("_bytes")) return with_prefix(figure, "B");
   if (key.ends_with("_j")) return with_prefix(figure, "J");
   if (key.ends_with("_w")) return with_prefix(figure, "W");
-  if (key == "speedup") return fmt::format("{:.2f}x", figure);
+  if (key == "area_m2") return with_commas(std::llround(figure * 1e6)) + " mm²";
+  if (key == "speedup" || key == "speedup_after_others") return fmt::format("{:.2f}x", figure);
   if (key == "allocation_ratio" || key == "share_of_peak" || key == "expected_error")
     return fmt::format("{:.1f}%", 100 * figure);
   return std::abs(figure) >= 999.5 && std::abs(figure) < 1e15 ? with_commas(std::llround(figure))
@@ -76,6 +79,17 @@ std::string assignments(const Json& values) {
   return text;
 }
 
+/// "3x2 1" for [2, 2, 2, 1].
+std::string in_runs(const Json& counts) {
+  std::vector<std::string> runs;
+  for (auto first = counts.begin(); first != counts.end();) {
+    const auto end = std::find_if(first, counts.end(), [&](const Json& count) { return count != *first; });
+    runs.push_back(end - first > 1 ? fmt::format("{}x{}", end - first, first->dump()) : first->dump());
+    first = end;
+  }
+  return fmt::format("{}", fmt::join(runs, " "));
+}
+
 void print_notes(const Json& result) {
   for (const Json& note : result.value("notes", Json::array()))
     fmt::print("Note: {}\n", note.get<std::string>());
@@ -89,16 +103,38 @@ std::string quoted(const std::string& argument) {
   return text + "'";
 }
 
+/// The axes, what a search or chips=auto chose, the main results, and the price if it varies.
+std::vector<std::string> sweep_columns(const ResultTable& table, const Json& about,
+                                       const std::vector<std::size_t>& shown,
+                                       const std::vector<std::string>& more) {
+  std::vector<std::string> columns{"case"};
+  std::map<std::string, std::pair<Json, bool>> varies{
+      {"chips", {}}, {"mapping.dp", {}}, {"mapping.tp", {}}, {"mapping.pp", {}}, {"cost_usd", {}}};
+  for (const std::size_t index : shown) {
+    const Json row = table.row(index);
+    for (auto& [key, seen] : varies) {
+      if (row["status"] != "ok" || !row.contains(key)) continue;
+      seen.second = seen.second || (!seen.first.is_null() && seen.first != row[key]);
+      seen.first = row[key];
+    }
+  }
+  const auto add_if_varied = [&](const char* key) {
+    if (varies.at(key).second) columns.emplace_back(key);
+  };
+  for (const Json& axis : about["axes"]) columns.push_back(axis["key"]);
+  for (const char* key : {"chips", "mapping.dp", "mapping.tp", "mapping.pp"}) add_if_varied(key);
+  columns.insert(columns.end(), {"time_s", "tokens_per_s"});
+  for (const Json& goal : about["pareto"]) columns.push_back(goal["key"]);
+  add_if_varied("cost_usd");
+  columns.insert(columns.end(), more.begin(), more.end());
+  columns.insert(columns.end(), {"bottleneck", "pareto"});
+  return columns;
+}
+
 }  // namespace
 
-void print_sweep(const ResultTable& table, const Json& about, bool all) {
-  std::vector<std::string> columns{"case"};
-  for (const Json& axis : about["axes"]) columns.push_back(axis["key"]);
-  if (table.has("search.objective"))
-    columns.insert(columns.end(), {"chips", "mapping.dp", "mapping.tp", "mapping.pp"});
-  for (const Json& goal : about["pareto"]) columns.push_back(goal["key"]);
-  columns.insert(columns.end(), {"time_s", "tokens_per_s", "bottleneck", "pareto"});
-
+void print_sweep(const ResultTable& table, const Json& about, const std::vector<std::string>& more_columns,
+                 bool all) {
   std::vector<std::size_t> shown;
   const auto on_front = static_cast<std::size_t>(std::ranges::count(table.front(), true));
   all = all || table.size() <= few_rows;
@@ -115,7 +151,7 @@ void print_sweep(const ResultTable& table, const Json& about, bool all) {
     }
     return row;
   };
-  if (!shown.empty()) print_rows(shown.size(), row_at, columns);
+  if (!shown.empty()) print_rows(shown.size(), row_at, sweep_columns(table, about, shown, more_columns));
 
   std::vector<std::string> counts;
   for (const auto& [status, count] : table.statuses().items())
@@ -123,13 +159,18 @@ void print_sweep(const ResultTable& table, const Json& about, bool all) {
   fmt::print("{}{}: {}{}.\n", shown.empty() ? "" : "\n", counted(static_cast<Count>(table.size()), "point"),
              fmt::join(counts, ", "),
              table.front().empty() ? "" : fmt::format("; {} on the Pareto front", with_commas(on_front)));
+  if (const std::optional<std::size_t> point = table.first_error(); point && !all) {
+    const Json row = table.row(*point);
+    fmt::print("The first error, at point {}: {}\n", *point, cell_of(row, "reason"));
+  }
 }
 
 void print_search(const Json& found) {
   const Json& search = found["search"];
-
   std::vector<Json> rows;
   std::vector<std::string> columns{"rank", search["objective"], "time_s", "tokens_per_s_per_user"};
+  const Json limits = search.value("limits", Json::object());
+  for (const auto& [key, limit] : limits.items()) columns.push_back(key);
   const auto add = [&](const Json& result) {
     Json& row = rows.emplace_back(Json{{"rank", rows.size() + 1}});
     for (const std::string argument : result["arguments"]) {
@@ -137,6 +178,8 @@ void print_search(const Json& found) {
       const std::size_t start = argument.starts_with("mapping.") ? argument.find('.') + 1 : 0;
       columns.push_back(argument.substr(start, equals - start));
       row[columns.back()] = argument.substr(equals + 1);
+      if (columns.back() == "layers_per_stage")
+        row[columns.back()] = in_runs(result["mapping"]["layers_per_stage"]);
     }
     add_to_row(row, result);
   };
@@ -165,7 +208,7 @@ void print_sensitivity(const Json& ranked) {
   std::vector<Json> rows;
   std::vector<std::string> idle;
   for (Json row : ranked["figures"]) {
-    if (std::abs(row.value("speedup", 0.0) - 1) < 0.005) {
+    if (std::abs(row.value("speedup", 0.0) - 1) < 0.005 && row.value("speedup_after_others", 1.0) < 1.02) {
       idle.push_back(row["figure"]);
       continue;
     }
@@ -175,8 +218,17 @@ void print_sensitivity(const Json& ranked) {
                                 100 * (row["cost_usd"].get<double>() / ranked["cost_usd"].get<double>() - 1));
     rows.push_back(std::move(row));
   }
-  if (!rows.empty()) print_rows(rows, {"figure", "speedup", "time_s", "cost", "bottleneck", "remapped"});
+  if (!rows.empty())
+    print_rows(rows,
+               {"figure", "speedup", "speedup_after_others", "time_s", "cost", "bottleneck", "remapped"});
   if (!idle.empty()) fmt::print("\nUnder 0.5% from: {}.\n", fmt::join(idle, ", "));
+  if (ranked.contains("speedup_of_all")) {
+    fmt::print(
+        "All at once give {:.2f}x. speedup_after_others is a figure's gain once all the others are "
+        "improved:\n"
+        "it shows a limit that hides behind another.\n",
+        ranked["speedup_of_all"].get<double>());
+  }
   print_notes(ranked);
 }
 
@@ -208,9 +260,13 @@ void print_bench(const Bench& done) {
            {"of peak", "share_of_peak"},
            {"FLOP/B", "arithmetic_intensity"}}};
       for (const auto& [heading, key] : headings) row[heading] = cell_of(*first, key);
-      for (const Json& memory : about["memories"])
-        row[memory["name"].get<std::string>()] =
-            cell_of(*first, "peak_memory_bytes." + cell_of(memory, "name"));
+      for (const Json& memory : about["memories"]) {
+        const std::string name = memory["name"];
+        const double used = first->value("peak_memory_bytes." + name, 0.0);
+        if (used > 0)
+          row[name] = fmt::format("{} ({:.0f}%)", with_prefix(used, "B"),
+                                  100 * used / memory["capacity_bytes"].get<double>());
+      }
     }
     fmt::print("\nTier {}: {}\n", tier, series);
     print_rows(rows, columns);

@@ -7,7 +7,8 @@
 namespace dfsim::cli {
 
 /// With `all`, every row; else only those on the Pareto front, if they are few.
-void print_sweep(const ResultTable& table, const Json& about, bool all);
+void print_sweep(const ResultTable& table, const Json& about, const std::vector<std::string>& more_columns,
+                 bool all);
 void print_search(const Json& found);
 void print_sensitivity(const Json& ranked);
 void print_bench(const Bench& done);

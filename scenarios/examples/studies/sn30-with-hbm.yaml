@@ -3,7 +3,7 @@
 # What would HBM do for an SN30? The HBM is added beside its DDR, with the capacity of the SN40L's.
 system: sn30
 model: llama-2-7b
-workload: {seq_len: 1024}
+workload: {batch: 8, seq_len: 1024}
 cases:
   DDR only: {}
   with HBM:
@@ -11,6 +11,5 @@ cases:
     sweep:
       system.memory.hbm.bandwidth: {from: 400 GB/s, to: 3.2 TB/s, times: 2}
 sweep:
-  zip:
-    workload.kind: [train, decode]
-    workload.batch: [8, 8]
+  workload.kind: [train, decode]
+pareto: {tokens_per_s: max, cost_usd: min, within: workload.kind}

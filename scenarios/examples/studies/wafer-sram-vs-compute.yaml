@@ -1,9 +1,10 @@
-# dfsim sweep scenarios/examples/studies/wafer-sram-vs-compute.yaml
+# dfsim sweep scenarios/examples/studies/wafer-sram-vs-compute.yaml --show area_m2
 #
-# A successor to the CS-3 has a wafer's area to spend. Each step trades SRAM for arithmetic in every PE, so that
-# the area stays about the same. Which suits training, and which suits serving?
-system: cs3
+# A successor to the CS-3 has the same wafer to spend. Each step trades SRAM for arithmetic in every PE, at equal
+# area; the CS-3 itself has 48 KiB and 16 FLOP a cycle. Which suits training, and which suits serving?
+system: {base: cs3, pe.matrix.rate.cb16: null}
 model: llama-3.1-8b
+chips: auto
 cases:
   train:
     workload: {kind: train, batch: 64, seq_len: 2048}
@@ -12,5 +13,6 @@ cases:
     workload: {kind: decode, batch: 16, seq_len: 2048}
 sweep:
   zip:
-    system.pe.memory: [96 KiB, 80 KiB, 64 KiB, 48 KiB, 32 KiB, 24 KiB]
-    system.pe.matrix.rate.fp16: [4 FLOP/cycle, 11 FLOP/cycle, 18 FLOP/cycle, 25 FLOP/cycle, 32 FLOP/cycle, 36 FLOP/cycle]
+    system.pe.memory: {from: 24 KiB, to: 64 KiB, step: 8 KiB}
+    system.pe.matrix.rate.fp16: [29.4 FLOP/cycle, 24.9 FLOP/cycle, 20.5 FLOP/cycle, 16 FLOP/cycle, 11.5 FLOP/cycle, 7.1 FLOP/cycle]
+pareto: {tokens_per_s: max, chips: min, within: case}

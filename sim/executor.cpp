@@ -43,14 +43,15 @@ Play Executor::run() && {
 }
 
 void Executor::collect() {
-  play_.loads.reserve(state_.ports->states.size());
+  play_.usage.loads.reserve(state_.ports->states.size());
   for (const Ports::Group& group : state_.ports->groups) {
     for (std::int32_t port = 0; port < group.count; ++port) {
       const Load& load = state_.ports->states[group.first + port].load;
-      if (load.busy > 0 || load.bytes > 0) play_.loads.push_back({group.resource, port, group.chip, load});
+      if (load.busy > 0 || load.bytes > 0)
+        play_.usage.loads.push_back({group.resource, port, group.chip, load});
     }
     if (group.first < std::ssize(state_.tally.pe_ticks) && state_.tally.pe_ticks[group.first] > 0) {
-      play_.pe_ticks[{group.chip, group.resource}] = state_.tally.pe_ticks[group.first];
+      play_.usage.pe_ticks[{group.chip, group.resource}] = state_.tally.pe_ticks[group.first];
     }
   }
   play_.totals = state_.tally.totals;
@@ -59,7 +60,7 @@ void Executor::collect() {
                            {state_.tally.calls[site], site_plays_[site].first}});
   }
   for (std::size_t memory = 0; memory < peak_held_.size(); ++memory)
-    play_.peak_held[memories_.pairs[memory]] = peak_held_[memory];
+    play_.usage.peak_bytes[memories_.pairs[memory]] = peak_held_[memory];
   play_.timeline = std::move(state_.timeline);
 }
 
@@ -74,6 +75,7 @@ Ticks Executor::play_next() {
   if (play_.events >= next_look_) look_ahead();
   for (const Event& event : batch_) {
     if (event.kind == Event::packet) {
+      packets_->prefetch(std::span(&event, batch_.data() + batch_.size()));
       packets_->play(event.id);
     } else if (event.kind == Event::message) {
       move(event.id);
@@ -175,7 +177,7 @@ void Executor::leave(int frame_id, const TimeByCause& path) {
   if (path.total() > frame.path.total()) frame.path = path;
   if (--frame.live > 0) return;
   settle(frame.path);
-  play_.routine_ticks[frame.routine] += real(state_.now - frame.start);
+  play_.usage.routine_ticks[frame.routine] += real(state_.now - frame.start);
   if (frame.caller == none) {
     play_.time = frame.path;
   } else {

@@ -39,7 +39,8 @@ Packets::Packets(const Swarm& swarm, const Program& program, State& state, std::
       ramp_time_(to_ticks(system_.noc.ramp_time(swarm.bytes, 1))),
       hop_latency_(to_ticks(system_.noc.hop_latency)),
       ramp_latency_(to_ticks(system_.noc.ramp_latency)),
-      link_joules_(program.resources[swarm.links].energy.real() * swarm.bytes.real()),
+      bytes_(swarm.bytes.real()),
+      link_joules_(program.resources[swarm.links].energy.real() * bytes_),
       window_(window_of(system_, swarm.bytes)),
       end_(state.now) {
   std::uint64_t seeds = swarm.seed;
@@ -126,8 +127,7 @@ void Packets::play(int id) {
   const bool enters = packet.hops == 0;
   const bool is_ramp = fabric_.is_ramp(packet.port);
   const Ticks duration = is_ramp ? ramp_time_ : link_time_;
-  const Ticks head =
-      state_.ports->states[first_port_ + packet.port].take(state_.now, duration, swarm_.bytes.real());
+  const Ticks head = state_.ports->states[first_port_ + packet.port].take(state_.now, duration, bytes_);
   if (is_ramp && !enters) {
     const int source = packet.source;
     const Ticks tail = head + duration + ramp_latency_;

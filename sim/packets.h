@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "arch/fabric.h"
@@ -15,6 +16,15 @@ class Packets {
 
   /// Plays one of its events.
   void play(int id);
+  /// Loads what later events of a batch will need. A saturated NoC is too large for the processor's caches.
+  void prefetch(std::span<const Event> rest) const {
+    constexpr std::size_t ahead = 6;
+    if (rest.size() <= 2 * ahead || rest[ahead].kind != Event::packet ||
+        rest[2 * ahead].kind != Event::packet)
+      return;
+    __builtin_prefetch(&packets_[rest[2 * ahead].id]);
+    __builtin_prefetch(&state_.ports->states[first_port_ + packets_[rest[ahead].id].port]);
+  }
   bool finished() const { return packets_.live() == 0; }
   /// Once finished: when the last packet has arrived, and how much of that time was latency or had no load.
   Ticks end() const { return end_; }
@@ -58,6 +68,7 @@ class Packets {
   Ticks ramp_time_;
   Ticks hop_latency_;
   Ticks ramp_latency_;
+  double bytes_;
   double link_joules_;
   Count window_;  ///< The most packets of one PE in flight.
   std::vector<Source> sources_;

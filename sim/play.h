@@ -42,17 +42,23 @@ struct Calls {
   Ticks first = max_ticks;  ///< When the first began.
 };
 
+/// What a run has used. Chips that a symmetry folds away are not listed.
+struct Usage {
+  std::vector<PortLoad> loads;  ///< By chip, resource and port.
+  std::map<std::pair<Count, TierId>, double> peak_bytes;
+  std::map<std::pair<Count, ResourceId>, double> pe_ticks;  ///< Busy PEs x time, of each group of PEs.
+  std::map<RoutineId, double> routine_ticks;
+  std::vector<double> tier_bytes;  ///< Moved to and from each off-chip tier, by all chips.
+};
+
 /// One run of a routine through the event core. Chips count from the routine's first, and times from its
 /// start.
 struct Play {
   RoutineId routine = none;
   TimeByCause time;  ///< Along the chain of events that ended it.
   std::vector<TimeByCause> marks;
-  Totals totals;                ///< With those of the plays that it calls.
-  std::vector<PortLoad> loads;  ///< Its own.
-  std::map<std::pair<Count, TierId>, double> peak_held;
-  std::map<std::pair<Count, ResourceId>, double> pe_ticks;  ///< Busy PEs x time, of each group of PEs.
-  std::map<RoutineId, double> routine_ticks;                ///< Of itself, and of what it played in place.
+  Totals totals;  ///< With those of the plays that it calls.
+  Usage usage;    ///< Its own, and of what it played in place.
   std::vector<std::pair<CallSite, Calls>> calls;
   Count copies = 1;  ///< That the played ones stand for, each.
   Count events = 0;

@@ -1,11 +1,11 @@
 #include "sim/simulate.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "mapping/program/analysis.h"
 #include "sim/executor.h"
 #include "sim/footprint.h"
+#include "sim/usage.h"
 
 namespace dfsim {
 namespace {
@@ -94,75 +94,37 @@ void append(Timeline& into, const Play& play, Count chip, const Uses& uses) {
   into.transfers.append(timeline.transfers, shift);
   into.calls.append(timeline.calls, shift);
   into.packets.append(timeline.packets, shift);
-  for (const MemoryChange& change : timeline.memory) {
-    into.memory.push_back({change.chip + chip, change.tier, change.time + uses.first, change.held});
-  }
+  into.memory.append(timeline.memory, shift);
   for (const Jump& jump : timeline.jumps) {
     into.jumps.push_back({jump.routine, chip, jump.start + uses.first, jump.period, jump.periods});
   }
 }
 
-/// Adds a play's own loads, moved to `chip`.
-void add_loads(Outcome& outcome, const Program& program, const Play& play, Count chip, double times,
-               double copies) {
-  if (outcome.loads.empty()) outcome.loads.reserve(play.loads.size());
-  for (const PortLoad& port : play.loads) {
-    outcome.loads.push_back({port.resource, port.port, port.chip + chip, {}});
-    outcome.loads.back().load.add(port.load, times);
-    const Resource& resource = program.resources[port.resource];
-    if (resource.tier == sram) continue;
-    if (resource.tier >= std::ssize(outcome.tier_bytes)) outcome.tier_bytes.resize(resource.tier + 1);
-    outcome.tier_bytes[resource.tier] += port.load.bytes * times * copies;
-  }
-  for (const auto& [place, ticks] : play.pe_ticks)
-    outcome.pe_ticks[{place.first + chip, place.second}] += ticks * times;
-  for (const auto& [routine, ticks] : play.routine_ticks) outcome.routine_ticks[routine] += ticks * times;
-  for (const auto& [place, held] : play.peak_held) {
-    double& peak = outcome.peak_bytes[{place.first + chip, place.second}];
-    peak = std::max(peak, held);
-  }
-}
-
-void merge_equal_ports(std::vector<PortLoad>& loads) {
-  const auto place = [](const PortLoad& port) { return std::tuple(port.chip, port.resource, port.port); };
-  if (!std::ranges::is_sorted(loads, {}, place)) std::ranges::stable_sort(loads, {}, place);
-  std::size_t kept = 0;
-  for (const PortLoad& port : loads) {
-    if (kept > 0 && place(loads[kept - 1]) == place(port)) {
-      loads[kept - 1].load.add(port.load, 1);
-    } else {
-      loads[kept++] = port;
-    }
-  }
-  loads.resize(kept);
-}
-
 /// Walks from the main play down to those that it calls, and places each on its chips.
-void gather(Outcome& outcome, const Program& program, const std::vector<Play>& plays, bool record) {
+Timeline join_timelines(const std::vector<Play>& plays) {
+  Timeline timeline;
   std::map<CallSite, Uses, std::greater<>> sites{
       {{static_cast<int>(plays.size()) - 1, 0}, {.times = 1, .first = 0}}};
   for (const auto& [site, uses] : sites) {
     const auto [index, chip] = site;
     const Play& play = plays[index];
-    const double copies = uses.copies * real(play.copies);
-    add_loads(outcome, program, play, chip, uses.times / real(program.rounds), copies);
-    if (record) append(outcome.timeline, play, chip, uses);
+    append(timeline, play, chip, uses);
     for (const auto& [callee, calls] : play.calls) {
       Uses& below = sites[{callee.first, callee.second + chip}];
       below.times += uses.times * calls.times;
-      below.copies = copies;
+      below.copies = uses.copies * real(play.copies);
       below.first = std::min(below.first, uses.first + calls.first);
     }
   }
-  merge_equal_ports(outcome.loads);
+  return timeline;
 }
 
 }  // namespace
 
 Outcome simulate(const Program& program, const PlayOptions& options) {
   const Footprints footprints(program);
-  const std::vector<Play> plays = Player(program, options, footprints).play_all(program.main);
-  Outcome outcome{.time = plays.back().time};
+  std::vector<Play> plays = Player(program, options, footprints).play_all(program.main);
+  Outcome outcome{usage_of_a_round(program, plays), plays.back().time};
   for (const Play& play : plays) {
     outcome.events += play.events;
     if (play.marks.size() < 2) continue;
@@ -170,7 +132,7 @@ Outcome simulate(const Program& program, const PlayOptions& options) {
     outcome.time.add(play.marks[play.marks.size() - 2], -1);
   }
   outcome.totals.add(plays.back().totals, 1 / real(program.rounds));
-  gather(outcome, program, plays, options.record);
+  if (options.record) outcome.timeline = join_timelines(plays);
   for (const Resident& resident : program.residents)
     outcome.peak_bytes[{resident.chip, resident.tier}] += resident.bytes.real();
 

@@ -44,6 +44,11 @@ struct MemoryChange {
   TierId tier;
   Ticks time;
   double held;  ///< Above what is resident.
+
+  void shift(const Shift& by) {
+    chip += by.chips;
+    time += by.delay;
+  }
 };
 
 /// The run jumped over `periods` repeats of the `period` that ended at `start`.
@@ -95,7 +100,7 @@ struct Timeline {
   Spool<Span> transfers;
   Spool<Span> calls;  ///< Their ids are those of routines.
   Spool<PacketSpan> packets;
-  std::vector<MemoryChange> memory;
+  Spool<MemoryChange> memory;
   std::vector<Jump> jumps;
   std::vector<Part> parts;  ///< The main play first.
 };

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "mapping/knobs.h"
 #include "mapping/passes/check.h"
+#include "mapping/program/separate_copies.h"
 
 namespace dfsim {
 namespace {
@@ -275,6 +276,7 @@ Plan decide(const Job& job, const Strategy& strategy, const Settings& settings, 
 void lower(Plan& plan, const Strategy& strategy) {
   run_passes(plan, strategy.lowering);
   if (plan.program.main == none) throw RunError(fmt::format("strategy {} made no program", strategy.name));
+  separate_copies(plan.program);
 }
 
 }  // namespace dfsim

@@ -2,12 +2,6 @@
 
 namespace dfsim {
 
-std::size_t EventQueue::size() const {
-  std::size_t events = 0;
-  for (const std::vector<Event>& bucket : buckets_) events += bucket.size();
-  return events;
-}
-
 void EventQueue::put_in_order(std::vector<Event>& batch) {
   constexpr std::size_t worth_a_buffer = 16;
   if (batch.size() > worth_a_buffer) {
@@ -21,6 +15,7 @@ void EventQueue::put_in_order(std::vector<Event>& batch) {
 
 std::vector<Event> EventQueue::pending() const {
   std::vector<Event> all;
+  all.reserve(size_);
   for (const std::vector<Event>& bucket : buckets_) all.insert(all.end(), bucket.begin(), bucket.end());
   std::ranges::stable_sort(all, {}, [](const Event& event) { return std::pair(event.time, event.order); });
   return all;
@@ -29,7 +24,7 @@ std::vector<Event> EventQueue::pending() const {
 void EventQueue::postpone_all(Ticks delay) {
   const std::vector<Event> all = pending();
   for (std::vector<Event>& bucket : buckets_) bucket.clear();
-  filled_ = 0;
+  filled_ = size_ = sum_of_times_ = 0;
   last_ += delay;
   for (Event event : all) {
     event.time += delay;

@@ -23,15 +23,17 @@ struct Event {
 class EventQueue {
  public:
   bool empty() const { return filled_ == 0; }
-  std::size_t size() const;
+  std::size_t size() const { return size_; }
+  /// How far ahead of `now` the events lie, summed with wrap-around: a quick way to tell two states apart.
+  std::uint64_t fingerprint(Ticks now) const {
+    return sum_of_times_ - size_ * static_cast<std::uint64_t>(now);
+  }
   Ticks next_time() const { return earliest_[std::countr_zero(filled_)]; }
 
   void push(Event event) {
-    const auto bucket = std::bit_width(static_cast<std::uint64_t>(event.time ^ last_));
-    const std::uint64_t bit = std::uint64_t{1} << bucket;
-    earliest_[bucket] = (filled_ & bit) == 0 ? event.time : std::min(earliest_[bucket], event.time);
-    filled_ |= bit;
-    buckets_[bucket].push_back(event);
+    ++size_;
+    sum_of_times_ += event.time;
+    file(event);
   }
 
   /// Replaces `batch` with all events of the next time, in their order.
@@ -45,10 +47,12 @@ class EventQueue {
       if (event.time == last_) {
         batch.push_back(event);
       } else {
-        push(event);
+        file(event);
       }
     }
     events.clear();
+    size_ -= batch.size();
+    sum_of_times_ -= batch.size() * static_cast<std::uint64_t>(last_);
     if (!std::ranges::is_sorted(batch, {}, &Event::order)) put_in_order(batch);
   }
 
@@ -57,12 +61,21 @@ class EventQueue {
   void postpone_all(Ticks delay);
 
  private:
+  void file(Event event) {
+    const auto bucket = std::bit_width(static_cast<std::uint64_t>(event.time ^ last_));
+    const std::uint64_t bit = std::uint64_t{1} << bucket;
+    earliest_[bucket] = (filled_ & bit) == 0 ? event.time : std::min(earliest_[bucket], event.time);
+    filled_ |= bit;
+    buckets_[bucket].push_back(event);
+  }
   static void put_in_order(std::vector<Event>& batch);
 
   std::array<std::vector<Event>, 64> buckets_;
   std::array<Ticks, 64> earliest_{};
   std::uint64_t filled_ = 0;
   Ticks last_ = 0;
+  std::size_t size_ = 0;
+  std::uint64_t sum_of_times_ = 0;
 };
 
 }  // namespace dfsim

@@ -73,18 +73,18 @@ Ticks Executor::play_next() {
   state_.events.pop_batch(batch_);
   play_.events += std::ssize(batch_);
   if (play_.events >= next_look_) look_ahead();
-  for (const Event& event : batch_) {
+  for (std::size_t at = 0; at < batch_.size();) {
+    const Event event = batch_[at];
     if (event.kind == Event::packet) {
-      packets_->prefetch(std::span(&event, batch_.data() + batch_.size()));
-      packets_->play(event.id);
-    } else if (event.kind == Event::message) {
-      move(event.id);
-    } else {
-      resume(event.id);
+      at += packets_->play(std::span(batch_).subspan(at));
+      continue;
     }
+    if (event.kind == Event::message) move(event.id);
+    if (event.kind == Event::lane) resume(event.id);
+    ++at;
   }
   if (packets_ && packets_->finished()) finish_swarm();
-  if (options_.fold && !packets_) folder_.poll();
+  if (options_.fold && !packets_) folder_.poll(play_.events);
   return state_.now;
 }
 
@@ -199,6 +199,7 @@ void Executor::resume(int id) {
   }
   lane->status = Status::done;
   folder_.note_end(id);
+  end_rounds(id);
   leave(lane->frame, lane->path);
   state_.lanes.release(id);
 }
@@ -232,7 +233,7 @@ bool Executor::take_step(int id, LaneState& lane) {
       break;
     case Kind::mark:
       settle(lane.path);
-      if (lane.copy == 0) play_.marks.push_back(lane.path);
+      marks_[id].push_back(lane.path);
       break;
     case Kind::loop:
       lane.loops[lane.depth++] = {step.amount, ++loop_entries_};
@@ -366,6 +367,15 @@ void Executor::finish_swarm() {
   path[Cause::noc] += packets_->end() - path.total();
   resume_at(swarming_, packets_->end());
   packets_.reset();
+}
+
+/// Where copies differ, the slowest one's round counts.
+void Executor::end_rounds(int lane) {
+  const auto marks = marks_.extract(lane);
+  if (marks.empty() || marks.mapped().size() < 2) return;
+  TimeByCause round = marks.mapped().back();
+  round.add(marks.mapped().end()[-2], -1);
+  if (!play_.round || round.total() > play_.round->total()) play_.round = round;
 }
 
 void Executor::hold(const LaneState& lane, const Step& step) {

@@ -56,6 +56,7 @@ class Executor final : public TickModel {
   void start_swarm(int id, LaneState& lane);
   void finish_swarm();
   TimeByCause time_on(const Task& task, Count chip) const;
+  void end_rounds(int lane);
   void hold(const LaneState& lane, const Step& step);
   /// Counts time that a lane idled, which nothing else accounts for, as latency.
   void settle(TimeByCause& path) const { path[Cause::latency] += state_.now - path.total(); }
@@ -89,6 +90,7 @@ class Executor final : public TickModel {
   std::vector<Event> batch_;
   std::map<int, int> fair_links_;  ///< SimGrid's link of a port.
   std::vector<int> route_;
+  std::map<int, std::vector<TimeByCause>> marks_;  ///< By lane.
   Count loop_entries_ = 0;
   Places sites_;  ///< Routines that are replayed, and their chips.
   struct Site {

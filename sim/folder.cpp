@@ -22,25 +22,28 @@ void extend(Sums& sums, const Sums& then, double periods) {
 
 }  // namespace
 
-void Folder::check() {
+void Folder::check(Count events) {
   const int depth = std::exchange(due_, none);
   const LaneState& anchor = state_->lanes[anchor_];
   // Routines that are played in place have state of their own, which snapshots do not cover.
   if (depth >= anchor.depth || state_->frames.all().size() > 1) return;
   const LoopState loop = anchor.loops.at(depth);
   Watch& watch = watches_.at(depth);
-  if (watch.entry != loop.entry) watch = {.entry = loop.entry};
+  if (watch.entry != loop.entry) watch = {.entry = loop.entry, .events = watch.events};
   if (loop.remaining < 3) return;
   if (watch.snapshot) {
     if (const Count periods = periods_ahead(*watch.snapshot); periods > 0) {
       jump(*watch.snapshot, periods);
-      watch = {.entry = loop.entry};
+      watch = {.entry = loop.entry, .events = watch.events};
       return;
     }
   }
-  if (++watch.rounds == watch.renew_at) {
+  // A snapshot has to be paid for by events, or a short loop among many lanes would spend its time on them.
+  const auto price = static_cast<Count>(state_->lanes.live() + state_->events.size()) / 2;
+  if (++watch.rounds >= watch.renew_at && events - watch.events >= price) {
     watch.snapshot = take_snapshot();
-    watch.renew_at += 1 + watch.renew_at / 4;
+    watch.renew_at = watch.rounds + 1 + watch.rounds / 4;
+    watch.events = events;
   }
 }
 
@@ -56,6 +59,7 @@ std::vector<Folder::Pending> Folder::pending() const {
                                        state_->now - message.sent};
   };
   std::vector<Pending> all;
+  all.reserve(state_->events.size() + state_->flows.size());
   for (const Event& event : state_->events.pending()) {
     const int id = event.id;
     all.push_back({event.time - state_->now,
@@ -69,6 +73,7 @@ std::vector<Folder::Pending> Folder::pending() const {
 Folder::Snapshot Folder::take_snapshot() const {
   const Timeline& timeline = state_->timeline;
   return {.now = state_->now,
+          .fingerprint = state_->events.fingerprint(state_->now),
           .lanes = state_->lanes.all(),
           .queues = state_->frames[0].queues,
           .ports = state_->ports->states,
@@ -122,7 +127,7 @@ bool Folder::same_activity(const Snapshot& then) const {
 }
 
 Count Folder::periods_ahead(const Snapshot& then) const {
-  if (state_->events.size() + state_->flows.size() != then.pending.size()) return 0;
+  if (state_->events.fingerprint(state_->now) != then.fingerprint) return 0;
   Count periods = periods_of_lanes(then);
   if (periods > 0) periods = std::min(periods, periods_of_queues(then));
   return periods > 0 && same_activity(then) ? periods : 0;

@@ -23,9 +23,9 @@ class Folder {
   void note_end(int lane) {
     if (lane == anchor_) anchor_ = due_ = none;
   }
-  /// Call between two batches of events.
-  void poll() {
-    if (due_ != none) check();
+  /// Call between two batches of events, with how many have been played.
+  void poll(Count events) {
+    if (due_ != none) check(events);
   }
 
  private:
@@ -37,6 +37,7 @@ class Folder {
   };
   struct Snapshot {
     Ticks now;
+    std::uint64_t fingerprint;
     std::vector<LaneState> lanes;
     std::vector<QueueState> queues;
     std::vector<PortState> ports;
@@ -48,10 +49,11 @@ class Folder {
     Count entry = none;
     Count rounds = 0;
     Count renew_at = 1;
+    Count events = 0;  ///< Played when the last snapshot at this depth was taken.
     std::optional<Snapshot> snapshot;
   };
 
-  void check();
+  void check(Count events);
   std::vector<Pending> pending() const;
   Snapshot take_snapshot() const;
   /// How many more periods go exactly like the one since `then`; 0 if the state has not recurred.

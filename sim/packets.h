@@ -14,17 +14,8 @@ class Packets {
  public:
   Packets(const Swarm& swarm, const Program& program, State& state, std::int32_t chip, bool record);
 
-  /// Plays one of its events.
-  void play(int id);
-  /// Loads what later events of a batch will need. A saturated NoC is too large for the processor's caches.
-  void prefetch(std::span<const Event> rest) const {
-    constexpr std::size_t ahead = 6;
-    if (rest.size() <= 2 * ahead || rest[ahead].kind != Event::packet ||
-        rest[2 * ahead].kind != Event::packet)
-      return;
-    __builtin_prefetch(&packets_[rest[2 * ahead].id]);
-    __builtin_prefetch(&state_.ports->states[first_port_ + packets_[rest[ahead].id].port]);
-  }
+  /// Plays the first of `events`, and those after it that are packets too. Returns how many.
+  std::size_t play(std::span<const Event> events);
   bool finished() const { return packets_.live() == 0; }
   /// Once finished: when the last packet has arrived, and how much of that time was latency or had no load.
   Ticks end() const { return end_; }
@@ -54,6 +45,7 @@ class Packets {
   void make_next(int source, Ticks earliest);
   std::optional<Point> destination(Source& source);
   Fabric::Port next_port(const Packet& packet, int id) const;
+  void advance(int id);
   void arrive(const Packet& packet, Ticks tail);
 
   const Swarm& swarm_;

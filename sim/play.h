@@ -55,10 +55,10 @@ struct Usage {
 /// start.
 struct Play {
   RoutineId routine = none;
-  TimeByCause time;  ///< Along the chain of events that ended it.
-  std::vector<TimeByCause> marks;
-  Totals totals;  ///< With those of the plays that it calls.
-  Usage usage;    ///< Its own, and of what it played in place.
+  TimeByCause time;                  ///< Along the chain of events that ended it.
+  std::optional<TimeByCause> round;  ///< The longest between a lane's last two marks.
+  Totals totals;                     ///< With those of the plays that it calls.
+  Usage usage;                       ///< Its own, and of what it played in place.
   std::vector<std::pair<CallSite, Calls>> calls;
   Count copies = 1;  ///< That the played ones stand for, each.
   Count events = 0;

@@ -125,12 +125,12 @@ Outcome simulate(const Program& program, const PlayOptions& options) {
   const Footprints footprints(program);
   std::vector<Play> plays = Player(program, options, footprints).play_all(program.main);
   Outcome outcome{usage_of_a_round(program, plays), plays.back().time};
+  std::optional<TimeByCause> round;
   for (const Play& play : plays) {
     outcome.events += play.events;
-    if (play.marks.size() < 2) continue;
-    outcome.time = play.marks.back();
-    outcome.time.add(play.marks[play.marks.size() - 2], -1);
+    if (play.round && (!round || play.round->total() > round->total())) round = play.round;
   }
+  outcome.time = round.value_or(outcome.time);
   outcome.totals.add(plays.back().totals, 1 / real(program.rounds));
   if (options.record) outcome.timeline = join_timelines(plays);
   for (const Resident& resident : program.residents)

@@ -1,8 +1,14 @@
 #include "sim/usage.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <tuple>
 #include <utility>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "sim/effort.h"
 
 namespace dfsim {
 namespace {
@@ -10,6 +16,18 @@ namespace {
 void add_tier_bytes(Usage& usage, TierId tier, double bytes) {
   if (tier >= std::ssize(usage.tier_bytes)) usage.tier_bytes.resize(tier + 1);
   usage.tier_bytes[tier] += bytes;
+}
+
+void reserve_loads(Play& play, const std::vector<Play>& plays) {
+  Count loads = 0;
+  for (const auto& [site, calls] : play.calls) loads += std::ssize(plays[site.first].usage.loads);
+  if (loads > max_loads) {
+    throw InputError(
+        fmt::format("the run tells {} links and groups of PEs apart, which is past the limit of {}; "
+                    "use fewer chips, or fewer slow ones",
+                    with_commas(loads), with_commas(max_loads)));
+  }
+  play.usage.loads.reserve(play.usage.loads.size() + loads);
 }
 
 /// Adds `times` what a callee uses, `chips` further on.
@@ -53,14 +71,22 @@ void scale(Usage& usage, double factor) {
 
 /// Sums go from callees up, so that a play that serves many chips is summed once.
 Usage usage_of_a_round(const Program& program, std::vector<Play>& plays) {
+  std::vector<const Play*> last_caller(plays.size());
+  for (const Play& play : plays) {
+    for (const auto& [site, calls] : play.calls) last_caller[site.first] = &play;
+  }
   for (Play& play : plays) {
     Usage& usage = play.usage;
+    reserve_loads(play, plays);
     for (const PortLoad& port : usage.loads) {
       const TierId tier = program.resources[port.resource].tier;
       if (tier != sram) add_tier_bytes(usage, tier, port.load.bytes);
     }
     for (const auto& [site, calls] : play.calls)
       add_callee(usage, plays[site.first].usage, site.second, calls.times);
+    for (const auto& [site, calls] : play.calls) {
+      if (last_caller[site.first] == &play) plays[site.first].usage = {};
+    }
     for (double& bytes : usage.tier_bytes) bytes *= real(play.copies);
     merge_equal_ports(usage.loads);
   }

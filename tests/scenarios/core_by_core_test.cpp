@@ -175,6 +175,34 @@ TEST(Faults, SlowChipBreaksTheSymmetryOfItsReplicas) {
   }
 }
 
+TEST(Faults, SlowChipSetsTheSteadyPaceInWhicheverReplicaItIs) {
+  // Only compute and SRAM take time here, so a stage that is twice as slow doubles the time of a round.
+  const std::string decoding =
+      "system=generic model=gpt2-small workload.kind=decode workload.seq_len=16 workload.batch=32 "
+      "mapping.dp=2 mapping.pp=2 mapping.micro_batch=1 mapping.place.weights=sram "
+      "mapping.place.activations=sram mapping.place.kv=sram system.pe.memory=4MiB "
+      "system.network.node.bandwidth=1000TB/s system.faults.slowdown=2 ";
+  const double healthy = time_of(decoding);
+  for (const char* slow : {"[0,2]", "[1,3]"}) {
+    for (const char* fold : {"true", "false"})
+      EXPECT_NEAR(time_of(decoding + "system.faults.slow_chips=" + slow + " engine.fold=" + fold) / healthy,
+                  2, 1e-3)
+          << slow;
+  }
+}
+
+TEST(Faults, HealthyReplicasOfAPipelineStayFolded) {
+  const std::string training =
+      "system=h100 model=gpt2-small workload.kind=train mapping.pp=4 mapping.dp=64 mapping.micro_batch=1 "
+      "workload.batch=640000 ";
+  const Metrics healthy = run_line(training).metrics;
+  const Metrics slowed = run_line(training + "system.faults.slow_chips=[77]").metrics;
+  EXPECT_GT(slowed.time_s, healthy.time_s);
+  EXPECT_EQ(slowed.transfers, healthy.transfers);
+  // Unfolded, each of the 640,000 samples would take an event at each of four stages, each way.
+  EXPECT_LT(slowed.events, 640'000 * 8 / 100);
+}
+
 TEST(Faults, SeedDecidesWhichAreDrawn) {
   const auto dead = [](const std::string& seed) {
     return scenario_of(kernels + "system.faults.dead_pe_share=0.25 system.faults.seed=" + seed)

@@ -60,7 +60,7 @@ class RandomScenario {
       line_ += " mapping.grid=3x2";
       maybe("mapping.kernel", {"tuned"});
     }
-    maybe("system.faults.slow_chips", {"[0]"});
+    maybe("system.faults.slow_chip_share", {"0.3", "0.6"});
     maybe("system.faults.dead_pes", {"[1x1]"});
     maybe("mapping.place.weights", {"dram"});
     maybe("mapping.place.activations", {"dram"});

@@ -123,7 +123,7 @@ def best_mapping(bench: Bench, peers: Peers) -> tuple[Side, Side | None]:
                             "model.layers=105 model.hidden=20480 model.heads=128 model.max_positions=2048 "
                             f"workload.kind=train workload.batch={batch} workload.seq_len=2048 "
                             "workload.precision=fp16 workload.attention=unfused"),
-                lambda sample: float(sample.json()["best"]["time_s"]))
+                lambda sample: float(sample.json()["time_s"]))
     if not peers.calculon:
         return ours, None
     system = json.loads((peers.calculon / "systems/a100_80g.json").read_text())

@@ -36,7 +36,7 @@ def run_once(command: Sequence[str | Path], folder: Path) -> Sample:
         with subprocess.Popen(command, cwd=folder, stdout=output, stderr=errors) as process:
             # Unlike getrusage, wait4 gives the peak of this child alone.
             _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
+            seconds = usage.ru_utime + usage.ru_stime
             process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)

@@ -36,8 +36,12 @@ struct Finisher : boost::default_dfs_visitor {
   }
   void back_edge(Dag::edge_descriptor edge, const Dag& dag) const {
     const auto first = static_cast<int>(target(edge, dag));
+    constexpr Count most_named = 20;
+    const auto end = std::find(path.rbegin(), path.rend(), first);
     std::string cycle = block->ops[first].name;
-    for (auto op = path.rbegin(); *op != first; ++op) cycle += " -> " + block->ops[*op].name;
+    for (auto op = path.rbegin(); op != end && op - path.rbegin() < most_named; ++op)
+      cycle += " -> " + block->ops[*op].name;
+    if (end - path.rbegin() > most_named) cycle += " -> ...";
     throw InputError(fmt::format("the graph has a cycle: {} -> {}", cycle, block->ops[first].name));
   }
 };

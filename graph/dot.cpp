@@ -88,12 +88,10 @@ std::string repeated(const Block& block, Count repeat) {
 }
 
 std::string to_dot(const Graph& graph) {
-  std::vector<Count> repeats(graph.blocks.size());
+  const std::vector<Count> repeats = graph.instances();
   std::set<std::pair<int, int>> links;
-  for (std::size_t run = 0; run < graph.runs.size(); ++run) {
-    repeats[graph.runs[run].block] += graph.runs[run].repeat;
-    if (run > 0) links.emplace(graph.runs[run - 1].block, graph.runs[run].block);
-  }
+  for (std::size_t run = 1; run < graph.runs.size(); ++run)
+    links.emplace(graph.runs[run - 1].block, graph.runs[run].block);
   DotWriter dot;
   std::vector<DotWriter::Ends> ends;
   ends.reserve(graph.blocks.size());

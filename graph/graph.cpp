@@ -18,6 +18,12 @@ Count& Product::extent(Axis axis) {
   return *std::array{&m, &k, &n}.at(index_of(axis));
 }
 
+Count Op::experts_at_work() const {
+  Count count = 0;
+  for (const Product& set : products) count += experts > 0 ? set.batch : 0;
+  return count;
+}
+
 Flops Op::model_flops() const {
   Flops sum;
   for (const Product& product : products) {
@@ -38,6 +44,12 @@ int Block::origins() const {
 void Graph::append(Block block, Count repeat) {
   runs.push_back({static_cast<int>(blocks.size()), repeat});
   blocks.push_back(std::move(block));
+}
+
+std::vector<Count> Graph::instances() const {
+  std::vector<Count> counts(blocks.size());
+  for (const Run& run : runs) counts[run.block] += run.repeat;
+  return counts;
 }
 
 Count Graph::layers() const {

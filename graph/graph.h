@@ -108,6 +108,8 @@ struct Op {
   /// equally many tokens, the busiest first; experts without a token appear in none.
   Count experts = 0;
 
+  /// Those that have a token.
+  Count experts_at_work() const;
   /// Matrix FLOPs, as MFU counts them.
   Flops model_flops() const;
   Flops vector_flops() const { return Flops(elements * flops_per_element); }
@@ -146,6 +148,8 @@ struct Graph {
   std::vector<Run> runs;
 
   void append(Block block, Count repeat = 1);
+  /// How often each block runs.
+  std::vector<Count> instances() const;
   Count layers() const;
   /// The forward operators, with all layers unrolled.
   Count origins() const;
@@ -157,7 +161,8 @@ struct Graph {
   template <class Measure>
   auto total(Measure measure) const {
     decltype(measure(blocks.front())) sum{};
-    for (const Run& run : runs) sum += measure(blocks[run.block]) * run.repeat;
+    const std::vector<Count> counts = instances();
+    for (std::size_t block = 0; block < blocks.size(); ++block) sum += measure(blocks[block]) * counts[block];
     return sum;
   }
 };

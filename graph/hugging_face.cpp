@@ -1,4 +1,4 @@
-// Names, defaults and switches are those of the configuration classes of transformers 4.57.
+// Names, defaults and switches are those of the configuration classes of transformers 4.57 to 5.9.
 #include "graph/hugging_face.h"
 
 #include <fmt/format.h>
@@ -122,6 +122,10 @@ void mark_windows(Translation& model, const std::function<bool(Count)>& rule) {
                     [&](Count layer) { return kinds[layer % std::ssize(kinds)] == valid[0]; });
 }
 
+void uniform_windows(Translation& model) {
+  mark_windows(model, [](Count /*layer*/) { return true; });
+}
+
 void alternate_windows(Translation& model) {
   mark_windows(model, [](Count layer) { return layer % 2 == 0; });
 }
@@ -179,6 +183,8 @@ void bert_switches(Translation& model) {
   const std::optional<Entry> positions = model.find({"position_embedding_type"});
   if (positions && !positions->unset && positions->text != "absolute")
     positions->reject("only absolute positions are modelled");
+  if (const std::optional<Entry> decoder = model.find({"is_decoder"}); decoder && decoder->text == "true")
+    decoder->reject("BERT is modelled only as an encoder");
 }
 
 struct Family {
@@ -238,7 +244,8 @@ const std::vector<Family>& families() {
       {{"mistral"},
        "{layers: 32, hidden: 4096, heads: 32, kv_heads: 8, ffn: 14336, vocab: 32000, max_positions: 131072, "
        "window.tokens: 4096}",
-       {grouped, window}},
+       {grouped, window},
+       uniform_windows},
       {{"mixtral"},
        "{layers: 32, hidden: 4096, heads: 32, kv_heads: 8, ffn: 14336, vocab: 32000, max_positions: 131072, "
        "experts: {count: 8, active: 2}}",
@@ -319,6 +326,10 @@ Keys translate(const Json& outer, const std::string& file) {
   const auto text = outer.find("text_config");
   const Json& config = text != outer.end() && text->is_object() ? *text : outer;
   Translation model(config, file, family.defaults);
+  for (const char* feature : {"add_cross_attention", "use_bidirectional_attention"}) {
+    if (const std::optional<Entry> given = model.find({feature}); given && given->text == "true")
+      given->reject("such attention is not modelled");
+  }
   model.set("description", fmt::format("A Hugging Face model of type {}", family.types.front()));
   const std::vector<Field> sizes{{"layers", {"num_hidden_layers", "n_layer"}},
                                  {"hidden", {"n_embed", "hidden_size", "n_embd"}},

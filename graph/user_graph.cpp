@@ -18,38 +18,59 @@ namespace {
 /// With these, no count overflows at the largest batch.
 constexpr double most_elements = 1ULL << 36;
 constexpr Count most_operators = 200000;
-constexpr std::size_t most_operators_a_block = 5000;
 
 enum class Use : std::uint8_t { activation, input, weight, cache };
 constexpr auto names(Use /*tag*/) {
   return name_list("activation", "input", "weight", "cache");
 }
 
+using Entries = std::vector<const Entry*>;
+
 /// A named block, tensor or operator with its keys.
 struct Item {
   std::string name;
   std::string section;
-  Keys keys;
+  Entries entries;
 
   [[noreturn]] void reject(std::string_view problem) const {
-    throw InputError(fmt::format("{}: {}: {}", keys.begin()->origin, section, problem));
+    throw InputError(fmt::format("{}: {}: {}", entries.front()->origin, section, problem));
   }
 };
 
+/// Reads an item's keys. It stays in place, since the Reader points into it.
+struct ItemReader {
+  ItemReader(const Item& item, const std::vector<KeySpec>& specs)
+      : keys(keys_of(item)), schema{item.section, specs}, in(keys, schema) {}
+  ItemReader(const ItemReader&) = delete;
+  ItemReader& operator=(const ItemReader&) = delete;
+
+  static Keys keys_of(const Item& item) {
+    Keys keys;
+    for (const Entry* entry : item.entries) keys.append(*entry);
+    return keys;
+  }
+
+  Keys keys;
+  Schema schema;
+  Reader in;
+};
+
 /// The items below `section`, in the file's order. Names may hold dots, except where items are `nested`.
-std::vector<Item> items_of(const Keys& keys, const std::string& section, bool nested, const char* example) {
+std::vector<Item> items_of(const Entries& entries, const std::string& section, bool nested,
+                           const char* example) {
   std::vector<Item> items;
   std::unordered_map<std::string, std::size_t> places;
-  for (const Entry& entry : keys) {
-    if (!is_within(entry.key, section)) continue;
+  for (const Entry* entry : entries) {
+    const std::string& key = entry->key;
+    if (!is_within(key, section)) continue;
     const std::size_t first = section.size() + 1;
-    const std::size_t dot = nested ? entry.key.find('.', first) : entry.key.rfind('.');
+    const std::size_t dot = nested ? key.find('.', first) : key.rfind('.');
     if (dot == std::string::npos || dot <= first)
-      entry.reject(fmt::format("expected names with keys, such as {}", example));
-    const std::string name = entry.key.substr(first, dot - first);
+      entry->reject(fmt::format("expected names with keys, such as {}", example));
+    const std::string name = key.substr(first, dot - first);
     const auto [place, is_new] = places.try_emplace(name, items.size());
-    if (is_new) items.push_back({name, entry.key.substr(0, dot)});
-    items[place->second].keys.append(entry);
+    if (is_new) items.push_back({name, key.substr(0, dot)});
+    items[place->second].entries.push_back(entry);
   }
   return items;
 }
@@ -102,32 +123,27 @@ class BlockReader {
         before_(std::move(before)),
         block_{.name = item.name} {}
 
-  /// Appends the block, and returns the shape of its output.
-  Shape append_to(Graph& graph) {
-    Keys own;
-    for (const Entry& entry : item_.keys) {
-      if (!is_within(entry.key, key("tensors")) && !is_within(entry.key, key("ops"))) own.append(entry);
-    }
-    const Schema schema{item_.section, {{"tensors"}, {"ops"}, {"repeat"}, {"output"}}};
-    Reader in = top_reader(own, schema);
-    tensors_ = items_of(item_.keys, key("tensors"), false, "x: {shape: [128, 512], role: input}");
+  /// Appends the block, adds to the count of `operators`, and returns the shape of its output.
+  Shape append_to(Graph& graph, Count& operators) {
+    ItemReader top(own_keys(), {{"repeat"}, {"output"}});
+    Reader& in = top.in;
+    tensors_ = items_of(item_.entries, key("tensors"), false, "x: {shape: [128, 512], role: input}");
     for (const Item& tensor : tensors_) declare(tensor);
-    ops_ = items_of(item_.keys, key("ops"), false, "up: {kind: matmul, reads: [x, w]}");
-    if (ops_.empty() || ops_.size() > most_operators_a_block)
-      reject(fmt::format("expected from 1 to {} operators below 'ops'", most_operators_a_block));
+    ops_ = items_of(item_.entries, key("ops"), false, "up: {kind: matmul, reads: [x, w]}");
+    if (ops_.empty()) reject("expected operators below 'ops'");
+    const Count repeat = in.has("repeat") ? sizes_.value_of(in.entry("repeat"), in.text("repeat")) : 1;
+    if ((operators += std::ssize(ops_) * repeat) > most_operators)
+      reject(fmt::format("with repeats, the graph has more than {} operators", with_commas(most_operators)));
     connect();
     find_ends(in);
     describe();
     const Shape& output = shapes_[block_.output.value_or(0)];
-    const Count repeat = in.has("repeat") ? sizes_.value_of(in.entry("repeat"), in.text("repeat")) : 1;
     if (repeat > 1 && elements_of(output) != elements_of(shapes_[block_.input.value_or(0)])) {
       in.entry("repeat").reject(fmt::format("the block's output {} cannot be its input {}", to_text(output),
                                             to_text(shapes_[block_.input.value_or(0)])));
     }
     choose_splits(block_, shapes_);
     graph.append(std::move(block_), repeat);
-    if (graph.origins() > most_operators)
-      reject(fmt::format("with repeats, the graph has more than {} operators", with_commas(most_operators)));
     return output;
   }
 
@@ -136,19 +152,24 @@ class BlockReader {
     return item_.section.empty() ? name : item_.section + "." + name;
   }
   [[noreturn]] void reject(std::string_view problem) const {
-    throw InputError(fmt::format("{}: block '{}': {}", item_.keys.begin()->origin, item_.name, problem));
+    throw InputError(fmt::format("{}: block '{}': {}", item_.entries.front()->origin, item_.name, problem));
   }
 
   /// A file of one block has these keys at its top, beside `sizes`.
-  Reader top_reader(const Keys& own, const Schema& schema) const {
-    for (const Entry& entry : own) {
-      if (entry.key == key("repeat") || entry.key == key("output")) continue;
-      const std::string_view name = split(std::string_view(entry.key).substr(key("").size()), '.').front();
+  Item own_keys() const {
+    Item own{item_.name, item_.section};
+    const std::string tensors = key("tensors");
+    const std::string ops = key("ops");
+    for (const Entry* entry : item_.entries) {
+      if (is_within(entry->key, tensors) || is_within(entry->key, ops)) continue;
+      own.entries.push_back(entry);
+      if (entry->key == key("repeat") || entry->key == key("output")) continue;
+      const std::string_view name = split(std::string_view(entry->key).substr(key("").size()), '.').front();
       std::vector<std::string_view> valid{"tensors", "ops", "repeat", "output"};
       if (item_.section.empty()) valid.insert(valid.end(), {"sizes", "blocks", "version"});
-      entry.reject("unknown key. " + choices_for(name, valid));
+      entry->reject("unknown key. " + choices_for(name, valid));
     }
-    return {own, schema};
+    return own;
   }
 
   TensorId add(Tensor tensor, Shape shape, const Item& item) {
@@ -169,11 +190,11 @@ class BlockReader {
   }
 
   void declare(const Item& item) {
-    const Schema schema{item.section,
-                        {{"shape", types::list()},
-                         {"role", types::choice<Use>(), "activation"},
-                         {"format", types::choice<Format>()}}};
-    Reader in(item.keys, schema);
+    static const std::vector<KeySpec> specs{{"shape", types::list()},
+                                            {"role", types::choice<Use>(), "activation"},
+                                            {"format", types::choice<Format>()}};
+    ItemReader reader(item, specs);
+    Reader& in = reader.in;
     const Use use = in.choice<Use>("role");
     if (use == Use::cache && trains_) in.entry("role").reject("training keeps no cache");
     const std::array formats{formats_.precision, formats_.precision, formats_.weights, formats_.kv};
@@ -207,8 +228,8 @@ class BlockReader {
   void connect() {
     std::map<TensorId, const Item*> writers;
     for (const Item& item : ops_) {
-      const Schema schema{item.section, operator_keys()};
-      Reader in(item.keys, schema);
+      ItemReader reader(item, operator_keys());
+      Reader& in = reader.in;
       if (!in.has("kind") || !in.has("reads") || in.list("reads").empty())
         item.reject("an operator needs a kind, and tensors that it reads");
       const std::string name = in.has("writes") ? lower_case(in.text("writes")) : item.name;
@@ -230,8 +251,8 @@ class BlockReader {
           "a dangling edge: no operator writes it. If it comes from outside, give it the role input or "
           "weight");
     for (std::size_t op = 0; op < ops_.size(); ++op) {
-      const Schema schema{ops_[op].section, operator_keys()};
-      Reader in(ops_[op].keys, schema);
+      ItemReader reader(ops_[op], operator_keys());
+      Reader& in = reader.in;
       for (const std::string& name : in.list("reads"))
         block_.ops[op].reads.push_back({find(in.entry("reads"), name)});
     }
@@ -279,8 +300,8 @@ class BlockReader {
     std::vector<Op> ordered;
     for (const int index : order_) {
       const Item& item = ops_[index];
-      const Schema schema{item.section, operator_keys()};
-      Reader in(item.keys, schema);
+      ItemReader reader(item, operator_keys());
+      Reader& in = reader.in;
       Op op = block_.ops[index];
       tie(op, used);
       for (Access& read : op.reads) read = block_.whole(read.tensor);
@@ -326,21 +347,24 @@ class BlockReader {
 }  // namespace
 
 Graph read_user_graph(const Listing& file, const Formats& formats, bool trains) {
-  Keys keys = file.parse();
+  const Keys keys = file.parse();
   const Sizes sizes(keys);
-  keys.erase("sizes");
-  if (keys.begin() == keys.end())
-    throw InputError(file.name + ": expected 'tensors' and 'ops', or 'blocks' of them");
-  std::vector<Item> blocks = items_of(keys, "blocks", true, "layer: {repeat: 12, tensors: ..., ops: ...}");
+  Entries entries;
   for (const Entry& entry : keys) {
-    if (!blocks.empty() && !is_within(entry.key, "blocks"))
-      entry.reject("beside 'blocks', a file has only 'sizes' and 'version'");
+    if (!is_within(entry.key, "sizes")) entries.push_back(&entry);
   }
-  if (blocks.empty()) blocks.push_back({"layer", "", keys});
+  if (entries.empty()) throw InputError(file.name + ": expected 'tensors' and 'ops', or 'blocks' of them");
+  std::vector<Item> blocks = items_of(entries, "blocks", true, "layer: {repeat: 12, tensors: ..., ops: ...}");
+  for (const Entry* entry : entries) {
+    if (!blocks.empty() && !is_within(entry->key, "blocks"))
+      entry->reject("beside 'blocks', a file has only 'sizes' and 'version'");
+  }
+  if (blocks.empty()) blocks.push_back({"layer", "", std::move(entries)});
+  Count operators = 0;
   Graph graph;
   Shape handed_on;
   for (const Item& block : blocks)
-    handed_on = BlockReader(block, sizes, formats, trains, handed_on).append_to(graph);
+    handed_on = BlockReader(block, sizes, formats, trains, handed_on).append_to(graph, operators);
   return graph;
 }
 

@@ -43,7 +43,7 @@ Graph batched(Graph graph, Count samples) {
 
 Graph forward_graph(const Workload& workload, Slice slice) {
   if (workload.has_model()) return transformer_graph(workload, slice);
-  if (workload.kind == WorkloadKind::graph) return batched(workload.user_graph.sample, slice.sequences);
+  if (workload.kind == WorkloadKind::graph) return batched(workload.user_graph->sample, slice.sequences);
   return stencil_graph(workload.stencil, slice.sequences, workload.formats.precision);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "graph/graph.h"
@@ -80,12 +81,14 @@ struct Workload {
   Bytes bytes;             ///< Of a collective's buffer, or of a packet.
   double expert_skew = 1;  ///< The tokens of a layer's busiest expert over those of the mean one.
   std::optional<Speculation> speculation;
-  UserGraph user_graph;
+  std::shared_ptr<const UserGraph> user_graph;
 
   bool has_model() const { return kind <= WorkloadKind::generate; }
   /// Whether it is a chain of layers, which a batch passes through in micro-batches.
   bool has_layers() const { return has_model() || kind == WorkloadKind::graph; }
-  bool trains() const { return kind == WorkloadKind::train || stencil.trains || user_graph.trains; }
+  bool trains() const {
+    return kind == WorkloadKind::train || stencil.trains || (user_graph && user_graph->trains);
+  }
   bool computes() const { return kind < WorkloadKind::collective; }
   bool decodes() const { return kind == WorkloadKind::decode; }
   /// Tokens of a sequence that one step processes.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "arch/network.h"
@@ -31,6 +32,10 @@ bool fits(const Job& job, const Strategy& strategy, const Keys& keys) {
   return try_out(job, strategy, keys) == Verdict::fits;
 }
 
+bool has_open_depth(const Strategy& strategy, const Keys& keys) {
+  return strategy.pipeline_parallel && !keys.has("mapping.pp") && !keys.has("mapping.layers_per_stage");
+}
+
 /// The least value above `low`, and at most `high`, for which `holds` does; it must hold for `high`.
 template <class Holds>
 Count least(Count low, Count high, const Holds& holds) {
@@ -54,36 +59,49 @@ std::optional<Count> largest_batch(Job job, const Strategy& strategy, const Keys
   return verdict_on(batch) == Verdict::fits ? std::optional(batch) : std::nullopt;
 }
 
-}  // namespace
+/// The least number up to `most` that fits. Those below it are too large, and some above it may be ruled out,
+/// as more stages than operators are.
+template <class VerdictOn>
+std::optional<Count> least_fitting(Count most, const VerdictOn& verdict_on) {
+  std::map<Count, Verdict> verdicts;
+  const auto verdict = [&](Count number) {
+    if (!verdicts.contains(number)) verdicts[number] = verdict_on(number);
+    return verdicts[number];
+  };
+  for (Count number = 1, refused = 0; refused < most; refused = number, number = std::min(2 * number, most)) {
+    if (verdict(number) == Verdict::fits)
+      return least(refused, number, [&](Count middle) { return verdict(middle) == Verdict::fits; });
+    if (verdict(number) == Verdict::too_large || refused == 0 || verdict(refused) != Verdict::too_large)
+      continue;
+    const Count first =
+        least(refused, number, [&](Count middle) { return verdict(middle) != Verdict::too_large; });
+    if (verdict(first) == Verdict::fits) return first;
+  }
+  return std::nullopt;
+}
 
-std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys) {
-  keys = keys.section("mapping");
+/// The fewest chips, up to `limit`, with the dp, tp and pp of `keys` or any where they give none.
+std::optional<Count> fewest_within(Job& job, const Strategy& strategy, Keys keys, Count limit) {
   const Settings given = read_settings(keys, job.system);
   const bool tp_open = strategy.tensor_parallel && !keys.has("mapping.tp");
-  const bool pp_open =
-      strategy.pipeline_parallel && !keys.has("mapping.pp") && given.layers_per_stage.empty();
-  // Replicas add no room for dense weights, and with them open each try would go through many divisions.
-  const bool dp_open = !keys.has("mapping.dp") && ((!tp_open && !pp_open) || given.ep > 1);
-  if (!keys.has("mapping.dp") && !dp_open) keys.set("mapping.dp", "1");
+  const bool pp_open = has_open_depth(strategy, keys);
   const Count stage = std::lcm(given.dp * given.tp, given.ep);
   const Count stages =
       keys.has("mapping.pp")
           ? given.pp
           : std::max<Count>(ceil_div(std::ssize(given.layers_per_stage), given.virtual_stages), 1);
-  const auto fits_on = [&](Count chips) {
+  const auto verdict_on = [&](Count chips) {
     job.chips = chips;
-    return fits(job, strategy, keys);
+    return try_out(job, strategy, keys);
   };
 
   const Count unit = stage * stages;
-  const Count widest = tp_open || pp_open ? most_tried_chips : dp_open ? job.workload.batch : 1;
-  const Count most = std::min(widest, max_chips(job.system) / unit);
-  std::optional<Count> best;
-  for (Count units = 1, refused = 0; !best && refused < most;
-       refused = units, units = std::min(2 * units, most)) {
-    if (fits_on(units * unit))
-      best = unit * least(refused, units, [&](Count middle) { return fits_on(middle * unit); });
-  }
+  const Count widest = tp_open || pp_open       ? most_tried_chips
+                       : keys.has("mapping.dp") ? 1
+                                                : job.workload.batch;
+  const Count most = std::min(widest, limit / unit);
+  std::optional<Count> best = least_fitting(most, [&](Count units) { return verdict_on(units * unit); });
+  if (best) *best *= unit;
   if (!pp_open || strategy.layout.grain >= Layout::Grain::op || !job.workload.has_model()) return best;
 
   // Stages of whole layers fit some numbers of chips and not the next, so each depth gets a try.
@@ -93,9 +111,31 @@ std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys) 
     const Count room = (best ? *best - 1 : most * unit) / (depth * stage);
     if (room == 0) break;
     keys.set("mapping.pp", std::to_string(depth));
-    const auto fits_with = [&](Count width) { return fits_on(width * stage * depth); };
+    const auto fits_with = [&](Count width) { return verdict_on(width * stage * depth) == Verdict::fits; };
     if (const Count width = tp_open ? room : 1; fits_with(width))
       best = least(0, width, fits_with) * stage * depth;
+  }
+  return best;
+}
+
+}  // namespace
+
+std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys) {
+  keys = keys.section("mapping");
+  const Count limit = max_chips(job.system);
+  const bool only_replicas =
+      !has_open_depth(strategy, keys) && (!strategy.tensor_parallel || keys.has("mapping.tp"));
+  if (keys.has("mapping.dp") || only_replicas || read_settings(keys, job.system).ep > 1)
+    return fewest_within(job, strategy, keys, limit);
+  // Replicas add no room for dense weights, and with them open each try would go through many divisions.
+  // They do divide the experts and the cache, which counts where one operator's share is too large.
+  const bool replicas_help = job.workload.model.experts || job.workload.cache_tokens > 0;
+  std::optional<Count> best;
+  for (Count dp = 1; dp <= (replicas_help ? job.workload.batch : 1); dp *= 2) {
+    keys.set("mapping.dp", std::to_string(dp));
+    const std::optional<Count> chips = fewest_within(job, strategy, keys, best ? *best - 1 : limit);
+    if (best && !chips) break;
+    best = chips;
   }
   return best;
 }

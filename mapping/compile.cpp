@@ -12,6 +12,7 @@
 #include "mapping/knobs.h"
 #include "mapping/passes/check.h"
 #include "mapping/program/separate_copies.h"
+#include "mapping/strategies/uncompiled.h"
 
 namespace dfsim {
 namespace {
@@ -34,8 +35,12 @@ void reject_unused(const Keys& keys, const std::vector<Knob>& knobs, const Job& 
   constexpr auto always = name_list("strategy", "dp", "tp", "pp", "pe_budget", "file", "disable_passes");
   for (const Entry& entry : keys) {
     const std::string key = entry.key.substr(entry.key.find('.') + 1);
-    if (entry.unset || std::ranges::count(always, key) > 0 || std::ranges::count(knobs, key, &Knob::key) > 0)
-      continue;
+    // A file decides about a graph's operators, and a collective uses no PEs.
+    const bool is_void = (key == "file" && uncompiled_strategy(job.workload) != nullptr) ||
+                         (key == "pe_budget" && job.workload.kind == WorkloadKind::collective);
+    const bool is_used =
+        std::ranges::count(always, key) > 0 || std::ranges::count(knobs, key, &Knob::key) > 0;
+    if (entry.unset || (is_used && !is_void)) continue;
     if (key == "ep" && entry.text == "1") continue;
     if (key == "ep" && !job.workload.model.experts)
       entry.reject("the workload has no experts; remove this key");
@@ -170,6 +175,25 @@ const Strategy& find_strategy(const Keys& keys, const System& system) {
   }
   const Entry entry = given == nullptr ? Entry{.key = "system.compiler.strategy", .text = name} : *given;
   entry.reject("unknown strategy. " + choices_for(name, valid));
+}
+
+std::vector<const Strategy*> open_strategies(const Keys& keys, const System& system) {
+  std::vector<const Strategy*> all{&find_strategy(keys, system)};
+  const Entry* listed = keys.find("system.compiler.searched");
+  if (listed == nullptr || keys.has("mapping.strategy")) return all;
+  const auto add = [&](const Strategy& strategy) {
+    if (std::ranges::count(all, &strategy) == 0) all.push_back(&strategy);
+  };
+  if (same_name(listed->text, "all")) {
+    std::ranges::for_each(strategies(), add);
+    return all;
+  }
+  for (const std::string& name : listed->items.value_or(std::vector{listed->text})) {
+    Keys named;
+    named.set("mapping.strategy", name, listed->origin + ", in system.compiler.searched");
+    add(find_strategy(named, system));
+  }
+  return all;
 }
 
 std::vector<Settings> divisions(const Job& job, const Strategy& strategy, const Keys& keys) {

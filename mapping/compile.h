@@ -7,6 +7,9 @@ namespace dfsim {
 /// The strategy that `mapping.strategy` names, or else the system's own.
 const Strategy& find_strategy(const Keys& keys, const System& system);
 
+/// That one, and where `keys` name none, also the others of `system.compiler.searched`.
+std::vector<const Strategy*> open_strategies(const Keys& keys, const System& system);
+
 /// A mapping that is known to fit.
 struct Choice {
   Keys keys;  ///< The `mapping` section: the user's keys, and a value for each choice that they left open.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <set>
 #include <unordered_map>
 
 #include "base/errors.h"
@@ -49,22 +50,20 @@ std::vector<Instance> instances_of(const Graph& graph) {
 std::vector<std::string> modules_of(const Graph& graph) {
   std::vector<std::string> modules;
   for (const Block& block : graph.blocks) {
+    std::set<std::string_view> seen;
     for (const Op& op : block.ops) {
-      std::string name = block.name + "." + op.module;
-      if (std::ranges::count(modules, name) == 0) modules.push_back(std::move(name));
+      if (seen.insert(op.module).second) modules.push_back(block.name + "." + op.module);
     }
   }
   return modules;
 }
 
-/// Plain where YAML allows it.
+/// Plain where YAML allows it. Otherwise fmt's escapes are among YAML's own.
 std::string scalar(const std::string& text) {
-  if (text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._- ") == std::string::npos &&
-      !text.starts_with('-'))
-    return text;
-  std::string quoted = "'";
-  for (const char letter : text) quoted += letter == '\'' ? "''" : std::string(1, letter);
-  return quoted + "'";
+  const bool is_plain =
+      text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._- ") == std::string::npos &&
+      !text.starts_with('-');
+  return is_plain ? text : fmt::format("{:?}", text);
 }
 
 Grid area_of(const Plan& plan) {
@@ -95,6 +94,8 @@ class Adopter {
                              suggestion(name, valid), valid.front(), valid.back()));
   }
 
+  BlockKind block_at(Count op) const { return plan_.graph.blocks[instances_[op].block].kind; }
+
   static std::string name_in(const Entry& entry, const char* example) {
     const std::size_t dot = entry.key.find('.');
     if (dot == std::string::npos) entry.reject(fmt::format("expected lines such as '{}'", example));
@@ -103,12 +104,15 @@ class Adopter {
 
   void adopt_shards(const Keys& shards) {
     const std::vector<std::string> modules = modules_of(plan_.graph);
+    const std::set<std::string_view> known(modules.begin(), modules.end());
     for (const Entry& entry : shards) {
       const std::string name = name_in(entry, "layer.mlp: split");
-      if (std::ranges::count(modules, name) == 0)
+      if (!known.contains(name))
         entry.reject("the graph has no such module. " + choices_for(name, {modules.begin(), modules.end()}));
       if (same_name(entry.text, "split")) continue;
       if (!same_name(entry.text, "whole")) entry.reject(choices_for(entry.text, {"split", "whole"}));
+      if (plan_.settings.sequence_parallel)
+        entry.reject("mapping.sequence_parallel leaves no chip all the tokens that a whole module needs");
       const auto has_experts = [&](const Instance& at) {
         return at.op->experts > 0 && plan_.graph.blocks[at.block].name + "." + at.op->module == name;
       };
@@ -121,6 +125,9 @@ class Adopter {
   Cut cut_of(const Entry& entry, const std::string& text) const {
     const std::size_t at = numbers_.contains(text) ? std::string::npos : text.rfind(inside);
     Cut cut{number_of(entry, text.substr(0, at))};
+    // Its passes share one copy of its weights.
+    if (plan_.layout.grain == Layout::Grain::layer && block_at(cut.op) == BlockKind::draft)
+      entry.reject(fmt::format("'{}': this strategy keeps the draft model on the first stage", text));
     if (at == std::string::npos) return cut;
     try {
       cut.fraction = parse_quantity(text.substr(at + inside.size()), Dimension::none, {});
@@ -156,7 +163,6 @@ class Adopter {
       cuts.push_back(cut);
     }
     // A tied table is stored once only while the embedding and the head share the first chip.
-    const auto block_at = [&](Count op) { return plan_.graph.blocks[instances_[op].block].kind; };
     if (plan_.returns_to_first() && (block_at(cuts.front().op) == BlockKind::embedding ||
                                      block_at(cuts.back().op - 1) == BlockKind::head))
       entry.reject("this strategy keeps the embedding and the head whole, on the first chip");

@@ -70,6 +70,15 @@ struct Layout {
   bool spatial = false;
 };
 
+/// What optional passes switch on, for the passes after them to carry out.
+struct Optimisations {
+  bool scatters = false;      ///< Each chip of a tp group sends only its part of a stage's output.
+  bool evens_pace = false;    ///< Kernels that run side by side get PEs by their need, not equally many.
+  bool deep_buffers = false;  ///< A buffer holds the items that are on a longer way to the same kernel.
+  bool overlaps = false;      ///< Work that uses different units runs at the same time.
+  bool multicasts = false;    ///< One message serves all cores that need the same operand.
+};
+
 /// What the passes of a strategy work on. The last of them leaves a complete `program`.
 struct Plan {
   const Job* job;
@@ -85,8 +94,7 @@ struct Plan {
   std::vector<Stage> stages;
   Program program;
   Count sections = 0;
-  /// Whether each chip of a tp group sends only its part of a stage's output.
-  bool scatters = false;
+  Optimisations optimisations;
   /// Whether an operator joins the kernel of the one before it. Without it, none does.
   std::function<bool(const Op& previous, const Op& next)> fuses;
 
@@ -119,5 +127,11 @@ struct Pass {
   void (*run)(Plan& plan);
   bool optional = false;  ///< The mapping is valid without it, so `mapping.disable_passes` may name it.
 };
+
+/// The optional pass that switches an optimisation on.
+template <bool Optimisations::*flag>
+Pass switch_on(std::string_view name) {
+  return {name, [](Plan& plan) { plan.optimisations.*flag = true; }, true};
+}
 
 }  // namespace dfsim

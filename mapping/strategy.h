@@ -24,8 +24,9 @@ struct Strategy {
   bool pipeline_parallel = true;
   /// Whether spare chips go to longer pipelines before they go to wider tp groups.
   bool prefers_stages = false;
-  /// A promise that lets `search` prune: stages come from StageLowering and schedule_pipeline, whole layers
-  /// run one after another, and a layer takes the same time in any pipeline.
+  /// A promise that lets `search` prune: stages come from StageLowering and schedule_pipeline, layers run one
+  /// after another, and a layer takes the same time in any pipeline, or more if it is cut. Level O3 is
+  /// exempt.
   bool serial_layers = false;
   /// The keys that it uses, most important first. Of `settings`, dp, tp, pp and the user's own are set.
   std::vector<Knob> (*knobs)(const Job& job, const Settings& settings);

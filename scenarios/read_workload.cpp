@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "base/errors.h"
 #include "base/files.h"
@@ -79,8 +80,10 @@ void read_formats(WorkloadReader& reader, Workload& workload, const System& syst
                                                              .origin = "default"};
     entry.reject(fmt::format("{} cannot compute in it. Valid choices: {}", system.name, joined(valid)));
   }
-  formats.weights = formats.mlp_in_weights = reader.choice("weights", formats.precision);
-  formats.kv = formats.precision;
+  formats.kv = formats.weights = formats.precision;
+  // A stencil's few weights are in the format of its grid.
+  if (workload.kind != WorkloadKind::stencil) formats.weights = reader.choice("weights", formats.precision);
+  formats.mlp_in_weights = formats.weights;
   formats.accumulate = reader.choice(
       "accumulate", formats.precision == Format::fp32 ? Format::fp32 : system.compiler.accumulate);
   workload.sparsity = reader.in().number("sparsity");
@@ -111,6 +114,8 @@ void read_speculation(WorkloadReader& reader, Keys& keys, Workload& workload) {
   }
   Speculation& speculation = *workload.speculation;
   if (speculation.draft.encoder) named.reject("an encoder proposes no tokens");
+  if (workload.head_tokens == 0)
+    reader.in().entry("head_tokens").reject("checking a draft's tokens takes the head");
   speculation.tokens = reader.count("speculative.tokens", 4);
   speculation.acceptance = reader.number("speculative.acceptance", 0.7);
   workload.cache_tokens += speculation.tokens;
@@ -142,6 +147,11 @@ void read_transformer(WorkloadReader& reader, Workload& workload, const System& 
   workload.seq_len = reader.count("seq_len", std::min<Count>(model.max_positions, 1024));
   if (workload.seq_len == 0 && !workload.decodes())
     reader.in().entry("seq_len").reject("only decode can start from no tokens");
+  constexpr Count most_tokens = Count{1} << 40;
+  if (workload.batch * workload.seq_len > most_tokens) {
+    reader.in().entry("seq_len").reject(fmt::format(
+        "with a batch of {}, that is past the limit of 2^40 tokens", with_commas(workload.batch)));
+  }
   if (generates) workload.output_len = reader.count("output_len", 128);
   workload.head_tokens = reader.count("head_tokens", workload.trains() ? workload.seq_len : 1);
   read_skew(reader, workload);
@@ -185,6 +195,8 @@ void read_stencil(WorkloadReader& reader, Workload& workload) {
   stencil.trains = reader.choice("mode", Mode::predict) == Mode::train;
   if (stencil.trains && stencil.encoding == Encoding::direct)
     reader.in().entry("mode").reject("a direct stencil has no weights to train");
+  if (stencil.encoding == Encoding::direct && workload.sparsity > 0)
+    reader.in().entry("sparsity").reject("a direct stencil has no weights; remove this key");
   if (stencil.trains) workload.optimizer = reader.choice("optimizer", Optimizer::adam);
   workload.batch = ceil_div(stencil.elements, stencil.tile_elements());
 }
@@ -198,10 +210,15 @@ void read_graph(WorkloadReader& reader, Workload& workload, const System& system
   } else if (reader.in().has("kv")) {
     workload.formats.kv = reader.in().choice<Format>("kv");
   }
-  const Listing file = read_named_file(reader.in().entry("file"), Listing::max_bytes);
-  workload.user_graph = {read_user_graph(file, workload.formats, trains), trains, file.text};
-  const Graph& graph = workload.user_graph.sample;
-  if (graph.total([](const Block& block) { return bytes_of(block, Role::cache); })) workload.cache_tokens = 1;
+  Listing file = read_named_file(reader.in().entry("file"), Listing::max_bytes);
+  Graph graph = read_user_graph(file, workload.formats, trains);
+  if (graph.total([](const Block& block) { return bytes_of(block, Role::cache); })) {
+    workload.cache_tokens = 1;
+  } else if (reader.in().has("kv")) {
+    reader.in().entry("kv").reject("the graph has no tensor with the role cache; remove this key");
+  }
+  workload.user_graph =
+      std::make_shared<const UserGraph>(UserGraph{std::move(graph), trains, std::move(file.text)});
 }
 
 void read_traffic(WorkloadReader& reader, Workload& workload, const System& system) {

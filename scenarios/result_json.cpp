@@ -30,7 +30,7 @@ void add_expectation(Json& json, const Result& result) {
     json["evidence"] =
         fmt::format("the mean over {}, cross-validated", counted(expectation.rows, "measured row"));
   } else {
-    json["evidence"] = fmt::format("none: no validated row is of {} on this family", expectation.subject);
+    json["evidence"] = "no measured row is of " + expectation.subject;
   }
   json["outside_validation"] = expectation.outside;
 }
@@ -158,7 +158,7 @@ Json to_json(const Result& result) {
       json["kv_bytes_per_token"] = exact_number(kv_bytes_per_token(model, job.workload.formats.kv).value());
   }
   if (job.workload.kind == WorkloadKind::graph)
-    json["parameters"] = exact_number(job.workload.user_graph.sample.parameters());
+    json["parameters"] = exact_number(job.workload.user_graph->sample.parameters());
   for (const char* section : {"workload", "mapping"})
     json[section] = section_to_json(result.scenario.keys, section);
   if (!result.scenario.notes.empty()) json["notes"] = result.scenario.notes;

@@ -19,6 +19,7 @@
 #include "mapping/strategies/uncompiled.h"
 #include "scenarios/read_workload.h"
 #include "scenarios/result_json.h"
+#include "scenarios/sample_steps.h"
 #include "scenarios/workload_figures.h"
 #include "sim/trace/trace.h"
 
@@ -97,7 +98,8 @@ class Runner {
       defaults += entry.origin == "default" && !entry.key.ends_with(".name") ? entry.key + "\n" : "";
     std::map<std::string, std::string> texts{{"defaults", defaults}};
     if (keys.has("workload.file"))
-      texts[stored_name("workload.file")] = job_.workload.traffic.text + job_.workload.user_graph.text;
+      texts[stored_name("workload.file")] =
+          job_.workload.user_graph ? job_.workload.user_graph->text : job_.workload.traffic.text;
     if (keys.has("mapping.file")) texts[stored_name("mapping.file")] = result_.scenario.mapping_text;
     trace_->finish(to_yaml(keys), to_json_text(result_), texts);
   }
@@ -161,27 +163,6 @@ class Runner {
     result_.hardware_bound += step.hardware_bound * times;
   }
 
-  /// Plays enough of the steps from `first` to `last` that the others lie on lines between them.
-  void sample(std::map<Count, PlayedStep>& steps, Count first, Count last) {
-    const auto time_at = [&](Count cached) {
-      if (!steps.contains(cached)) steps.emplace(cached, play_decode(cached));
-      return steps.at(cached).metrics.time_s;
-    };
-    constexpr double tolerance = 4e-4;
-    const double start = time_at(first);
-    const double rise = time_at(last) - start;
-    if (last - first < 2 || std::abs(rise) < 2 * tolerance * start) return;
-    // Uneven probes do not fall in step with a staircase of tiles.
-    const std::array probes{first + 1 + (last - first - 2) * 5 / 13, last - 1 - (last - first - 2) * 3 / 11};
-    const auto is_on_line = [&](Count probe) {
-      return std::abs(time_at(probe) - start - rise * real(probe - first) / real(last - first)) <
-             tolerance * start;
-    };
-    if (is_on_line(probes[0]) && is_on_line(probes[1])) return;
-    sample(steps, first, probes[0]);
-    sample(steps, probes[0], last);
-  }
-
   void decode() {
     const Count first = job_.workload.seq_len;
     const Count last = first + job_.workload.output_len - 1;
@@ -191,7 +172,9 @@ class Runner {
       return;
     }
     std::map<Count, PlayedStep> steps;
-    sample(steps, first, last);
+    sample_steps(first, last, [&](Count cached) {
+      return steps.emplace(cached, play_decode(cached)).first->second.metrics.time_s;
+    });
     for (auto step = steps.begin(); step != steps.end(); ++step) {
       const Count before = step == steps.begin() ? first - 1 : std::prev(step)->first;
       const Count after = std::next(step) == steps.end() ? last + 1 : std::next(step)->first;

@@ -10,10 +10,10 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "mapping/advice.h"
 #include "mapping/compile.h"
 #include "mapping/own_mapping.h"
 #include "mapping/strategies/uncompiled.h"
+#include "scenarios/find_chips.h"
 #include "scenarios/read_workload.h"
 #include "sim/trace/trace.h"
 
@@ -73,19 +73,6 @@ Count read_chips(Keys& keys, const Settings& mapping) {
              std::to_string(std::lcm(mapping.dp * mapping.tp, mapping.ep) * std::max<Count>(stages, 1)));
   const Keys own = keys.section("chips");
   return Reader(own, schema).count("chips");
-}
-
-void find_chips(Scenario& scenario, Entry entry) {
-  Job& job = scenario.job;
-  if (!job.workload.computes())
-    entry.reject(fmt::format("a {} workload has nothing to hold; give a number", name_of(job.workload.kind)));
-  const std::optional<Count> fewest = fewest_chips(job, strategy_of(scenario), scenario.keys);
-  job.chips = fewest.value_or(job.chips);
-  entry.text = std::to_string(job.chips);
-  scenario.keys.set(std::move(entry));
-  scenario.notes.push_back(
-      fewest ? fmt::format("chips=auto: the fewest that hold the scenario are {}", with_commas(*fewest))
-             : "chips=auto: no number of chips holds the scenario");
 }
 
 /// A mapping's file holds `mapping` keys, which the user's own override, and what passes would else decide.

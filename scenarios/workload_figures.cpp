@@ -62,7 +62,11 @@ Seconds hardware_bound(const Workload& step, const Graph& graph, const System& s
     }
     return sum;
   });
-  return std::max(Seconds(flops / (system.peak(step.formats.precision) * chips).real()),
+  // A direct stencil does not fill up its last tile.
+  const bool is_direct = step.kind == WorkloadKind::stencil && step.stencil.encoding == Encoding::direct;
+  const double filled =
+      is_direct ? real(step.stencil.elements) / real(step.batch * step.stencil.tile_elements()) : 1;
+  return std::max(Seconds(flops * filled / (system.peak(step.formats.precision) * chips).real()),
                   time_to_read(stored.real(), system, chips));
 }
 

@@ -67,6 +67,8 @@ class Machine {
   Route host_route(const std::string& name, Bytes bytes, bool to_host = false);
   /// From one stage to another, as each chip of a tp group sends it.
   Route stage_route(const std::string& name, Bytes bytes, Count from, Count to);
+  /// A chip's part of an all-to-all, as one message: what does not stay, to the group's farthest member.
+  Route exchange_route(const std::string& name, Bytes bytes, Count from, CopyAxis group);
   ResourceId link(int axis);
   ResourceId channel(TierId tier, bool writes);
 

@@ -7,9 +7,10 @@
 
 namespace dfsim {
 
-CostModel::CostModel(const System& system, const Workload& workload)
+CostModel::CostModel(const System& system, const Workload& workload, bool experts_apart)
     : system_(&system),
       formats_(workload.formats),
+      experts_apart_(experts_apart),
       density_(system.pe.skips_zeros ? 1 - workload.sparsity : 1) {
   const ProcessingElement& pe = system.pe;
   const FlopRate matrix = pe.matrix.rate(formats_.precision);
@@ -111,18 +112,46 @@ OpCost CostModel::product(const Product& shape, Count pes) const {
   return best;
 }
 
-OpCost CostModel::of(const Block& block, const Op& op, Count pes) const {
+/// `grouped` products depend on none of the others, so their latencies overlap.
+OpCost CostModel::products(const std::vector<Product>& shapes, Count pes, bool grouped) const {
   OpCost cost;
-  for (const Product& shape : op.products) {
+  for (const Product& shape : shapes) {
     const OpCost part = product(shape, pes);
     cost.compute += part.compute;
     cost.memory += part.memory;
     cost.noc += part.noc;
-    cost.latency += part.latency;
+    cost.latency = grouped ? std::max(cost.latency, part.latency) : cost.latency + part.latency;
     cost.flops += part.flops;
     cost.noc_byte_hops += part.noc_byte_hops;
     cost.pes = std::max(cost.pes, part.pes);
   }
+  return cost;
+}
+
+/// The time of the PEs that have the most tokens, with the work of all.
+OpCost CostModel::busiest_expert(const Op& op, Count pes) const {
+  const Count together = ceil_div(op.experts, pes);
+  std::vector<Product> busiest;
+  Flops own;
+  Flops all;
+  Count left = together;
+  for (Product set : op.products) {
+    all += set.flops();
+    set.batch = std::min(set.batch, left);
+    left -= set.batch;
+    own += set.flops();
+    if (set.batch > 0) busiest.push_back(set);
+  }
+  OpCost cost = products(busiest, std::max<Count>(pes / op.experts, 1), true);
+  cost.flops *= all / own;
+  cost.noc_byte_hops *= all / own;
+  cost.pes *= ceil_div(op.experts_at_work(), together);
+  return cost;
+}
+
+OpCost CostModel::of(const Block& block, const Op& op, Count pes) const {
+  const bool grouped = op.experts_at_work() > 0;
+  OpCost cost = grouped && experts_apart_ ? busiest_expert(op, pes) : products(op.products, pes, grouped);
   const Wide elements = std::max(op.elements, op.writes.empty() ? 0 : op.writes[0].elements);
   if (op.products.empty()) cost.pes = static_cast<Count>(std::clamp<Wide>(elements, 1, pes));
   cost.compute += Seconds(real(ceil_div(op.elements, cost.pes)) * real(op.flops_per_element) / vector_rate_);
@@ -152,11 +181,16 @@ double CostModel::fetches(const Block& block, const Op& op, std::size_t read) co
   // Half of the SRAM holds a block, while the other half buffers what streams past it.
   const double room = system_->capacity(sram).real() / 2;
   const double smaller = std::min(block.bytes(op.reads[0]), block.bytes(op.reads[1])).real();
-  if (smaller / real(shape.batch) <= room) return 1;
+  const Count batch = std::max(shape.batch, op.experts_at_work());
+  if (smaller / real(batch) <= room) return 1;
   const double side = std::sqrt(room / bytes_per_element(formats_.accumulate));
   // A weight's gradient reads the output's gradient first, which is its right operand.
   const bool is_left = (read == 0) == (shape.right_is_stored || !shape.weighted);
-  return std::ceil(real(is_left ? shape.n : shape.m) / side);
+  // Experts differ in their rows, and so in how often their weights pass.
+  double passes = 0;
+  for (const Product& set : std::span(op.products).first(op.experts > 0 ? op.products.size() : 1))
+    passes += real(set.batch) * std::ceil(real(is_left ? set.n : set.m) / side);
+  return passes / real(batch);
 }
 
 }  // namespace dfsim

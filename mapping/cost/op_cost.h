@@ -21,7 +21,8 @@ struct OpCost {
 /// The one cost model that every strategy uses.
 class CostModel {
  public:
-  CostModel(const System& system, const Workload& workload);
+  /// With `experts_apart`, each of an operator's experts has an equal share of its PEs, and lends it to none.
+  CostModel(const System& system, const Workload& workload, bool experts_apart = false);
 
   OpCost of(const Block& block, const Op& op, Count pes) const;
   /// The elapsed time of a cost, under what limits it.
@@ -33,11 +34,14 @@ class CostModel {
   double fetches(const Block& block, const Op& op, std::size_t read) const;
 
  private:
+  OpCost products(const std::vector<Product>& shapes, Count pes, bool grouped) const;
+  OpCost busiest_expert(const Op& op, Count pes) const;
   OpCost product(const Product& shape, Count pes) const;
   OpCost partition(const Product& shape, Count pes, Count k_ways, bool stationary) const;
 
   const System* system_;
   Formats formats_;
+  bool experts_apart_;
   double density_;
   double matrix_rate_;
   double vector_rate_;

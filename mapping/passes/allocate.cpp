@@ -48,4 +48,24 @@ std::vector<Count> allocate_evenly(const std::vector<KernelDemand>& kernels, Cou
   return pes;
 }
 
+std::vector<Count> allocate_equally(const std::vector<KernelDemand>& kernels, Count budget) {
+  std::vector<Count> pes(kernels.size());
+  const auto fits = [&](Count share) {
+    Count sum = 0;
+    for (std::size_t index = 0; index < kernels.size(); ++index) {
+      const auto [curve, instances] = kernels[index];
+      pes[index] = std::clamp(share, curve->least(), curve->most());
+      sum += pes[index] * instances;
+    }
+    return sum <= budget;
+  };
+  Count share = 0;
+  for (Count too_many = budget + 1; too_many - share > 1;) {
+    const Count middle = (share + too_many) / 2;
+    (fits(middle) ? share : too_many) = middle;
+  }
+  fits(share);
+  return pes;
+}
+
 }  // namespace dfsim

@@ -13,7 +13,8 @@ class ScalingCurve {
   ScalingCurve(const std::function<Seconds(Count pes)>& time_on, Count least, Count most);
 
   Count least() const { return points_.front().pes; }
-  /// At its largest useful size, beyond which more PEs gain nothing.
+  /// Its largest useful size, beyond which more PEs gain nothing.
+  Count most() const { return points_.back().pes; }
   Seconds fastest() const { return points_.back().time; }
   Seconds slowest() const { return points_.front().time; }
   /// The fewest PEs that keep up with `time`.
@@ -36,5 +37,8 @@ struct KernelDemand {
 /// slowest kernel reaches its largest useful size, the other PEs stay idle. The least sizes must fit the
 /// budget.
 std::vector<Count> allocate_evenly(const std::vector<KernelDemand>& kernels, Count budget);
+
+/// Equally many PEs for each kernel, as far as its least and its largest useful size allow.
+std::vector<Count> allocate_equally(const std::vector<KernelDemand>& kernels, Count budget);
 
 }  // namespace dfsim

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/errors.h"
 #include "base/text.h"
 #include "mapping/own_mapping.h"
@@ -47,12 +49,15 @@ void build(Plan& plan) {
 }
 
 void scatter(Plan& plan) {
-  plan.scatters = plan.workload().trains() && plan.settings.tp > 1 && !plan.settings.sequence_parallel;
+  plan.optimisations.scatters =
+      plan.workload().trains() && plan.settings.tp > 1 && !plan.settings.sequence_parallel;
 }
 
-std::vector<Pass> usual() {
-  return {{"build", build}, {"shard", shard, true},     {"balance", balance, true},
-          {"cut", cut},     {"scatter", scatter, true}, {"account-memory", account_memory}};
+std::vector<Pass> usual(const std::vector<std::string_view>& but_for) {
+  std::vector<Pass> all{{"build", build}, {"shard", shard},           {"balance", balance, true},
+                        {"cut", cut},     {"scatter", scatter, true}, {"account-memory", account_memory}};
+  std::erase_if(all, [&](const Pass& pass) { return std::ranges::count(but_for, pass.name) > 0; });
+  return all;
 }
 
 }  // namespace dfsim::passes

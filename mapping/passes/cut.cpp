@@ -30,16 +30,12 @@ struct Atom {
   bool may_begin = false;  ///< A stage may.
 };
 
-std::vector<Atom> atoms_of(const Plan& plan, const Block& block) {
+std::vector<Atom> atoms_of(const Plan& plan, const Block& block, Grain grain) {
   const System& system = plan.system();
   const Placement& place = plan.settings.place;
   const CostModel costs(system, plan.workload());
   const std::vector<Needs> needs = needs_of(plan, block);
   std::vector<Atom> atoms(block.origins());
-  // A user's graph may be a single block.
-  const bool too_few =
-      plan.workload().kind == WorkloadKind::graph && plan.graph.layers() < plan.stage_count();
-  const Grain grain = too_few ? std::max(plan.layout.grain, Grain::op) : plan.layout.grain;
   for (std::size_t op = 0; op < atoms.size(); ++op) {
     Atom& atom = atoms[op];
     atom.stored.resize(system.tiers.size() + 1);
@@ -77,7 +73,11 @@ class Balancer {
  public:
   Balancer(const Plan& plan, Count first_op, Count last_op, Count first_stage, Count stages)
       : plan_(plan), begin_{first_op}, end_{last_op}, first_stage_(first_stage), stages_(stages) {
-    for (const Block& block : plan.graph.blocks) by_block_.push_back(atoms_of(plan, block));
+    // A user's graph may be a single block.
+    const bool too_few =
+        plan.workload().kind == WorkloadKind::graph && plan.graph.layers() < plan.stage_count();
+    const Grain grain = too_few ? std::max(plan.layout.grain, Grain::op) : plan.layout.grain;
+    for (const Block& block : plan.graph.blocks) by_block_.push_back(atoms_of(plan, block, grain));
     for (const Graph::Run& run : plan.graph.runs) {
       for (Count layer = 0; layer < run.repeat; ++layer) {
         for (const Atom& atom : by_block_[run.block]) chain_.push_back(&atom);
@@ -234,11 +234,22 @@ std::vector<Cut> cuts_between_layers(const Plan& plan) {
   return cuts;
 }
 
-std::vector<Segment> segments_between(const Graph& graph, Cut from, Cut to) {
+/// The first operator of each run in the unrolled graph, and the one after the last run.
+std::vector<Count> run_starts(const Graph& graph) {
+  std::vector<Count> starts{0};
+  for (const Graph::Run& run : graph.runs)
+    starts.push_back(starts.back() + graph.blocks[run.block].origins() * run.repeat);
+  return starts;
+}
+
+std::vector<Segment> segments_between(const Graph& graph, const std::vector<Count>& starts, Cut from,
+                                      Cut to) {
   std::vector<Segment> segments;
-  Count first = 0;
-  for (const Graph::Run& run : graph.runs) {
-    const Count size = graph.blocks[run.block].origins();
+  for (Count index = std::ranges::upper_bound(starts, from.op) - starts.begin() - 1; Cut{starts[index]} < to;
+       ++index) {
+    const Graph::Run& run = graph.runs[index];
+    const Count first = starts[index];
+    const Count size = (starts[index + 1] - first) / run.repeat;
     const Cut end = std::min(to, Cut{first + size * run.repeat});
     for (Cut at = std::max(from, Cut{first}); at < end;) {
       const Count base = at.op - (at.op - first) % size;
@@ -250,7 +261,6 @@ std::vector<Segment> segments_between(const Graph& graph, Cut from, Cut to) {
                           std::max<Count>(whole, 1)});
       at = whole > 0 ? Cut{base + size * whole} : stop;
     }
-    first += size * run.repeat;
   }
   return segments;
 }
@@ -276,13 +286,14 @@ void balance(Plan& plan) {
 }
 
 void cut(Plan& plan) {
-  const Count ops = plan.graph.origins();
+  const std::vector<Count> starts = run_starts(plan.graph);
   std::vector<Cut>& cuts = plan.decisions.cuts;
   if (cuts.empty()) cuts = cuts_between_layers(plan);
   for (std::size_t stage = 0; stage <= cuts.size(); ++stage) {
-    plan.stages.push_back({.slot = static_cast<Count>(stage) % plan.settings.pp,
-                           .segments = segments_between(plan.graph, stage == 0 ? Cut{} : cuts[stage - 1],
-                                                        stage == cuts.size() ? Cut{ops} : cuts[stage])});
+    plan.stages.push_back(
+        {.slot = static_cast<Count>(stage) % plan.settings.pp,
+         .segments = segments_between(plan.graph, starts, stage == 0 ? Cut{} : cuts[stage - 1],
+                                      stage == cuts.size() ? Cut{starts.back()} : cuts[stage])});
     if (plan.stages.back().segments.empty()) {
       reject_layers(plan, fmt::format("stage {} would have nothing to do", stage));
     }

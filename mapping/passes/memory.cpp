@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -112,7 +113,13 @@ std::vector<Needs> needs_of(const Plan& plan, const Block& block) {
   const std::vector<Life> lives = lives_of(block);
   std::vector<bool> stashed(block.tensors.size());
   for (const TensorId tensor : stashed_tensors(block)) stashed[tensor] = true;
-  std::vector<Bytes> live(block.ops.size());
+  // Each tensor is added where its life begins and taken away where it ends, and running sums do the rest.
+  std::vector<Bytes> live(block.ops.size() + 1);
+  std::vector<Bytes> crossing(needs.size() + 1);
+  const auto spans = [](std::vector<Bytes>& changes, Count first, Count last, Bytes bytes) {
+    changes[first] += bytes;
+    changes[last + 1] -= bytes;
+  };
 
   for (TensorId id = 0; id < std::ssize(block.tensors); ++id) {
     const Tensor& tensor = block.tensors[id];
@@ -125,12 +132,15 @@ std::vector<Needs> needs_of(const Plan& plan, const Block& block) {
       continue;
     }
     if (stashed[id]) needs[block.ops[life.last].origin].stash += tensor.bytes();
-    for (int op = life.first; op <= life.last && !stashed[id]; ++op) live[op] += tensor.bytes();
+    if (!stashed[id]) spans(live, life.first, life.last, tensor.bytes());
     if (life.last_forward < 0) continue;
     if (id != block.input) needs[owner].output += tensor.bytes();
     const int last = id == block.output ? block.origins() : block.ops[life.last_forward].origin;
-    for (int op = id == block.input ? 0 : owner + 1; op <= last; ++op) needs[op].crossing += tensor.bytes();
+    spans(crossing, id == block.input ? 0 : owner + 1, last, tensor.bytes());
   }
+  std::partial_sum(live.begin(), live.end(), live.begin());
+  std::partial_sum(crossing.begin(), crossing.end(), crossing.begin());
+  for (std::size_t op = 0; op < needs.size(); ++op) needs[op].crossing = crossing[op];
   for (std::size_t op = 0; op < block.ops.size(); ++op) {
     Bytes& workspace = needs[block.ops[op].origin].workspace;
     workspace = std::max(workspace, live[op]);

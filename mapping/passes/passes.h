@@ -27,7 +27,7 @@ void cut(Plan& plan);
 /// Lists what stays in each memory, and throws DoesNotFit if one is overfull.
 void account_memory(Plan& plan);
 
-/// All of those.
-std::vector<Pass> usual();
+/// All of those, but for the optional ones that a strategy has no use for.
+std::vector<Pass> usual(const std::vector<std::string_view>& but_for = {});
 
 }  // namespace dfsim::passes

@@ -7,27 +7,30 @@
 namespace dfsim {
 namespace {
 
-/// The bytes on each link that runs one way along one axis. Side by side, links are taken in groups.
+/// The bytes on each link that runs one way along one axis. Side by side, links are taken in groups, and end
+/// to end in stretches between the `stops` at which flows begin or end.
 class LinkLoads {
  public:
-  LinkLoads(Count length, Count breadth)
-      : length_(length),
-        breadth_(breadth),
-        group_(ceil_div(breadth, 64)),
-        loads_(length * ceil_div(breadth, group_)) {}
+  LinkLoads(std::vector<Count> stops, Count breadth)
+      : stops_(std::move(stops)), breadth_(breadth), group_(ceil_div(breadth, 64)) {
+    std::ranges::sort(stops_);
+    stops_.erase(std::unique(stops_.begin(), stops_.end()), stops_.end());
+    loads_.resize(stops_.size() * ceil_div(breadth, group_));
+  }
 
   template <class Visit>
   void along(Count from, Count to, Count centre, Count lanes, const Visit& visit) {
     lanes = std::min(lanes, breadth_);
     const Count first = std::clamp<Count>(centre - lanes / 2, 0, breadth_ - lanes);
+    const Count begin = std::ranges::lower_bound(stops_, std::min(from, to)) - stops_.begin();
+    const Count end = std::ranges::lower_bound(stops_, std::max(from, to)) - stops_.begin();
     for (Count group = first / group_; group <= (first + lanes - 1) / group_; ++group) {
-      for (Count at = std::min(from, to); at < std::max(from, to); ++at)
-        visit(loads_[group * length_ + at], lanes);
+      for (Count at = begin; at < end; ++at) visit(loads_[group * std::ssize(stops_) + at], lanes);
     }
   }
 
  private:
-  Count length_;
+  std::vector<Count> stops_;
   Count breadth_;
   Count group_;
   std::vector<float> loads_;
@@ -66,7 +69,15 @@ Count lanes_lost(const RegionFlow& flow, const Faults& faults) {
 std::vector<RegionRoute> route_regions(const std::vector<RegionFlow>& flows, const System& system) {
   const Grid grid = system.pe.grid;
   const Bandwidth link = system.noc.link_bandwidth;
-  std::array<LinkLoads, 4> loads{{{grid.x, grid.y}, {grid.x, grid.y}, {grid.y, grid.x}, {grid.y, grid.x}}};
+  std::vector<Count> columns;
+  std::vector<Count> rows;
+  for (const RegionFlow& flow : flows) {
+    columns.insert(columns.end(), {centre(flow.from).x, centre(flow.to).x});
+    rows.insert(rows.end(), {centre(flow.from).y, centre(flow.to).y});
+  }
+  const LinkLoads level(std::move(columns), grid.y);
+  const LinkLoads upright(std::move(rows), grid.x);
+  std::array loads{level, level, upright, upright};
   const auto walk = [&](const RegionFlow& flow, const auto& visit) {
     const Grid from = centre(flow.from);
     const Grid to = centre(flow.to);

@@ -17,12 +17,13 @@ StageLowering::StageLowering(Machine& machine, LowerOps lower_ops, Options optio
 
 std::vector<StageCode> StageLowering::run() {
   std::vector<StageCode> code;
+  const bool scatters = plan_->optimisations.scatters;
   const std::vector<Stage>& stages = plan_->stages;
   for (std::size_t index = 0; index < stages.size(); ++index) {
     const Stage& stage = stages[index];
-    const Bytes input = plan_->scatters && index > 0 ? stages[index - 1].output : Bytes();
+    const Bytes input = scatters && index > 0 ? stages[index - 1].output : Bytes();
     code.push_back({.forward = stage_routine(stage, Phase::forward, input),
-                    .sent = plan_->scatters ? ceil_div(stage.output, plan_->settings.tp) : stage.output});
+                    .sent = scatters ? ceil_div(stage.output, plan_->settings.tp) : stage.output});
     if (plan_->workload().decodes() && index + 1 == stages.size()) {
       // Each item's tokens are handed back by themselves.
       Lane last{"last stage"};
@@ -31,8 +32,8 @@ std::vector<StageCode> StageLowering::run() {
       code.back().forward = add_routine(std::move(last));
     }
     if (!plan_->workload().trains()) continue;
-    code.back().backward = stage_routine(
-        stage, Phase::backward, plan_->scatters && index + 1 < stages.size() ? stage.output : Bytes());
+    code.back().backward =
+        stage_routine(stage, Phase::backward, scatters && index + 1 < stages.size() ? stage.output : Bytes());
     code.back().update = update_routine(stage);
   }
   return code;
@@ -118,19 +119,15 @@ RoutineId StageLowering::stage_routine(const Stage& stage, Phase phase, Bytes re
 
 RoutineId StageLowering::update_routine(const Stage& stage) {
   const Settings& settings = plan_->settings;
-  const auto stored = [&](Role role, bool of_experts) {
-    Bytes bytes;
-    for (const Segment& segment : stage.segments) {
-      for (const Tensor& tensor : extract(plan_->graph, segment, Phase::update).tensors) {
-        const bool apart = tensor.of_experts && plan_->expert_axis().count > 1;
-        if (tensor.role == role && !tensor.tied && apart == of_experts)
-          bytes += tensor.bytes() * segment.repeat;
-      }
-    }
-    return bytes;
-  };
   const auto [routine, is_new] = updates_.try_emplace(stage.segments);
   if (!is_new) return routine->second;
+  std::map<std::pair<Role, bool>, Bytes> stored;
+  for (const Segment& segment : stage.segments) {
+    for (const Tensor& tensor : extract(plan_->graph, segment, Phase::update).tensors) {
+      const bool apart = tensor.of_experts && plan_->expert_axis().count > 1;
+      if (!tensor.tied) stored[{tensor.role, apart}] += tensor.bytes() * segment.repeat;
+    }
+  }
   Lane replica{"optimiser"};
   replica.call(stage_routine(stage, Phase::update, {}));
   const RoutineId optimiser = add_routine(std::move(replica), {plan_->data_axis()});
@@ -141,8 +138,8 @@ RoutineId StageLowering::update_routine(const Stage& stage) {
   const bool sharded = settings.optimizer != OptimizerPlace::resident;
   const auto over_replicas = [&](Collective kind, Role role) {
     if (summed_by_memory) return;
-    collectives_.run(lane, kind, stored(role, false), plan_->data_axis(), plan_->tensor_axis());
-    const Bytes experts = stored(role, true);
+    collectives_.run(lane, kind, stored[{role, false}], plan_->data_axis(), plan_->tensor_axis());
+    const Bytes experts = stored[{role, true}];
     if (experts && plan_->group_axis().count > 1)
       in_step(lane, [&](Lane& own) {
         collectives_.run(own, kind, experts, plan_->group_axis(), plan_->tensor_axis());
@@ -154,22 +151,33 @@ RoutineId StageLowering::update_routine(const Stage& stage) {
   return routine->second = add_routine(std::move(lane));
 }
 
-StageLowering::LowerOps kernel_by_kernel(Machine& machine) {
-  return [&machine, fuses = machine.plan().fuses](Lane& lane, const Block& ops) {
+StageLowering::LowerOps kernel_by_kernel(Machine& machine, RoutineOfKernel own) {
+  return [&machine, own = std::move(own)](Lane& lane, const Block& ops) {
     Plan& plan = machine.plan();
+    const Extractor part(ops);
     const bool from_host = plan.settings.dispatch == Dispatch::host;
-    Routine routine{.name = ops.name + " kernels", .axes = {plan.tensor_axis()}, .lanes = {{"device"}}};
-    const QueueId launched = from_host ? routine.add_queue({"launched kernels"}) : none;
+    Routine routine{.name = ops.name + " kernels", .axes = {plan.tensor_axis()}};
+    const QueueId launched =
+        from_host ? routine.add_queue({"launched kernels", unbounded, plan.system().host.runs_ahead ? 1 : 0})
+                  : none;
+    Lane device{"device"};
     Lane host{"host"};
     for (std::size_t first = 0, last = 1; first < ops.ops.size(); first = last++) {
-      while (fuses && last < ops.ops.size() && fuses(ops.ops[last - 1], ops.ops[last])) ++last;
+      while (plan.fuses && last < ops.ops.size() && plan.fuses(ops.ops[last - 1], ops.ops[last])) ++last;
       if (from_host) {
         machine.dispatch(host);
         host.signal(launched);
-        routine.lanes[0].receive(launched);
+        device.receive(launched);
       }
-      routine.lanes[0].work(plan.program.add(machine.kernel(extract(ops, first, last))));
+      const Block kernel = part(first, last);
+      if (const RoutineId played = own ? own(kernel) : none; played != none) {
+        machine.start_kernel(device);
+        device.call(played);
+      } else {
+        device.work(plan.program.add(machine.kernel(kernel)));
+      }
     }
+    routine.lanes.push_back(std::move(device));
     if (from_host) routine.lanes.push_back(std::move(host));
     lane.call(plan.program.add(std::move(routine)));
   };

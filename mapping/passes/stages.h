@@ -50,8 +50,11 @@ class StageLowering {
   std::map<std::vector<Segment>, RoutineId> updates_;
 };
 
+/// The routine that plays a kernel on one chip, or `none` to make it a single task on all PEs.
+using RoutineOfKernel = std::function<RoutineId(const Block& kernel)>;
+
 /// A LowerOps that launches kernels one after another. `Plan::fuses` says whether an operator joins the
 /// kernel of the one before it.
-StageLowering::LowerOps kernel_by_kernel(Machine& machine);
+StageLowering::LowerOps kernel_by_kernel(Machine& machine, RoutineOfKernel own = {});
 
 }  // namespace dfsim

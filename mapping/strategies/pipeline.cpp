@@ -29,6 +29,7 @@ Strategy pipeline_strategy() {
           .description = "Graphcore: stages resident in SRAM, in bulk-synchronous supersteps",
           .layout = {.grain = Layout::Grain::module, .ends_apart = true},
           .prefers_stages = true,
+          .serial_layers = true,
           .knobs = knobs,
           .deciding = passes::usual(),
           .lowering = {{"run-supersteps", run_supersteps}}};

@@ -1,5 +1,6 @@
 // Groq: the compiler fixes the cycle of every operation, and the event core confirms that nothing waits.
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "graph/dependencies.h"
@@ -24,14 +25,20 @@ class ListScheduler {
         program_(machine.program()),
         ops_(ops),
         edges_(dependencies(ops)),
-        ends_(ops.ops.size(), none) {
+        inputs_(ops.ops.size()),
+        outputs_(ops.ops.size()),
+        ends_(ops.ops.size()) {
     routine_ = {.name = ops.name + " schedule",
                 .axes = {machine.plan().tensor_axis()},
                 .lanes = {{"matrix slices"}, {"vector slices"}, {"memory slices"}},
                 .scheduled = true};
-    for (const Dependency& edge : edges_) routine_.add_queue({ops.tensors[edge.access.tensor].name});
-    for (std::size_t op = 0; op < ops.ops.size(); ++op)
-      tasks_.push_back(machine.kernel(extract(ops, op, op + 1)));
+    for (const Dependency& edge : edges_) {
+      const QueueId queue = routine_.add_queue({ops.tensors[edge.access.tensor].name});
+      outputs_[edge.producer].push_back(queue);
+      inputs_[edge.consumer].push_back(queue);
+    }
+    const Extractor part(ops);
+    for (std::size_t op = 0; op < ops.ops.size(); ++op) tasks_.push_back(machine.kernel(part(op, op + 1)));
   }
 
   RoutineId run() && {
@@ -39,23 +46,22 @@ class ListScheduler {
     lengths.reserve(tasks_.size());
     for (const Task& task : tasks_) lengths.push_back(real(task.time.total()));
     const std::vector<double> urgency = path_to_end(ops_, lengths);
-    for (std::size_t placed = 0; placed < tasks_.size(); ++placed) {
-      int next = none;
-      for (int op = 0; op < std::ssize(tasks_); ++op) {
-        if (is_ready(op) && (next == none || urgency[op] > urgency[next])) next = op;
+    std::set<std::pair<double, int>> ready;
+    std::vector<std::size_t> missing;
+    for (int op = 0; op < std::ssize(tasks_); ++op) {
+      if (missing.emplace_back(inputs_[op].size()) == 0) ready.emplace(-urgency[op], op);
+    }
+    while (!ready.empty()) {
+      const int op = ready.extract(ready.begin()).value().second;
+      place(op);
+      for (const QueueId edge : outputs_[op]) {
+        if (const int next = edges_[edge].consumer; --missing[next] == 0) ready.emplace(-urgency[next], next);
       }
-      place(next);
     }
     return program_.add(std::move(routine_));
   }
 
  private:
-  bool is_ready(int op) const {
-    return ends_[op] == none && std::ranges::none_of(edges_, [&](const Dependency& edge) {
-             return edge.consumer == op && ends_[edge.producer] == none;
-           });
-  }
-
   /// A schedule cannot wait for off-chip memory, so it sets the time for that aside beforehand.
   void reserve_streams(Task& task) const {
     Ticks streaming = 0;
@@ -86,20 +92,16 @@ class ListScheduler {
     if (slice == vector_slice) task.resource = machine_.resource({.name = "vector slices"});
 
     Ticks start = std::max(free_[slice], free_[memory_slice]);
-    for (const Dependency& edge : edges_)
-      start = std::max(start, edge.consumer == op ? ends_[edge.producer] : 0);
+    if (!machine_.plan().optimisations.overlaps) start = std::ranges::max(free_);
+    for (const QueueId edge : inputs_[op]) start = std::max(start, ends_[edges_[edge].producer]);
     start = on_next_cycle(start, machine_.system().clock);
     ends_[op] = start + task.launch.total() + task.time.total();
 
     Lane& lane = routine_.lanes[slice];
     lane.idle(start - std::exchange(free_[slice], ends_[op]));
-    for (QueueId edge = 0; edge < std::ssize(edges_); ++edge) {
-      if (edges_[edge].consumer == op) lane.receive(edge);
-    }
+    for (const QueueId edge : inputs_[op]) lane.receive(edge);
     lane.work(program_.add(task));
-    for (QueueId edge = 0; edge < std::ssize(edges_); ++edge) {
-      if (edges_[edge].producer == op) lane.signal(edge);
-    }
+    for (const QueueId edge : outputs_[op]) lane.signal(edge);
     routine_.lanes[memory_slice].idle(start -
                                       std::exchange(free_[memory_slice], start + access.time.total()));
     routine_.lanes[memory_slice].work(program_.add(access));
@@ -108,7 +110,9 @@ class ListScheduler {
   Machine& machine_;
   Program& program_;
   const Block& ops_;
-  std::vector<Dependency> edges_;
+  std::vector<Dependency> edges_;  ///< Each has the queue of its number.
+  std::vector<std::vector<QueueId>> inputs_;
+  std::vector<std::vector<QueueId>> outputs_;
   std::vector<Task> tasks_;
   std::vector<Ticks> ends_;
   std::array<Ticks, slice_count> free_{};
@@ -132,12 +136,13 @@ void list_schedule(Plan& plan) {
 }  // namespace
 
 Strategy static_strategy() {
-  return {.name = "static",
-          .description = "Groq: a fixed cycle for every operation and link, in stages cut inside layers",
-          .layout = {.grain = Layout::Grain::column},
-          .knobs = knobs,
-          .deciding = passes::usual(),
-          .lowering = {{"list-schedule", list_schedule}}};
+  return {
+      .name = "static",
+      .description = "Groq: a fixed cycle for every operation and link, in stages cut inside layers",
+      .layout = {.grain = Layout::Grain::column},
+      .knobs = knobs,
+      .deciding = passes::usual(),
+      .lowering = {switch_on<&Optimisations::overlaps>("overlap-slices"), {"list-schedule", list_schedule}}};
 }
 
 }  // namespace dfsim

@@ -32,22 +32,24 @@ void stream_weights(Plan& plan) {
   const Seconds loading = plan.system().host.load_time * ceil_div(plan.workload().batch, plan.settings.dp);
   if (!plan.workload().has_model() || !plan.workload().trains() || !loading) return;
   // Each wafer's input workers prepare the next batch meanwhile, and the slower of the two sets the pace.
-  Routine step{.name = "step and input", .lanes = {{"wafers"}, {"input workers"}}};
-  step.lanes[0].call(plan.program.main);
-  machine.host_work(step.lanes[1], "load the next batch", loading);
+  Routine step{.name = "step and input", .lanes = {{"wafers"}}};
+  if (plan.optimisations.overlaps) step.lanes.push_back({"input workers"});
+  machine.host_work(step.lanes.back(), "load the next batch", loading);
+  step.lanes.front().call(plan.program.main);
   plan.program.main = plan.program.add(std::move(step));
 }
 
 }  // namespace
 
 Strategy weight_streaming_strategy() {
-  return {.name = "weight-streaming",
-          .description = "Cerebras: activations on the wafer, weights streamed from off-chip memory",
-          .tensor_parallel = false,
-          .pipeline_parallel = false,
-          .knobs = knobs,
-          .deciding = passes::usual(),
-          .lowering = {{"stream-weights", stream_weights}}};
+  return {
+      .name = "weight-streaming",
+      .description = "Cerebras: activations on the wafer, weights streamed from off-chip memory",
+      .tensor_parallel = false,
+      .pipeline_parallel = false,
+      .knobs = knobs,
+      .deciding = passes::usual({"balance", "scatter"}),
+      .lowering = {switch_on<&Optimisations::overlaps>("overlap-input"), {"stream-weights", stream_weights}}};
 }
 
 }  // namespace dfsim

@@ -35,8 +35,8 @@ class SectionBuilder {
   RoutineId build() {
     for (const Dependency& edge : dependencies(ops_)) {
       // A buffer is deep enough for the slices that are on a longer way to the same operator.
-      const QueueId queue =
-          routine_.add_queue({ops_.tensors[edge.access.tensor].name, 1 + edge.consumer - edge.producer});
+      const Count longest = machine_.plan().optimisations.deep_buffers ? edge.consumer - edge.producer : 0;
+      const QueueId queue = routine_.add_queue({ops_.tensors[edge.access.tensor].name, 1 + longest});
       outputs_[edge.producer].push_back(queue);
       inputs_[edge.consumer].push_back(queue);
     }
@@ -58,7 +58,8 @@ class SectionBuilder {
       const Count most = std::min(rules_.compute_budget(), machine_.system().compiler.max_kernel_pes);
       demands.push_back({&curves.emplace_back(time_on, rules_.least_compute_units(op), most)});
     }
-    return allocate_evenly(demands, rules_.compute_budget());
+    return (machine_.plan().optimisations.evens_pace ? allocate_evenly : allocate_equally)(
+        demands, rules_.compute_budget());
   }
 
   void add_operator_lanes(const std::vector<Count>& pes) {
@@ -215,9 +216,12 @@ Strategy sections_strategy() {
   Strategy strategy{
       .name = "sections",
       .description = "SambaNova: spatial sections that load in turn and meet in off-chip memory",
+      .serial_layers = true,
       .knobs = knobs,
       .deciding = passes::usual(),
-      .lowering = {{"load-sections", load_sections}}};
+      .lowering = {switch_on<&Optimisations::evens_pace>("even-pace"),
+                   switch_on<&Optimisations::deep_buffers>("deepen-buffers"),
+                   {"load-sections", load_sections}}};
   strategy.deciding.push_back({"check-shards", check_shards});
   return strategy;
 }

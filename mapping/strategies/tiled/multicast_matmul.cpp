@@ -11,7 +11,7 @@ namespace {
 
 class MatmulBuilder {
  public:
-  MatmulBuilder(Machine& machine, const Block& ops)
+  MatmulBuilder(Machine& machine, const Block& ops, std::string name)
       : machine_(machine),
         plan_(machine.plan()),
         routes_(machine),
@@ -19,7 +19,7 @@ class MatmulBuilder {
         shape_(op_.products.front()),
         tile_(plan_.system().pe.tile),
         blocking_(choose_blocking(plan_, shape_)),
-        routine_{.name = ops.name + "." + op_.name, .axes = {plan_.tensor_axis()}},
+        routine_{.name = std::move(name)},
         right_home_(shape_.right_is_stored ? plan_.settings.place.weights : plan_.settings.place.activations),
         output_home_(plan_.settings.place.of(ops.role(op_.writes[0]))) {}
 
@@ -81,17 +81,20 @@ class MatmulBuilder {
                          home, controller, {cores[0].node, fetched}));
       }
     }
-    const Targets others(cores.begin() + 1, cores.end());
+
     // The second NoC runs the other way round, so both multicasts take the first, one along each dimension.
-    const TransferId multicast =
-        others.empty() ? none : routes_.send({name, tile_bytes * tiles}, cores[0].node, others);
+    std::vector<TransferId> copies;
+    const Count reach = plan_.optimisations.multicasts ? std::ssize(cores) - 1 : 1;
+    for (Count first = 1; first < std::ssize(cores); first += reach)
+      copies.push_back(
+          routes_.send({name, tile_bytes * tiles}, cores[0].node, every(cores, first, 1, reach)));
     Lane& lane = routine_.lanes.emplace_back(Lane{name});
     lane.repeat(blocking_.blocks, [&] {
       lane.repeat(blocking_.slabs, [&] {
         for (const TransferId read : reads) lane.send(read, Until::posted);
         if (!reads.empty()) lane.idle(to_ticks(plan_.system().noc.issue_time * tiles));
         for (std::size_t part = 0; part < reads.size(); ++part) lane.receive(fetched);
-        if (multicast != none) lane.send(multicast, Until::left);
+        for (const TransferId copy : copies) lane.send(copy, Until::left);
         lane.signal(cores[0].queue);
       });
     });
@@ -175,8 +178,8 @@ class MatmulBuilder {
 
 }  // namespace
 
-RoutineId multicast_matmul(Machine& machine, const Block& ops) {
-  return MatmulBuilder(machine, ops).build();
+RoutineId multicast_matmul(Machine& machine, const Block& ops, std::string name) {
+  return MatmulBuilder(machine, ops, std::move(name)).build();
 }
 
 }  // namespace dfsim

@@ -23,6 +23,6 @@ Blocking choose_blocking(const Plan& plan, const Product& shape);
 /// The 2D multicast matmul of one operator, core by core. The first core of each row reads slabs of the left
 /// operand and multicasts them along the row; the first of each column does so for the right operand.
 /// Readers, compute and writers meet in circular buffers.
-RoutineId multicast_matmul(Machine& machine, const Block& ops);
+RoutineId multicast_matmul(Machine& machine, const Block& ops, std::string name);
 
 }  // namespace dfsim

@@ -2,6 +2,9 @@
 // and element-wise operators, which the cores do independently, as kernels on all of them.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+
 #include "base/errors.h"
 #include "base/text.h"
 #include "graph/block_builder.h"
@@ -16,9 +19,12 @@ namespace dfsim {
 namespace {
 
 constexpr Count most_cores = 4096;
+/// A product that is played core by core takes up to a megabyte of program.
+constexpr Count most_products = 2000;
 
 bool runs_core_by_core(const Op& op) {
-  return op.kind == OpKind::matmul && op.products[0].batch == 1 && op.products[0].weighted;
+  return op.kind == OpKind::matmul && op.products.size() == 1 && op.products[0].batch == 1 &&
+         op.products[0].weighted;
 }
 
 std::vector<Knob> knobs(const Job& job, const Settings& settings) {
@@ -51,32 +57,35 @@ void check_blocks(Plan& plan) {
   }
 }
 
+/// What a product's routine depends on.
+std::string shape_of(const Block& kernel) {
+  const Op& op = kernel.ops[0];
+  const Product& shape = op.products[0];
+  return fmt::format("{} x {} x {} in {}{}{}", shape.m, shape.k, shape.n, name_of(shape.right),
+                     shape.right_is_stored ? "" : ", for a gradient", shape.counted ? "" : ", again");
+}
+
 void run_operators(Plan& plan) {
   Machine machine(plan);
-  const auto lower_ops = [&](Lane& lane, const Block& ops) {
-    Routine routine{.name = ops.name + " kernels", .lanes = {{"device"}, {"host"}}};
-    const QueueId launched =
-        routine.add_queue({"launched kernels", unbounded, plan.system().host.runs_ahead ? 1 : 0});
-    for (std::size_t index = 0; index < ops.ops.size(); ++index) {
-      if (plan.settings.dispatch == Dispatch::host) {
-        machine.dispatch(routine.lanes[1]);
-        routine.lanes[1].signal(launched);
-        routine.lanes[0].receive(launched);
-      }
-      const Block op = extract(ops, index, index + 1);
-      if (runs_core_by_core(op.ops[0])) {
-        machine.start_kernel(routine.lanes[0]);
-        routine.lanes[0].call(multicast_matmul(machine, op));
-      } else {
-        Routine kernel{
-            .name = op.name + "." + op.ops[0].name, .axes = {plan.tensor_axis()}, .lanes = {{"device"}}};
-        kernel.lanes[0].work(plan.program.add(machine.kernel(op)));
-        routine.lanes[0].call(plan.program.add(std::move(kernel)));
-      }
+  Count products = 0;
+  for (const Block& block : plan.graph.blocks)
+    products += std::ranges::count_if(block.ops, runs_core_by_core);
+  // In a large graph, products of one shape share a routine, and go by that shape in a trace.
+  const bool shared = products > most_products / 10;
+  std::map<std::string, RoutineId> by_shape;
+  const auto core_by_core = [&](const Block& kernel) {
+    if (!runs_core_by_core(kernel.ops[0])) return none;
+    if (!shared) return multicast_matmul(machine, kernel, kernel.name + "." + kernel.ops[0].name);
+    const auto [routine, is_new] = by_shape.try_emplace(shape_of(kernel));
+    if (std::ssize(by_shape) > most_products) {
+      throw InputError(
+          fmt::format("strategy tiled plays products of at most {} shapes; set another mapping.strategy",
+                      with_commas(most_products)));
     }
-    lane.call(plan.program.add(std::move(routine)));
+    if (is_new) routine->second = multicast_matmul(machine, kernel, routine->first);
+    return routine->second;
   };
-  schedule_pipeline(machine, StageLowering(machine, lower_ops, {}).run());
+  schedule_pipeline(machine, StageLowering(machine, kernel_by_kernel(machine, core_by_core), {}).run());
 }
 
 /// Operands that start in the host's memory are sent over and rearranged into tiles, and a first call also
@@ -112,9 +121,12 @@ void prepare_call(Plan& plan) {
 Strategy tiled_strategy() {
   Strategy strategy{.name = "tiled",
                     .description = "Tenstorrent: core by core, in tiles that stream through circular buffers",
+                    .serial_layers = true,
                     .knobs = knobs,
                     .deciding = passes::usual(),
-                    .lowering = {{"run-operators", run_operators}, {"prepare-call", prepare_call}}};
+                    .lowering = {switch_on<&Optimisations::multicasts>("multicast"),
+                                 {"run-operators", run_operators},
+                                 {"prepare-call", prepare_call}}};
   strategy.deciding.push_back({"check-blocks", check_blocks});
   return strategy;
 }

@@ -27,6 +27,15 @@ struct Move {
   }
 };
 
+/// Each expert has its own part of a bundle, of one link at least, so the busiest one's tokens come last.
+/// Returns how much longer they take than they would on the whole bundle.
+double crowding(const Op& op, double links) {
+  if (op.experts == 0) return 1;
+  double rows = 0;
+  for (const Product& set : op.products) rows += real(set.batch) * real(set.m);
+  return std::max(1.0, real(op.products[0].m) / rows * std::min(real(op.experts), links));
+}
+
 class Connector {
  public:
   explicit Connector(Plan& plan)
@@ -37,6 +46,7 @@ class Connector {
         moves_(graph_.kernels.size()),
         trains_(plan.workload().trains()),
         streams_(plan.workload().kind == WorkloadKind::stencil),
+        lead_step_(plan.optimisations.deep_buffers ? 2 : 0),
         dead_(plan.system().faults.dead_pes, replica_area(plan)),
         slow_(plan.system().faults.slow_pes, replica_area(plan)) {}
 
@@ -55,6 +65,7 @@ class Connector {
 
  private:
   Move& move(std::size_t kernel, Phase phase) { return moves_[kernel].at(index_of(phase)); }
+  const KernelKind& kind_of(std::size_t kernel) const { return graph_.kinds[graph_.kernels[kernel].kind]; }
   Count chip_of(std::size_t kernel) const { return plan_.chip_of(graph_.kernels[kernel].slot); }
   const Region& region_of(std::size_t kernel) const { return plan_.decisions.regions[kernel]; }
   std::vector<CopyAxis> replica_axes() const { return {{plan_.settings.replicas, 0}, plan_.data_axis()}; }
@@ -78,9 +89,9 @@ class Connector {
 
   void add_tasks(std::size_t index) {
     const KernelGraph::Kernel& kernel = graph_.kernels[index];
-    const KernelKind& kind = graph_.kinds[kernel.kind];
+    const KernelKind& kind = kind_of(index);
     const std::string layer = kind.block->kind == BlockKind::layer ? std::to_string(kernel.layer) : "";
-    const std::string name = fmt::format("{}{}.{}", kind.block->name, layer, kind.ops[0].front()->name);
+    const std::string name = fmt::format("{}{}.{}", kind.block->name, layer, kind.forward().name);
     const ResourceId pes = program_.add(machine_.region(name, region_of(index)));
     names_.push_back(name);
     const Count live = region_of(index).pes() - dead_.within(region_of(index));
@@ -112,15 +123,31 @@ class Connector {
     return result;
   }
 
-  /// Gradients go back over the same routers, on the links that run the other way.
-  void connect(int from, int to, Phase phase, Bytes bytes, const RegionRoute* route, Queue queue) {
-    queue.name = fmt::format("{} to {}", names_[from], names_[to]);
-    Route way = route == nullptr ? machine_.stage_route(queue.name, bytes, chip_of(from), chip_of(to))
-                                 : on_chip(queue.name, bytes, *route);
+  void join(int from, int to, Phase phase, Route way, Queue queue) {
     const auto id = static_cast<QueueId>(queues_.size());
     queues_.push_back(std::move(queue));
     move(to, phase).inputs.push_back(id);
     move(from, phase).outputs.push_back(program_.add(way.deliver(id).done()));
+  }
+
+  /// Gradients go back over the same routers, on the links that run the other way.
+  void connect(const KernelGraph::Edge& edge, Phase phase, const RegionRoute* route, Queue queue) {
+    const int from = phase == Phase::forward ? edge.from : edge.to;
+    const int to = phase == Phase::forward ? edge.to : edge.from;
+    queue.name = fmt::format("{} to {}", names_[from], names_[to]);
+    if (route == nullptr)
+      return join(from, to, phase, machine_.stage_route(queue.name, edge.bytes, chip_of(from), chip_of(to)),
+                  queue);
+    const double links = route->alone / plan_.system().noc.link_bandwidth;
+    RegionRoute slowest = *route;
+    slowest.bandwidth = route->bandwidth * (1 / std::max(crowding(kind_of(from).forward(), links),
+                                                         crowding(kind_of(to).forward(), links)));
+    join(from, to, phase, on_chip(queue.name, edge.bytes, slowest), queue);
+    if (!edge.exchanged) return;
+    // The replicas are alike, so what comes from the others arrives when this one's tokens do.
+    queue.name += ", all-to-all";
+    join(from, to, phase, machine_.exchange_route(queue.name, edge.bytes, chip_of(from), plan_.expert_axis()),
+         queue);
   }
 
   void add_routes() {
@@ -138,9 +165,9 @@ class Connector {
         const RegionRoute* route = graph_.kernels[edge.from].slot == slot ? next++ : nullptr;
         // A buffer is deep enough for the items that are on a longer way to the same kernel.
         const Queue queue{
-            .capacity = lead_step * (graph_.kernels[edge.from].depth - graph_.kernels[edge.to].depth) + 1};
-        connect(edge.from, edge.to, Phase::forward, edge.bytes, route, queue);
-        if (trains_) connect(edge.to, edge.from, Phase::backward, edge.bytes, route, queue);
+            .capacity = lead_step_ * (graph_.kernels[edge.from].depth - graph_.kernels[edge.to].depth) + 1};
+        connect(edge, Phase::forward, route, queue);
+        if (trains_) connect(edge, Phase::backward, route, queue);
       }
     }
   }
@@ -172,14 +199,14 @@ class Connector {
     const Bytes tokens = size_of(plan_.slice.sequences, Format::fp32);
     const RegionRoute route =
         route_regions({{region_of(last), region_of(0), tokens}}, plan_.system()).front();
-    connect(last, 0, Phase::forward, tokens, plan_.settings.pp == 1 ? &route : nullptr,
+    connect({last, 0, tokens}, Phase::forward, plan_.settings.pp == 1 ? &route : nullptr,
             {.initial = plan_.items()});
   }
 
   /// The forward passes that a kernel runs before its first backward pass.
   Count lead_of(std::size_t kernel, Count items) const {
     return std::min(items - 1,
-                    static_cast<Count>(lead_share_ * real(lead_step * graph_.kernels[kernel].depth)));
+                    static_cast<Count>(lead_share_ * real(lead_step_ * graph_.kernels[kernel].depth)));
   }
 
   /// The stash lies in whatever memory the kernels leave free. Where that is too little for a full pipeline,
@@ -191,8 +218,8 @@ class Connector {
     const auto fits = [&] {
       stash.clear();
       for (std::size_t kernel = 0; kernel < moves_.size(); ++kernel) {
-        stash[chip_of(kernel)] += graph_.kinds[graph_.kernels[kernel].kind].stash *
-                                  std::max(plan_.chunks, lead_of(kernel, plan_.items()) + 1);
+        stash[chip_of(kernel)] +=
+            kind_of(kernel).stash * std::max(plan_.chunks, lead_of(kernel, plan_.items()) + 1);
       }
       std::map<Count, Bytes> used;
       for (const Resident& resident : program_.residents)
@@ -276,21 +303,23 @@ class Connector {
       Lane chip{"weight update", chip_of(kernel)};
       Routine optimiser{.name = "optimiser", .axes = replica_axes()};
       Bytes gradients;
+      Bytes of_experts;
       for (; kernel < moves_.size() && chip_of(kernel) == chip.chip; ++kernel) {
-        gradients += graph_.kinds[graph_.kernels[kernel].kind].gradients;
+        const KernelKind& kind = kind_of(kernel);
+        (kind.forward().experts > 0 && plan_.settings.ep > 1 ? of_experts : gradients) += kind.gradients;
         if (move(kernel, Phase::update).task != none)
           move(kernel, Phase::update).add_to(optimiser.lanes.emplace_back(Lane{names_[kernel]}));
       }
-      if (plan_.settings.replicas > 1) chip.call(sum_over_strips(gradients));
+      if (plan_.settings.replicas > 1) chip.call(sum_over_strips(gradients + of_experts));
       collectives.run(chip, Collective::all_reduce, gradients, plan_.data_axis());
+      if (of_experts)
+        collectives.run(chip, Collective::all_reduce, of_experts, plan_.group_axis(), plan_.expert_axis());
       chip.call(program_.add(std::move(optimiser)));
       chips.lanes.push_back(std::move(chip));
     }
     return program_.add(std::move(chips));
   }
 
-  /// Two items for each kernel on the way hide the time on the routes, as a double buffer does.
-  static constexpr Count lead_step = 2;
   static constexpr Count most_inputs_under_way = 64;
 
   Plan& plan_;
@@ -300,6 +329,8 @@ class Connector {
   std::vector<std::array<Move, 3>> moves_;
   bool trains_;
   bool streams_;  ///< Each item comes from the host, returns to it, and in training is a step of its own.
+  /// Two items for each kernel on the way hide the time on the routes, as a double buffer does.
+  Count lead_step_;
   PeMarks dead_;
   PeMarks slow_;
   std::vector<std::string> names_;

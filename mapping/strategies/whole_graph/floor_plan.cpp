@@ -26,13 +26,16 @@ bool lies_on_pes(const System& system, TierId tier) {
 
 ScalingCurve curve_of(const Plan& plan, const KernelKind& kind) {
   const System& system = plan.system();
-  const CostModel costs(system, plan.workload());
+  const CostModel costs(system, plan.workload(), true);
   Count least = 1;
   for (const TierId tier : system.memories()) {
     const double share = kind.stored[tier + 1] / system.capacity(tier);
     if (lies_on_pes(system, tier))
       least = std::max(least, static_cast<Count>(std::ceil(share * real(system.pes()))));
   }
+  // Each expert's weights lie on its own PEs, and each may be as large as any other kernel.
+  const Count experts = std::max<Count>(kind.forward().experts, 1);
+  if (least > experts) least = ceil_div(least, experts) * experts;
   const auto time_on = [&](Count pes) {
     Seconds time;
     for (const Phase phase : {Phase::forward, Phase::backward}) {
@@ -43,7 +46,7 @@ ScalingCurve curve_of(const Plan& plan, const KernelKind& kind) {
     }
     return time;
   };
-  const std::vector<Product>& products = kind.ops[0].front()->products;
+  const std::vector<Product>& products = kind.forward().products;
   if (!products.empty() && products[0].window_positions > 0) {
     // A convolution's size follows from its image, not from its share of the work.
     const Compiler& compiler = system.compiler;
@@ -52,7 +55,7 @@ ScalingCurve curve_of(const Plan& plan, const KernelKind& kind) {
                                             real(products[0].window_positions) / compiler.window_positions)));
     return {time_on, least, least};
   }
-  return {time_on, least, std::min(system.compiler.max_kernel_pes, replica_area(plan).size())};
+  return {time_on, least, std::min(system.compiler.max_kernel_pes * experts, replica_area(plan).size())};
 }
 
 /// Tries the kernels in the graph's order, or in a random one.
@@ -77,13 +80,15 @@ std::optional<std::vector<Region>> place(const Plan& plan, const std::vector<Cou
 }
 
 std::vector<Region> floor_plan(const Plan& plan, Kernels kernels, const std::vector<ScalingCurve>& curves) {
-  std::map<int, Count> instances;
-  for (const KernelGraph::Kernel& kernel : kernels) ++instances[kernel.kind];
+  std::map<int, std::size_t> demand_of_kind;
   std::vector<KernelDemand> demands;
+  std::vector<std::size_t> demand_of_kernel;
   Count least = 0;
-  for (const auto& [kind, count] : instances) {
-    demands.push_back({&curves[kind], count});
-    least += curves[kind].least() * count;
+  for (const KernelGraph::Kernel& kernel : kernels) {
+    const auto [demand, is_new] = demand_of_kind.try_emplace(kernel.kind, demands.size());
+    if (is_new) demands.push_back({&curves[kernel.kind], 0});
+    ++demands[demand_of_kernel.emplace_back(demand->second)].instances;
+    least += curves[kernel.kind].least();
   }
   const Grid strip = replica_area(plan);
   const PeMarks dead(plan.system().faults.dead_pes, strip);
@@ -91,10 +96,11 @@ std::vector<Region> floor_plan(const Plan& plan, Kernels kernels, const std::vec
   const auto allowed = static_cast<Count>(real(area) * plan.system().compiler.fill);
   // Rectangles round their sizes up, so the budget shrinks until what is placed stays within the allowance.
   for (Count budget = allowed; least <= allowed; budget = std::max(least, budget - ceil_div(allowed, 100))) {
-    const std::vector<Count> pes = allocate_evenly(demands, budget);
+    const std::vector<Count> pes =
+        (plan.optimisations.evens_pace ? allocate_evenly : allocate_equally)(demands, budget);
     std::vector<Count> sizes;
-    for (const KernelGraph::Kernel& kernel : kernels)
-      sizes.push_back(pes[std::distance(instances.begin(), instances.find(kernel.kind))]);
+    sizes.reserve(kernels.size());
+    for (const std::size_t demand : demand_of_kernel) sizes.push_back(pes[demand]);
     if (const std::optional<std::vector<Region>> regions = place(plan, sizes, dead)) {
       const Count used = std::transform_reduce(regions->begin(), regions->end(), Count{0}, std::plus(),
                                                std::mem_fn(&Region::pes));

@@ -29,20 +29,28 @@ void add_kinds(const Plan& plan, const Block& block, std::vector<KernelKind>& ki
       kind.stored[plan.settings.place.of(static_cast<Role>(role)) + 1] += need.stored.at(role);
     kinds.push_back(std::move(kind));
   }
-  for (const Op& op : block.ops) kinds[first + op.origin].ops.at(index_of(op.phase)).push_back(&op);
+  // An all-to-all is an edge.
+  for (const Op& op : block.ops) {
+    if (op.kind != OpKind::collective) kinds[first + op.origin].ops.at(index_of(op.phase)).push_back(&op);
+  }
 }
 
 Wiring wire(const Block& block, int first_kind) {
   Wiring wiring{first_kind, std::vector<std::vector<KernelGraph::Edge>>(block.origins())};
-  const auto connect = [&](int from, int to, Bytes bytes) {
+  std::map<std::pair<int, int>, std::size_t> places;
+  const auto connect = [&](int from, int to, Bytes bytes) -> KernelGraph::Edge& {
     std::vector<KernelGraph::Edge>& inputs = wiring.inputs[to];
-    const auto same = std::ranges::find(inputs, from, &KernelGraph::Edge::from);
-    (same == inputs.end() ? inputs.emplace_back(KernelGraph::Edge{from, to}) : *same).bytes += bytes;
+    const auto [place, is_new] = places.try_emplace({from, to}, inputs.size());
+    if (is_new) inputs.push_back({from, to});
+    inputs[place->second].bytes += bytes;
+    return inputs[place->second];
   };
   for (const Dependency& edge : dependencies(block)) {
+    const Op& producer = block.ops[edge.producer];
     const Op& consumer = block.ops[edge.consumer];
-    if (consumer.phase == Phase::forward)
-      connect(block.ops[edge.producer].origin, consumer.origin, block.bytes(edge.access));
+    if (consumer.phase != Phase::forward || consumer.kind == OpKind::collective) continue;
+    connect(producer.origin, consumer.origin, block.bytes(edge.access)).exchanged |=
+        producer.kind == OpKind::collective;
   }
   for (const Op& op : block.ops) {
     if (op.phase != Phase::forward) continue;
@@ -73,10 +81,14 @@ std::map<TierId, double> off_chip_bytes(const Plan& plan, const KernelKind& kind
 }
 
 Seconds stacked_time(const Plan& plan, const KernelKind& kind, Phase phase, Count pes) {
+  // The memory over an expert without tokens is of no use to the others.
+  const Op& op = kind.forward();
+  const double at_work =
+      op.experts > 0 && phase != Phase::update ? real(op.experts_at_work()) / real(op.experts) : 1;
   Seconds longest;
   for (const auto& [tier, bytes] : off_chip_bytes(plan, kind, phase)) {
     const MemoryTier& memory = plan.system().tiers[tier];
-    const double share = real(pes) / real(plan.system().pes()) * memory.efficiency;
+    const double share = at_work * real(pes) / real(plan.system().pes()) * memory.efficiency;
     if (memory.attach == Attach::pe)
       longest = std::max(longest, memory.latency + Seconds(bytes / (memory.bandwidth * share).real()));
   }
@@ -102,7 +114,7 @@ KernelGraph unroll(const Plan& plan) {
             {wiring.first_kind + op, layer, std::ranges::upper_bound(cuts, Cut{first + op}) - cuts.begin()});
         for (const KernelGraph::Edge& edge : wiring.inputs[op]) {
           const int from = edge.from == previous_block ? previous_output : first + edge.from;
-          if (from != none) graph.edges.push_back({from, first + op, edge.bytes});
+          if (from != none) graph.edges.push_back({from, first + op, edge.bytes, edge.exchanged});
         }
       }
       previous_output = first + wiring.last;

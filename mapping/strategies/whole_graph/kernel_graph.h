@@ -14,6 +14,8 @@ struct KernelKind {
   std::vector<Bytes> stored;                  ///< By memory, the PEs' own first.
   Bytes gradients;
   Bytes stash;
+
+  const Op& forward() const { return *ops[0].front(); }
 };
 
 /// The graph unrolled: a kernel for each instance of each operator.
@@ -28,6 +30,7 @@ struct KernelGraph {
     int from;
     int to;
     Bytes bytes;
+    bool exchanged = false;  ///< Between the replicas that share a layer's experts.
   };
   std::vector<KernelKind> kinds;
   std::vector<Kernel> kernels;

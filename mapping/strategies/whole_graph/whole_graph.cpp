@@ -15,7 +15,7 @@ std::vector<Knob> knobs(const Job& job, const Settings& settings) {
     set_knob(all, {"chunk", piece_sizes(job.workload.seq_len, tile)});
   if (job.workload.trains()) set_knob(all, {"recompute", {"none", "attention"}});
   // Replicas would queue for one host, and so differ.
-  if (job.workload.has_model()) all.push_back({"replicas"});
+  if (job.workload.has_layers()) all.push_back({"replicas"});
   all.push_back({"placement", {"adjacent"}});
   all.push_back({"seed"});
   return all;
@@ -29,8 +29,10 @@ Strategy whole_graph_strategy() {
                     .layout = {.grain = Layout::Grain::op, .spatial = true},
                     .tensor_parallel = false,
                     .knobs = knobs,
-                    .deciding = passes::usual(),
-                    .lowering = {{"connect-kernels", passes::connect_kernels}}};
+                    .deciding = passes::usual({"scatter"}),
+                    .lowering = {switch_on<&Optimisations::deep_buffers>("deepen-buffers"),
+                                 {"connect-kernels", passes::connect_kernels}}};
+  strategy.deciding.push_back(switch_on<&Optimisations::evens_pace>("even-pace"));
   strategy.deciding.push_back({"allocate-and-place", passes::allocate_and_place});
   return strategy;
 }

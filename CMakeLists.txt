@@ -49,7 +49,10 @@ include(cmake/Report.cmake)
 
 dfsim_library(dfsim_cli FOLDERS tools/cli USES dfsim_scenarios PRIVATELY_USES dfsim_report CLI11::CLI11)
 add_executable(dfsim tools/cli/main.cpp)
-target_link_libraries(dfsim PRIVATE dfsim_cli)
+# Mapping makes many small objects, on which glibc's allocator spends a third of a run. Sanitizers bring their own.
+pkg_check_modules(Jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+target_link_libraries(dfsim PRIVATE dfsim_cli $<$<CONFIG:Release>:PkgConfig::Jemalloc>)
+target_link_options(dfsim PRIVATE LINKER:--as-needed)
 
 include(cmake/Install.cmake)
 

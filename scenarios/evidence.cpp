@@ -9,6 +9,7 @@
 
 #include "arch/read_system.h"
 #include "arch/system_schema.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "mapping/compile.h"
@@ -26,13 +27,29 @@ constexpr auto sizes =
               "mapping.dp", "mapping.tp", "mapping.pp", "mapping.replicas");
 /// Choices are covered if a row made the same one.
 constexpr auto choices =
-    name_list("model.mlp", "model.encoder", "workload.precision", "workload.weights", "workload.kv",
-              "workload.attention", "workload.sparsity", "workload.encoding", "workload.tile",
+    name_list("model.mlp", "model.encoder", "model.window.tokens", "workload.precision", "workload.weights",
+              "workload.kv", "workload.attention", "workload.sparsity", "workload.encoding", "workload.tile",
               "workload.pattern", "mapping.level", "mapping.schedule", "mapping.placement",
               "mapping.dispatch", "mapping.kernel", "mapping.layout", "mapping.fidelity", "mapping.call",
-              "mapping.algorithm", "mapping.place.weights", "mapping.place.kv", "mapping.place.activations");
+              "mapping.algorithm", "mapping.place.weights", "mapping.place.kv", "mapping.place.activations",
+              "mapping.file", "mapping.disable_passes");
 
-std::string section_of(const Scenario& scenario) {
+/// A mechanism that rows without it say nothing about.
+struct Mechanism {
+  std::string_view name;
+  std::string_view key;
+};
+
+std::vector<Mechanism> mechanisms_of(const Workload& workload) {
+  std::vector<Mechanism> all;
+  if (workload.model.experts) all.push_back({"experts", "model.experts.count"});
+  if (workload.model.latent) all.push_back({"latent-attention", "model.latent.kv_rank"});
+  if (workload.speculation) all.push_back({"speculation", "workload.speculative"});
+  return all;
+}
+
+/// Of the same family, strategy and kind of workload, whatever the model.
+std::string plain_section_of(const Scenario& scenario) {
   const Workload& workload = scenario.job.workload;
   // Generating is decoding for nearly all of its time, and a direct stencil has a strategy of its own.
   const WorkloadKind kind = workload.kind == WorkloadKind::generate ? WorkloadKind::decode : workload.kind;
@@ -40,27 +57,81 @@ std::string section_of(const Scenario& scenario) {
                      name_of(kind));
 }
 
+std::string section_of(const Scenario& scenario) {
+  std::string section = plain_section_of(scenario);
+  for (const Mechanism& mechanism : mechanisms_of(scenario.job.workload))
+    section += fmt::format("-{}", mechanism.name);
+  return section;
+}
+
 const Keys& shipped_evidence() {
   static const Keys keys = parse_yaml(embedded_evidence().front().text, "evidence", "system.validation");
   return keys;
 }
 
-std::string value_of(const Keys& keys, std::string_view key) {
-  return keys.has(key) ? lower_case(keys.find(key)->text) : "default";
+/// What a key is if it is left out.
+std::string usual_value(std::string_view key) {
+  for (const Schema* schema : all_schemas()) {
+    const KeySpec* spec =
+        is_within(key, schema->section) ? schema->find(key.substr(schema->section.size() + 1)) : nullptr;
+    if (spec != nullptr && !spec->fallback.empty()) return lower_case(spec->fallback);
+  }
+  return "default";
 }
 
-bool is_covered(const Entry& covered, std::string_view key, const Keys& keys) {
-  const std::vector<std::string> items = covered.items.value_or(std::vector{covered.text});
-  if (std::ranges::count(sizes, key) == 0) return std::ranges::count(items, value_of(keys, key)) > 0;
-  const auto number = [](const std::string& text) { return std::strtod(text.c_str(), nullptr); };
-  const double size = keys.has(key) ? number(keys.find(key)->text) : 1;
-  return !items.empty() && size >= number(items.front()) && size <= number(items.back());
+std::string value_of(const Keys& keys, std::string_view key) {
+  return keys.has(key) ? lower_case(keys.find(key)->text) : usual_value(key);
+}
+
+double number_of(const Keys& keys, std::string_view key) {
+  return keys.has(key) ? parse_quantity(keys.find(key)->text, Dimension::none) : 1;
+}
+
+/// Dots would nest in a system file.
+std::string cover_key(const std::string& section, std::string_view key) {
+  std::string name(key);
+  std::ranges::replace(name, '.', '/');
+  return fmt::format("{}.covers.{}", section, name);
+}
+
+std::vector<std::string> items_of(const Entry& entry) {
+  return entry.items.value_or(std::vector{entry.text});
+}
+
+/// A key that the evidence does not list had its usual value in every row.
+std::vector<std::string> uncovered_keys(const Keys& evidence, const std::string& section, const Keys& keys) {
+  const auto covered = [&](std::string_view key, const std::string& usual) {
+    const Entry* entry = evidence.find(cover_key(section, key));
+    return entry != nullptr ? items_of(*entry) : std::vector{usual};
+  };
+  std::vector<std::string> outside;
+  for (const std::string_view key : sizes) {
+    const std::vector<std::string> ends = covered(key, "1");
+    const double size = number_of(keys, key);
+    if (ends.empty() || size < parse_quantity(ends.front(), Dimension::none) ||
+        size > parse_quantity(ends.back(), Dimension::none))
+      outside.emplace_back(key);
+  }
+  for (const std::string_view key : choices) {
+    if (std::ranges::count(covered(key, usual_value(key)), value_of(keys, key)) == 0)
+      outside.emplace_back(key);
+  }
+  return outside;
+}
+
+bool is_same_figure(const Entry& entry, const Entry* original, Hertz clock) {
+  if (original == nullptr) return false;
+  if (entry.items ? original->items == entry.items : original->text == entry.text) return true;
+  const Type& type = system_schema().find(entry.key.substr(entry.key.find('.') + 1))->type;
+  return type.kind == Type::Kind::number && parse_quantity(entry.text, type.dimension, clock) ==
+                                                parse_quantity(original->text, type.dimension, clock);
 }
 
 /// The figures in which a system differs from a validated one: from a preset, or from its own calibrated
 /// file.
-std::vector<std::string> changed_figures(const Keys& keys, const std::string& validated,
+std::vector<std::string> changed_figures(const Scenario& scenario, const std::string& validated,
                                          const Entry& evidence) {
+  const Keys& keys = scenario.keys;
   const std::vector<std::string_view> presets = system_catalog().names();
   const bool shipped = evidence.origin.starts_with("evidence:") && std::ranges::count(presets, validated) > 0;
   const Keys preset = shipped ? system_catalog().resolve(validated) : Keys();
@@ -70,19 +141,55 @@ std::vector<std::string> changed_figures(const Keys& keys, const std::string& va
     if (entry.key == "system.name" || entry.key == "system.description" ||
         is_within(entry.key, "system.validation") || is_within(entry.key, "system.cost"))
       continue;
-    const Entry* original = preset.find(entry.key);
-    const bool same =
-        original != nullptr && (entry.items ? original->items == entry.items : original->text == entry.text);
-    if (shipped ? !same : file_of(entry) != file_of(evidence)) changed.push_back(entry.key);
+    if (shipped ? !is_same_figure(entry, preset.find(entry.key), scenario.job.system.clock)
+                : file_of(entry) != file_of(evidence))
+      changed.push_back(entry.key);
   }
   for (const Entry& entry : preset) {
     if (!keys.has(entry.key) && entry.key != "system.description") changed.push_back(entry.key);
   }
+  std::ranges::sort(changed);
   return changed;
 }
 
 Entry list_entry(std::string key, const std::vector<std::string>& items) {
   return {.key = std::move(key), .text = fmt::format("[{}]", fmt::join(items, ", ")), .items = items};
+}
+
+Expectation no_evidence(const Scenario& scenario) {
+  const auto has_rows = [&](const std::string& prefix) {
+    const auto begins = [&](const Entry& entry) { return entry.key.starts_with(prefix); };
+    return std::ranges::any_of(shipped_evidence(), begins) || std::ranges::any_of(scenario.keys, begins);
+  };
+  const Job& job = scenario.job;
+  if (!has_rows(fmt::format("system.validation.{}-", job.system.family)))
+    return {.outside = {"system"}, .subject = "this machine or its family"};
+  Expectation none{.subject = std::string(name_of(job.workload.kind))};
+  for (const Mechanism& mechanism : mechanisms_of(job.workload)) {
+    none.subject += fmt::format(" {} {}", none.outside.empty() ? "with" : "and", mechanism.name);
+    none.outside.emplace_back(mechanism.key);
+  }
+  none.subject += fmt::format(" under {} on this family", strategy_of(scenario).name);
+  if (none.outside.empty() || !has_rows(plain_section_of(scenario) + "."))
+    none.outside.insert(none.outside.end(), {"workload.kind", "mapping.strategy"});
+  return none;
+}
+
+/// The least and the greatest of a size, and all values of a choice.
+void add_covers(Keys& evidence, const std::string& section, const std::vector<Keys>& rows) {
+  for (const std::string_view key : sizes) {
+    std::set<double> values;
+    for (const Keys& row : rows) values.insert(number_of(row, key));
+    if (values == std::set{1.0}) continue;
+    evidence.set(list_entry(cover_key(section, key), {fmt::format("{:.0f}", *values.begin()),
+                                                      fmt::format("{:.0f}", *values.rbegin())}));
+  }
+  for (const std::string_view key : choices) {
+    std::set<std::string> values;
+    for (const Keys& row : rows) values.insert(value_of(row, key));
+    if (values != std::set{usual_value(key)})
+      evidence.set(list_entry(cover_key(section, key), {values.begin(), values.end()}));
+  }
 }
 
 }  // namespace
@@ -91,32 +198,20 @@ Expectation expectation_of(const Scenario& scenario) {
   const std::string section = section_of(scenario);
   const Keys evidence =
       (scenario.keys.has(section + ".error") ? scenario.keys : shipped_evidence()).section(section);
-  if (!evidence.has(section + ".error")) {
-    const std::string family = fmt::format("system.validation.{}-", scenario.job.system.family);
-    const auto is_of_family = [&](const Entry& entry) { return entry.key.starts_with(family); };
-    const bool knows_family = std::ranges::any_of(shipped_evidence(), is_of_family) ||
-                              std::ranges::any_of(scenario.keys, is_of_family);
-    return {.outside = knows_family ? std::vector<std::string>{"workload.kind", "mapping.strategy"}
-                                    : std::vector<std::string>{"system"},
-            .subject =
-                fmt::format("{} under {}", name_of(scenario.job.workload.kind), strategy_of(scenario).name)};
-  }
+  if (!evidence.has(section + ".error")) return no_evidence(scenario);
   Reader in(evidence, system_schema());
   const std::string name = section.substr(section.find('.') + 1);
   Expectation expectation{in.number(name + ".error"), in.count(name + ".rows")};
 
   const Entry systems = in.entry(name + ".systems");
   std::optional<std::vector<std::string>> fewest;
-  for (const std::string& system : systems.items.value_or(std::vector{systems.text})) {
-    std::vector<std::string> changed = changed_figures(scenario.keys, system, systems);
+  for (const std::string& system : items_of(systems)) {
+    std::vector<std::string> changed = changed_figures(scenario, system, systems);
     if (!fewest || changed.size() < fewest->size()) fewest = std::move(changed);
   }
   expectation.outside = fewest.value_or(std::vector<std::string>{});
-  for (const Entry& covered : evidence.section(section + ".covers")) {
-    std::string key = covered.key.substr(covered.key.rfind('.') + 1);
-    std::ranges::replace(key, '/', '.');
-    if (!is_covered(covered, key, scenario.keys)) expectation.outside.push_back(key);
-  }
+  std::ranges::move(uncovered_keys(evidence, section, scenario.keys),
+                    std::back_inserter(expectation.outside));
   return expectation;
 }
 
@@ -133,33 +228,16 @@ Keys describe_evidence(const std::vector<HeldOutRow>& rows, const std::string& f
   for (const auto& [section, members] : sections) {
     double sum = 0;
     std::set<std::string> systems;
+    std::vector<Keys> scenarios;
     for (const auto& [scenario, error] : members) {
       sum += error;
       systems.insert(scenario.job.system.name);
+      scenarios.push_back(scenario.keys);
     }
     keys.set(section + ".error", fmt::format("{:.3f}", sum / real(members.size())));
     keys.set(section + ".rows", std::to_string(members.size()));
     keys.set(list_entry(section + ".systems", {systems.begin(), systems.end()}));
-    const auto cover = [&, &section = section, &members = members](std::string_view key, bool is_size) {
-      std::set<std::string> values;
-      std::set<Count> numbers;
-      for (const auto& [scenario, error] : members) {
-        values.insert(value_of(scenario.keys, key));
-        if (is_size)
-          numbers.insert(scenario.keys.has(key) ? std::llround(std::stod(scenario.keys.find(key)->text)) : 1);
-      }
-      const bool may_be_unset =
-          key == "mapping.replicas" || key == "workload.sparsity" || key == "mapping.algorithm";
-      if (values == std::set<std::string>{"default"} && !may_be_unset) return;
-      std::string name(key);
-      std::ranges::replace(name, '.', '/');
-      keys.set(list_entry(
-          fmt::format("{}.covers.{}", section, name),
-          is_size ? std::vector{std::to_string(*numbers.begin()), std::to_string(*numbers.rbegin())}
-                  : std::vector(values.begin(), values.end())));
-    };
-    for (const std::string_view key : sizes) cover(key, true);
-    for (const std::string_view key : choices) cover(key, false);
+    add_covers(keys, section, scenarios);
   }
   return keys;
 }

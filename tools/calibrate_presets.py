@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Fits the presets' `fitted` figures to the shipped measurements, from the middle of their ranges.
 
-Rewrites arch/systems/ and scenarios/measurements/evidence.yaml, and prints the tables of docs/validation.md.
+Rewrites arch/systems/, scenarios/measurements/evidence.yaml and the tables of docs/validation.md.
 """
 
+import csv
 import json
 import re
 import statistics
@@ -16,9 +17,13 @@ import yaml  # type: ignore[import]
 ROOT = Path(__file__).resolve().parents[1]
 SYSTEMS = ROOT / "arch/systems"
 MEASUREMENTS = ROOT / "scenarios/measurements"
+PAGE = ROOT / "docs/validation.md"
 # A preset of each family. One that others build on comes before them, since they inherit its figures.
 PRESETS = ["cs2", "sn30", "sn40l", "gc200", "groqchip", "wormhole-n150", "blackhole-p150", "grayskull-e75",
            "a100-80gb", "v100"]
+PAPER_GROUPS = ["table1", "table3-wse", "table3-rdu", "table3-ipu", "table3-gpu", "cs1-stencil", "reference-stencil"]
+NAMING_KEYS = ["system", "chips", "model.layers", "model.hidden", "workload.encoding", "workload.precision",
+               "mapping.strategy", "mapping.replicas", "mapping.tp"]
 EVIDENCE_HEADER = ("# Written by tools/calibrate_presets.py: the cross-validated error of each family, "
                    "and what its rows covered.\n")
 
@@ -62,26 +67,32 @@ def calibrate(preset: str) -> Any:
     return result
 
 
-def error_line(name: str, rows: list[Json]) -> str:
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, ["---"] * len(header), *rows])
+
+
+def error_cells(name: str, rows: list[Json]) -> list[str]:
     cells = [name, str(len(rows))]
     for key in ("error", "cross_validated_error"):
         errors = sorted(abs(row[key]) for row in rows)
         ninetieth = errors[(9 * len(errors) + 9) // 10 - 1]
         cells += [f"{100 * error:.1f}%" for error in (statistics.mean(errors), ninetieth, errors[-1])]
-    return f"| {' | '.join(cells)} |"
+    return cells
 
 
-def print_tables(results: list[Json]) -> None:
-    # With a single configuration nothing can be left out.
-    rows = [row for result in results if result["configurations"] > 1 for row in result["rows"]]
-    print("| Group | Rows | Fit: mean | 9 in 10 | worst | Cross-validated: mean | 9 in 10 | worst |")
-    print("| --- |" + " ---: |" * 7)
-    for group in dict.fromkeys(row["group"] for row in rows):
-        print(error_line(f"`{group}`", [row for row in rows if row["group"] == group]))
-    for grade in "AB":
-        print(error_line(f"**Grade {grade}**", [row for row in rows if row["grade"] == grade]))
-    print(error_line("**All**", rows))
-    print("\n| Preset | Rows | Fitted figures (* where the rows do not pin one down) |\n| --- | ---: | --- |")
+def error_table(results: list[Json], measured: dict[str, Json]) -> str:
+    rows = [row for result in results for row in result["rows"]]
+    lines = [error_cells(f"`{group}`", [row for row in rows if row["group"] == group])
+             for group in dict.fromkeys(row["group"] for row in rows)]
+    lines.append(error_cells("`a100-train`, arXiv:2205.05198 alone",
+                             [row for row in rows if "2205.05198" in measured[row["id"]]["source"]]))
+    lines += [error_cells(f"**Grade {grade}**", [row for row in rows if row["grade"] == grade]) for grade in "AB"]
+    lines.append(error_cells("**All**", rows))
+    return table(["Group", "Rows", "Fit: mean", "9 in 10", "Worst", "Cross-validated: mean", "9 in 10", "Worst"], lines)
+
+
+def figure_table(results: list[Json]) -> str:
+    lines = []
     for result in results:
         figures = []
         for parameter in result["parameters"]:
@@ -90,7 +101,35 @@ def print_tables(results: list[Json]) -> None:
                 figures.append(f"`{parameter['key'].removeprefix('system.')}` {parameter['value']}"
                                + ("" if preset == result["system"] else f" on `{preset}`")
                                + ("" if parameter["pinned"] else "\\*"))
-        print(f"| `{result['system']}` | {len(result['rows'])} | {', '.join(figures)} |")
+        lines.append([f"`{result['system']}`", str(len(result["rows"])), ", ".join(figures)])
+    return table(["Family of", "Rows", "Fitted figures"], lines)
+
+
+def paper_table(measured: dict[str, Json]) -> str:
+    """The papers' own tables. A row is named by the keys in which its group's rows differ."""
+    lines = []
+    for found in dfsim("validate")["rows"]:
+        row = measured[found["id"]]
+        if row["group"] not in PAPER_GROUPS:
+            continue
+        peers = [peer for peer in measured.values() if peer["group"] == row["group"]]
+        setting = [f"{key.split('.')[-1]} {row[key]}" for key in NAMING_KEYS
+                   if row.get(key) and any(peer.get(key) != row[key] for peer in peers)]
+        ours = ([f"{found['simulated']:.3g}", f"{100 * found['error']:+.0f}%"] if "simulated" in found
+                else [found["verdict"].replace("_", " "), ""])
+        lines.append([f"`{row['id']}`", ", ".join(setting), f"`{row['metric']}`", f"{found['measured']:.3g}", *ours])
+    return table(["Row", "Setting", "Figure", "Paper", "dfsim", "Difference"], lines)
+
+
+def write_tables(results: list[Json]) -> None:
+    measured = {row["id"]: row for path in MEASUREMENTS.glob("*.csv")
+                for row in csv.DictReader(path.read_text().splitlines())}
+    text = PAGE.read_text()
+    for name, lines in (("errors", error_table(results, measured)), ("figures", figure_table(results)),
+                        ("papers", paper_table(measured))):
+        before, start, rest = text.partition(f"<!-- {name} -->\n")
+        text = before + start + lines + rest[rest.index("<!-- end -->"):]
+    PAGE.write_text(text)
 
 
 def main() -> None:
@@ -98,7 +137,7 @@ def main() -> None:
     (MEASUREMENTS / "evidence.yaml").write_text(EVIDENCE_HEADER + "".join(result["evidence"] for result in results))
     (ROOT / "build/calibration.json").write_text(json.dumps(results))
     build()
-    print_tables(results)
+    write_tables(results)
 
 
 if __name__ == "__main__":

@@ -12,14 +12,14 @@ pe:
       fp16: {value: 8 FLOP/cycle, source: "Cerebras SDK, language appendix"}
       cb16: {value: 8 FLOP/cycle, source: "Cerebras SDK, language appendix"}
     wide_accumulate: {value: 0.5, source: "Cerebras SDK, language appendix"}
-    efficiency: {value: 0.6200, fitted: [0.3, 1], note: compile reports give 3.7 to 4.9 useful FLOP a cycle}
-    attention_efficiency: {value: 0.1532, fitted: [0.1, 1]}
+    efficiency: {value: 0.5697, fitted: [0.3, 1], note: compile reports give 3.7 to 4.9 useful FLOP a cycle}
+    attention_efficiency: {value: 0.2293, fitted: [0.1, 1]}
     skips_zeros: true
   vector:
     rate:
       fp32: {value: 2 FLOP/cycle, source: "Cerebras SDK, language appendix"}
       fp16: {value: 4 FLOP/cycle, source: "Cerebras SDK, language appendix"}
-    efficiency: {value: 0.3044, fitted: [0.005, 1]}
+    efficiency: {value: 0.06221, fitted: [0.005, 1]}
 noc:
   topology: mesh
   link_bandwidth: {value: 4 B/cycle, source: "arXiv:2409.00287: 32-bit ports"}
@@ -30,9 +30,9 @@ memory:
     capacity: {value: 12 TB, estimate: [1.2 TB, 1200 TB], note: "sold in this range, arXiv:2503.11698"}
     bandwidth: {value: 1.2 Tbit/s, estimate: [0.6 Tbit/s, 1.2 Tbit/s], note: "the wafer's whole I/O; MemoryX's own is unpublished"}
     latency: {value: 5 us, estimate: [1 us, 100 us]}
-    efficiency: {value: 0.7803, fitted: [0.1, 1]}
+    efficiency: {value: 0.6161, fitted: [0.1, 1]}
     update_bandwidth: {value: 1 TB/s, estimate: [50 GB/s, 4 TB/s], note: the DRAM of a dozen servers}
-    update_latency: {value: 45.18 ms, fitted: [1 ms, 200 ms]}
+    update_latency: {value: 43.98 ms, fitted: [1 ms, 200 ms]}
     energy: {value: 100 pJ, estimate: [30 pJ, 300 pJ]}
     duplex: true
     automatic: false
@@ -44,9 +44,9 @@ network:
     energy: {value: 100 pJ, estimate: [30 pJ, 300 pJ]}
 host:
   bandwidth: {value: 10.3 GB/s, source: "hlrs-fcg/cerebras-spmv, measured on a CS-3"}
-  latency: {value: 479.5 us, fitted: [10 us, 2 ms], note: Ethernet and the framework behind it}
-  input_rate: {value: 102.7 MB/s, fitted: [20 MB/s, 2 GB/s], note: TensorFlow's input workers}
-  load_time: {value: 71.21 us, fitted: [10 us, 300 us], note: an input worker in Python}
+  latency: {value: 482.6 us, fitted: [10 us, 2 ms], note: Ethernet and the framework behind it}
+  input_rate: {value: 101.7 MB/s, fitted: [20 MB/s, 2 GB/s], note: TensorFlow's input workers}
+  load_time: {value: 71.32 us, fitted: [10 us, 300 us], note: an input worker in Python}
 overhead:
   kernel: {value: 4843 cycles, source: "hlrs-fcg/cerebras-spmv: a launch on the largest grid"}
 compiler:
@@ -56,9 +56,9 @@ compiler:
   accumulate: fp16
   fill: {value: 0.93, source: "arXiv:2601.19904, Table I: allocation levels off there"}
   max_kernel_pes: {value: 65604, source: "augustuszzq/Regular-DABench-LLM: the largest kernel of GPT-2 small's compile report"}
-  tile_tokens: {value: 256, estimate: [64, 1024]}
-  window_frame_pes: {value: 20.27, fitted: [0, 40]}
-  window_positions: {value: 339.4, fitted: [100, 1000]}
+  tile_tokens: {value: 128, estimate: [16, 1024], note: kernels pass on parts of a sequence}
+  window_frame_pes: {value: 20.49, fitted: [0, 40]}
+  window_positions: {value: 356.6, fitted: [100, 1000]}
 power:
   idle: {value: 16.1 kW, estimate: [14 kW, 18 kW], note: second-hand}
   flop: {value: 1.2 pJ, estimate: [0.5 pJ, 3 pJ], note: "with the other energies, about 23 kW under load"}

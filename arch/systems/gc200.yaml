@@ -54,7 +54,7 @@ host:
   bandwidth: {value: 3.125 GB/s, source: "Bow-2000 datasheet: 100 GbE for four IPUs"}
 overhead:
   kernel: {value: 67 ns, source: "arXiv:1912.03413: a loaded exchange of 165 ns less its wire time"}
-  step: {value: 139.8 ms, fitted: [1 ms, 500 ms], note: "the host's call for each optimiser step"}
+  update: {value: 139.8 ms, fitted: [1 ms, 500 ms]}
 compiler:
   strategy: pipeline
   precision: fp16

@@ -37,11 +37,11 @@ network:
   chassis:
     size: {value: 4, source: "SambaNova SN30 transition guide"}
     topology: switch
-    bandwidth: {value: 12.5 GB/s, estimate: [2 GB/s, 32 GB/s], note: unpublished}
+    bandwidth: {value: 2 GB/s, estimate: [1 GB/s, 32 GB/s], note: "unpublished; taken low, as tensor parallelism slows where it leaves the module, arXiv:2601.19904"}
     latency: {value: 2 us, estimate: [1 us, 10 us]}
   cluster:
     topology: switch
-    bandwidth: {value: 12.5 GB/s, estimate: [3 GB/s, 50 GB/s], note: Ethernet}
+    bandwidth: {value: 2 GB/s, estimate: [1 GB/s, 50 GB/s], note: "Ethernet, reached through the chassis"}
     latency: {value: 5 us, estimate: [2 us, 20 us]}
 host:
   bandwidth: {value: 32 GB/s, estimate: [16 GB/s, 64 GB/s], note: PCIe}

@@ -16,6 +16,7 @@
 namespace dfsim {
 
 std::span<const EmbeddedFile> embedded_measurements();
+std::span<const EmbeddedFile> embedded_noc_traces();
 
 namespace {
 
@@ -73,6 +74,18 @@ Measurement read_row(const Table& table, const Table::Row& row, const std::files
   return measurement;
 }
 
+void attach_shipped_trace(Keys& keys) {
+  const Entry* named = keys.find("workload.file");
+  if (named == nullptr) return;
+  const std::span<const EmbeddedFile> traces = embedded_noc_traces();
+  const auto trace =
+      std::ranges::find(traces, std::filesystem::path(named->text).stem().string(), &EmbeddedFile::name);
+  if (trace == traces.end()) return;
+  Entry shipped = *named;
+  shipped.shipped_file = trace->text;
+  keys.set(std::move(shipped));
+}
+
 }  // namespace
 
 std::vector<Measurement> read_measurements(const std::vector<std::string>& files, const Keys& changes) {
@@ -85,6 +98,7 @@ std::vector<Measurement> read_measurements(const std::vector<std::string>& files
   for (const std::string& file : files) add(read_file(file, max_table_bytes), file);
   if (files.empty()) {
     for (const EmbeddedFile& file : embedded_measurements()) add(file.text, fmt::format("{}.csv", file.name));
+    for (Measurement& row : all) attach_shipped_trace(row.keys);
   }
   return all;
 }

@@ -1,0 +1,236 @@
+"""Drives validate and calibrate as a user does, and holds the error of the shipped presets."""
+
+import csv
+import json
+import random
+import statistics
+import unittest
+from collections import Counter
+
+import yaml
+from command_line_test import ROOT, CommandTest
+
+MEASUREMENTS = ROOT / "scenarios/measurements"
+PEAK = 256 * 1.024e12  # of `generic`
+
+# The mean error that each group may have, in percent. A change that needs more must say why.
+CEILINGS = {
+    "cs2-streaming": 5, "cs2-streaming-bert": 6, "cs2-whole-graph": 3, "cs3-streaming": 2, "cs1-stencil": 2,
+    "cs1-stencil-fabric": 7, "sn30-o0": 11.5, "sn30-o3": 7, "sn30-o3-sections": 9, "sn40l-generate": 4.5,
+    "ipu-pipeline": 6.5, "groq": 3.5, "wormhole-noc": 3.1, "wormhole-llm": 6.5, "wormhole-n150-matmul": 4.3,
+    "blackhole-p150-matmul": 3.6, "grayskull-e75-matmul": 7, "grayskull-e75-power": 22, "a100-train": 3.4,
+    "gpu-generate": 3.3, "gpu-matmul": 7.7,
+}
+
+
+def shipped_rows():
+    rows = []
+    for path in sorted(MEASUREMENTS.glob("*.csv")):
+        with open(path, newline="") as file:
+            rows += csv.DictReader(file)
+    return rows
+
+
+class ValidationTest(CommandTest):
+    def table(self, rows, name="rows.csv"):
+        with open(self.folder / name, "w", newline="") as file:
+            writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
+            writer.writeheader()
+            writer.writerows(rows)
+        return name
+
+    def validate(self, rows, *arguments, status=0):
+        return json.loads(self.dfsim("validate", self.table(rows), "--json", *arguments, status=status).stdout)
+
+
+def product(size, value, **keys):
+    """A row of a square product on `generic`."""
+    return {"system": "generic", "workload.kind": "matmul", "workload.m": size, "workload.k": size,
+            "workload.n": size, "metric": "time_s", "value": value, **keys}
+
+
+class Validate(ValidationTest):
+    IDEAL = 2 * 4096**3 / PEAK
+
+    def test_each_row_gets_its_own_verdict(self):
+        too_large = {"system": "generic", "model": "llama-3.1-405b", "metric": "time_s", "value": 1}
+        rows = self.validate([product(4096, self.IDEAL * 1.05), product(4096, self.IDEAL * 2),
+                              product(4096, self.IDEAL * 0.9), too_large, product(4096, "soon"),
+                              product(4096, 1, metric="tiem_s")])["rows"]
+        self.assertEqual([row["verdict"] for row in rows],
+                         ["agrees", "differs", "impossible", "does_not_fit", "invalid", "invalid"])
+        self.assertAlmostEqual(rows[1]["error"], -0.5, delta=0.005)
+        self.assertIn("rows.csv:6", rows[4]["reason"])
+        self.assertIn("time_s", rows[5]["reason"])
+
+    def test_groups_give_the_mean_and_the_worst(self):
+        groups = self.validate([product(4096, self.IDEAL * 2, group="a"), product(4096, self.IDEAL * 4, group="a"),
+                                product(4096, self.IDEAL * 5, group="b")])["groups"]
+        self.assertEqual([(group["group"], group["rows"]) for group in groups], [("a", 2), ("b", 1)])
+        self.assertAlmostEqual(groups[0]["mean_error"], (1 / 2 + 3 / 4) / 2, delta=0.005)
+        self.assertAlmostEqual(groups[0]["worst_error"], 3 / 4, delta=0.005)
+
+    def test_tolerance_sets_the_exit_status(self):
+        rows = [product(4096, self.IDEAL * 1.25)]
+        self.validate(rows, "--tolerance", "0.25")
+        self.validate(rows, "--tolerance", "0.15", status=1)
+
+    def test_457_tokens_a_second_need_speculation(self):
+        # 141 GB of weights over 16 HBMs of at most 2 TB/s allow 227 steps a second.
+        row = {"system": "sn40l", "chips": 16, "model": "llama-3.1-70b", "workload.kind": "decode",
+               "workload.precision": "bf16", "workload.seq_len": 1024, "metric": "tokens_per_s_per_user", "value": 457}
+        draft = {"workload.speculative": "{draft: llama-3.2-1b, tokens: 8, acceptance: 0.85}"}
+        plain, speculative = self.validate([row, {**row, **draft}])["rows"]
+        self.assertEqual(plain["verdict"], "impossible")
+        self.assertLess(plain["simulated"], 227)
+        self.assertIn(speculative["verdict"], ("agrees", "differs"))
+
+    def test_samples_entered_as_tokens_are_off_by_the_sequence_length(self):
+        row = next(row for row in shipped_rows() if row["id"] == "ipu-pipeline-01")
+        found = self.validate([{**row, "metric": "tokens_per_s"}])["rows"][0]
+        self.assertEqual(found["verdict"], "differs")
+        self.assertIn("the sequence length (1,024)", found["reason"])
+
+    def test_other_slips_of_units_are_pointed_out(self):
+        rows = self.validate([product(4096, self.IDEAL * factor) for factor in (8, 1000, 3)])["rows"]
+        self.assertIn("bits against bytes", rows[0]["reason"])
+        self.assertIn("prefix (1,000)", rows[1]["reason"])
+        self.assertNotIn("reason", rows[2])
+
+
+class Shipped(ValidationTest):
+    def test_every_row_runs_and_each_group_keeps_its_error(self):
+        found = {row["id"]: row for row in json.loads(self.dfsim("validate", "--json").stdout)["rows"]}
+        rows = shipped_rows()
+        self.assertEqual(set(found), {row["id"] for row in rows})
+        self.assertEqual([row for row in found.values() if row["verdict"] == "invalid"], [])
+        sound = [row for row in rows if row["grade"] != "C"]
+        for row in sound:
+            self.assertIn(found[row["id"]]["verdict"], ("agrees", "differs"), found[row["id"]])
+
+        def mean_error(members):
+            return 100 * statistics.mean(abs(found[row["id"]]["simulated"] / float(row["value"]) - 1)
+                                         for row in members)
+
+        self.assertEqual({row["group"] for row in sound}, set(CEILINGS))
+        for group, ceiling in CEILINGS.items():
+            with self.subTest(group):
+                self.assertLessEqual(mean_error(row for row in sound if row["group"] == group), ceiling)
+        self.assertLessEqual(mean_error(row for row in sound if "2205.05198" in row["source"]), 3)
+
+    def test_a_family_has_at_most_12_fitted_figures_and_two_rows_for_each(self):
+        presets = {path.stem: path.read_text() for path in (ROOT / "arch/systems").glob("*.yaml")}
+
+        def family(name):
+            preset = yaml.safe_load(presets[name])
+            return preset["family"] if "family" in preset else family(preset["base"]) if "base" in preset else name
+
+        rows = Counter(family(row["system"]) for row in shipped_rows() if row["grade"] != "C")
+        fitted = Counter()
+        for name, text in presets.items():
+            fitted[family(name)] += text.count("fitted: [")
+        for name, count in fitted.items():
+            self.assertLessEqual(count, min(12, rows[name] // 2), name)
+
+
+class Calibrate(ValidationTest):
+    SYSTEM = """
+        base: generic
+        pe: {matrix: {efficiency: {value: 0.9, estimate: [0.3, 1]}}}
+        memory: {dram: {efficiency: {value: 0.9, estimate: [0.3, 1]}}}
+        overhead: {kernel: {value: 5 us, estimate: [1 us, 200 us]}}
+        network: {node: {latency: {value: 1 us, estimate: [0.1 us, 10 us]}}}
+    """
+
+    def noisy_rows(self):
+        """A roofline at 60% of the peak and 75% of the DRAM's 1 TB/s, after a launch of 40 us, with 2% of noise."""
+        noise = random.Random(1)
+        shapes = ([(size, size, size) for size in (128, 256, 512, 2048, 3072, 4096)]
+                  + [(1, size, 2 * size) for size in (2048, 4096, 6144, 8192, 12288, 16384)])
+        rows = []
+        for m, k, n in shapes:
+            time = 40e-6 + max(2 * m * k * n / (0.6 * PEAK), 2 * (m * k + k * n + m * n) / 0.75e12)
+            rows.append({"workload.kind": "matmul", "workload.m": m, "workload.k": k, "workload.n": n,
+                         "metric": "time_s", "value": time * noise.gauss(1, 0.02)})
+        return rows
+
+    def calibrate(self, rows, *arguments):
+        (self.folder / "chip.yaml").write_text(self.SYSTEM)
+        return json.loads(self.dfsim("calibrate", self.table(rows), "--system", "chip.yaml", "--json", "-o",
+                                     "fitted.yaml", *arguments).stdout)
+
+    def test_known_figures_are_recovered_from_noisy_rows(self):
+        result = self.calibrate(self.noisy_rows())
+        system = yaml.safe_load((self.folder / "fitted.yaml").read_text())
+        self.assertAlmostEqual(system["pe"]["matrix"]["efficiency"]["value"], 0.6, delta=0.02)
+        self.assertAlmostEqual(system["memory"]["dram"]["efficiency"]["value"], 0.75, delta=0.025)
+        self.assertAlmostEqual(float(system["overhead"]["kernel"]["value"].removesuffix(" us")), 40, delta=2)
+        # No row leaves its chip.
+        self.assertEqual(result["unpinned"], ["system.network.node.latency"])
+        self.assertLess(result["fit_error"], result["cross_validated_error"])
+        self.assertLess(result["cross_validated_error"], 0.035)
+
+    def test_a_calibrated_system_carries_its_own_evidence(self):
+        error = self.calibrate(self.noisy_rows())["cross_validated_error"]
+        scenario = ("system=fitted.yaml", "workload={kind: matmul, m: 1024, k: 1024, n: 1024}")
+        result = self.result(*scenario)
+        self.assertAlmostEqual(result["expected_error"], error, delta=0.001)
+        self.assertEqual(result["outside_validation"], [])
+        self.assertEqual(self.result(*scenario, "workload.m=8192", "system.clock=2GHz")["outside_validation"],
+                         ["system.clock", "workload.m"])
+
+    def test_near_twins_are_held_out_together(self):
+        rows = self.noisy_rows()
+        twins = [{**row, "workload.precision": "fp16"} for row in rows]
+        self.assertEqual(self.calibrate(rows + twins)["configurations"], len(rows))
+
+    def test_grade_c_and_impossible_rows_are_not_fitted(self):
+        rows = self.noisy_rows()
+        clean = self.calibrate(rows)
+        result = self.calibrate(rows + [{**rows[5], "value": 1, "grade": "C"}, {**rows[5], "value": 1e-6}])
+        self.assertEqual(result["parameters"], clean["parameters"])
+        self.assertEqual(len(result["left_out"]), 1)
+
+    def test_a_figure_stays_within_its_range(self):
+        result = self.calibrate([{**row, "value": 100 * row["value"]} for row in self.noisy_rows()])
+        efficiency = next(figure for figure in result["parameters"] if figure["key"].endswith("matrix.efficiency"))
+        self.assertTrue(0.3 <= float(efficiency["value"]) < 0.32, efficiency)
+
+
+class ErrorBars(ValidationTest):
+    GPU = ("system=a100-40gb", "model=llama-3.1-8b", "workload={kind: generate, seq_len: 128, output_len: 128}",
+           "workload.precision=fp16")
+
+    def test_a_validated_scenario_has_an_error_and_nothing_outside(self):
+        result = self.result(*self.GPU)
+        self.assertTrue(0.01 < result["expected_error"] < 0.1)
+        self.assertEqual(result["outside_validation"], [])
+
+    def test_keys_beyond_the_rows_are_named(self):
+        result = self.result(*self.GPU, "workload.batch=128", "workload.weights=int8", "system.clock=2GHz")
+        self.assertEqual(set(result["outside_validation"]), {"workload.batch", "workload.weights", "system.clock"})
+
+    def test_there_is_no_figure_without_evidence(self):
+        for key, scenario in {
+            "model.experts.count": (*self.GPU, "model=mixtral-8x7b", "chips=4"),
+            "workload.speculative": (*self.GPU, "workload.speculative={draft: llama-3.2-1b, tokens: 4, acceptance: 0.7}"),
+            "workload.kind": ("system=cs3", "model=llama-3.2-1b", "workload.kind=decode"),
+            "system": ("system=generic", "model=gpt2-small"),
+        }.items():
+            with self.subTest(key):
+                result = self.result(*scenario)
+                self.assertNotIn("expected_error", result)
+                self.assertIn(key, result["outside_validation"])
+                self.assertIn("no measured row", result["evidence"])
+
+    def test_ranges_of_estimates_carry_through(self):
+        (self.folder / "chip.yaml").write_text(
+            "base: generic\npe: {matrix: {efficiency: {value: 0.5, estimate: [0.25, 0.8]}}}\n")
+        result = self.result("system=chip.yaml", "workload={kind: matmul, m: 4096, k: 4096, n: 4096}", "--range")
+        ideal = 2 * 4096**3 / PEAK
+        self.assertAlmostEqual(result["time_range_s"][0] / ideal, 1 / 0.8, delta=0.01)
+        self.assertAlmostEqual(result["time_range_s"][1] / ideal, 1 / 0.25, delta=0.01)
+
+
+if __name__ == "__main__":
+    unittest.main()

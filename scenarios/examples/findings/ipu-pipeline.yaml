@@ -1,0 +1,13 @@
+# The fullest IPU sets the rate, a small batch is mostly fill and drain, and wide partial sums cost time.
+system: bow
+chips: 4
+model: gpt2-small
+workload: {kind: train, batch: 512, seq_len: 1024}
+mapping: {pp: 4, micro_batch: 1, recompute: full}
+cases:
+  even: {mapping.layers_per_stage: [0, 4, 4, 4]}
+  last is fullest: {mapping.layers_per_stage: [0, 3, 3, 6]}
+  first is fullest: {mapping.layers_per_stage: [0, 6, 5, 1]}
+  batch of 7: {workload.batch: 7}
+  batch of 14: {workload.batch: 14}
+  fp32 sums: {workload.accumulate: fp32}

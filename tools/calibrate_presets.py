@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-import yaml  # type: ignore[import]
+import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
 SYSTEMS = ROOT / "arch/systems"

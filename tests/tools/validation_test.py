@@ -213,7 +213,7 @@ class ErrorBars(ValidationTest):
     def test_there_is_no_figure_without_evidence(self):
         for key, scenario in {
             "model.experts.count": (*self.GPU, "model=mixtral-8x7b", "chips=4"),
-            "workload.speculative": (*self.GPU, "workload.speculative={draft: llama-3.2-1b, tokens: 4, acceptance: 0.7}"),
+            "workload.speculative": (*self.GPU, "workload.speculative={draft: llama-3.2-1b, acceptance: 0.7}"),
             "workload.kind": ("system=cs3", "model=llama-3.2-1b", "workload.kind=decode"),
             "system": ("system=generic", "model=gpt2-small"),
         }.items():

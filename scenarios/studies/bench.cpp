@@ -55,7 +55,11 @@ class Planner {
           ->reject("bench takes a transformer. Valid choices: train, prefill, decode, generate");
     std::vector<Keys> kinds;
     if (given.has("workload.kind") || workload.formats.precision != Format::int8) kinds.push_back(keys);
-    if (!given.has("workload.kind")) kinds.emplace_back(keys).set("workload.kind", "prefill");
+    if (!given.has("workload.kind")) {
+      // The cache of a training batch would crowd out the layers.
+      kinds.push_back(given.has("workload.batch") ? keys : with(keys, {{"workload.batch", 1}}));
+      kinds.back().set("workload.kind", "prefill");
+    }
     std::optional<std::string> refusal;
     for (const Keys& kind : kinds) {
       for (Count chips = 1; chips <= 8; chips *= 2) {

@@ -66,12 +66,12 @@ void advise_on_size(std::vector<std::string>& advice, const Bench& bench) {
   const Series deep = series_of(bench, "layers");
   const Series wide = series_of(bench, "hidden");
   if (deep.rows.empty() || wide.rows.empty()) return;
-  advice.push_back(
-      fmt::format("On {}, {} {} fit at width {} ({} parameters), and a width of {} {} at {}.",
-                  counted(bench.about["chips"], "chip"), deep.refused ? "up to" : "at least",
-                  layers(deep.rows.back()), bench.about["hidden"].dump(),
-                  with_prefix(deep.rows.back()["parameters"], ""), wide.refused ? "up to" : "at least",
-                  with_commas(wide.rows.back()["x"].get<Count>()), counted(bench.about["layers"], "layer")));
+  advice.push_back(fmt::format(
+      "On {}, there is room for {} {} at width {} ({} parameters), and for a width of {} {} at {}.",
+      counted(bench.about["chips"], "chip"), deep.refused ? "up to" : "at least", layers(deep.rows.back()),
+      bench.about["hidden"].dump(), with_prefix(deep.rows.back()["parameters"], ""),
+      wide.refused ? "up to" : "at least", with_commas(wide.rows.back()["x"].get<Count>()),
+      counted(bench.about["layers"], "layer")));
   const Json& filled = deep.knee("allocation_ratio");
   if (filled["x"] > deep.rows.front()["x"]) {
     advice.push_back(fmt::format("Allocation is {} at {}, and levels off from {}, where it is {}.",

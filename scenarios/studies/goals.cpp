@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <span>
@@ -24,6 +25,14 @@ constexpr auto better_low = name_list("time_s", "ttft_s", "mean_latency_s", "bou
 constexpr auto groups =
     name_list("time_by_cause", "peak_memory_bytes", "workload", "mapping", "model", "system");
 
+using Word = std::pair<std::string_view, std::string_view>;
+constexpr std::array<Word, 6> everyday_words{{{"throughput", "tokens_per_s, samples_per_s or flops_per_s"},
+                                              {"latency", "time_s, ttft_s or tokens_per_s_per_user"},
+                                              {"energy", "energy_j or energy_per_token_j"},
+                                              {"power", "power_w"},
+                                              {"cost", "cost_usd"},
+                                              {"area", "area_m2"}}};
+
 Dimension dimension_of(std::string_view key) {
   const std::string_view group = split(key, '.').front();
   if (group.ends_with("_bytes")) return Dimension::bytes;
@@ -43,7 +52,10 @@ Goal read_goal(const Entry& entry, std::string_view key, std::string_view direct
   if (!goal.maximise && !in_group && std::ranges::count(better_low, goal.key) == 0) {
     std::vector<std::string_view> valid(better_high.begin(), better_high.end());
     valid.insert(valid.end(), better_low.begin(), better_low.end());
-    entry.reject(fmt::format("'{}' is not a figure of a result. {}", key, choices_for(key, valid)));
+    const auto* word = std::ranges::find(everyday_words, goal.key, &Word::first);
+    entry.reject(fmt::format("'{}' is not a figure of a result. {}", key,
+                             word == everyday_words.end() ? choices_for(key, valid)
+                                                          : fmt::format("Did you mean {}?", word->second)));
   }
   if (direction.empty()) return goal;
   goal.maximise = same_name(direction, "max");

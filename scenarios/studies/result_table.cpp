@@ -55,6 +55,11 @@ void add_to_row(Json& row, const Json& result) {
   }
 }
 
+Json cell_of_value(const std::string& text) {
+  Json number = Json::parse(text, nullptr, false);
+  return number.is_number() ? number : Json(text == "~" ? "null" : text);
+}
+
 std::string to_line(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }

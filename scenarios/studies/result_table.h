@@ -14,6 +14,9 @@ namespace dfsim {
 /// Adds a result's figures to a row under dotted keys, but for those that the row already has.
 void add_to_row(Json& row, const Json& result);
 
+/// A key's value as it was typed: a number if it is one, else the text.
+Json cell_of_value(const std::string& text);
+
 /// On one line, with bytes that are not UTF-8 replaced.
 std::string to_line(const Json& json);
 /// The result on a worker's line, or a failure if the worker died.

@@ -299,7 +299,8 @@ class Search {
     if (!over_limit_ && !too_large_ && !first_error_.empty()) throw InputError(first_error_);
     const Variant& first = variants_.front();
     std::string reason = complete_ ? "No mapping" : "No mapping that search.budget left time for";
-    if (over_limit_ || branches_.empty()) {
+    const bool limits_results = std::ssize(plan_.limits) > Count{plan_.most_chips().has_value()};
+    if (over_limit_ || branches_.empty() || limits_results) {
       std::vector<std::string> limits;
       for (const Limit& limit : plan_.limits)
         limits.push_back(fmt::format("{} of at {} {:g}", limit.goal.key,
@@ -333,6 +334,10 @@ class Search {
                       {"simulated", simulated_}};
     for (const Limit& limit : plan_.limits)
       json["search"]["limits"][limit.goal.key][limit.goal.maximise ? "min" : "max"] = limit.worst;
+    if (!finalists_.empty()) {
+      for (const Entry& entry : branches_[finalists_.front().candidate.branch].variant->changes())
+        json["search"]["chosen"][entry.key] = cell_of_value(entry.text);
+    }
     if (!complete_)
       json["notes"].push_back(
           fmt::format("the search stopped at search.budget, {} candidates; a better mapping may exist",
@@ -369,12 +374,7 @@ class Search {
   std::string first_failure_;
 };
 
-}  // namespace
-
-Json search(const Keys& keys, const SearchOptions& options) {
-  SearchPlan plan = read_search(keys);
-  Keys scenario = keys;
-  scenario.erase("search");
+Json search_by(const Keys& scenario, SearchPlan plan, const SearchOptions& options) {
   try {
     return Search(scenario, plan, options).run();
   } catch (const BeatenBound& beaten) {
@@ -386,12 +386,35 @@ Json search(const Keys& keys, const SearchOptions& options) {
   }
 }
 
+/// How near a mapping can come to the one limit on results that none meets.
+std::string nearest_miss(const Keys& scenario, SearchPlan plan, SearchOptions options) {
+  const auto is_on_results = [](const Limit& limit) { return limit.goal.key != "chips"; };
+  if (std::ranges::count_if(plan.limits, is_on_results) != 1) return "";
+  const auto missed = std::ranges::find_if(plan.limits, is_on_results);
+  plan.objective = missed->goal;
+  plan.limits.erase(missed);
+  options.runners_up = 0;
+  const Json best = search_by(scenario, plan, options);
+  if (best["status"] != "ok") return " Without that limit: " + best["reason"].get<std::string>();
+  return fmt::format(" The nearest has {:.4g}.", figure_of(best, plan.objective->key).value_or(0));
+}
+
+}  // namespace
+
+Json search(const Keys& keys, const SearchOptions& options) {
+  const SearchPlan plan = read_search(keys);
+  Keys scenario = keys;
+  scenario.erase("search");
+  Json found = search_by(scenario, plan, options);
+  if (found["status"] != "ok" && options.for_a_person && found["search"]["complete"] == true)
+    found["reason"] = found["reason"].get<std::string>() + nearest_miss(scenario, plan, options);
+  return found;
+}
+
 Json answer(const Keys& keys) {
   try {
     if (keys.children("search").empty()) return to_json(run(read_scenario(keys), {.advise = false}));
-    Json json = search(keys, {.runners_up = 0});
-    json.erase("arguments");
-    return json;
+    return search(keys, {.runners_up = 0});
   } catch (const InputError& error) {
     return {{"status", "invalid"}, {"reason", error.what()}};
   } catch (const std::exception& error) {

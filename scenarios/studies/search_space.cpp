@@ -94,24 +94,8 @@ std::vector<Count> values_of(const Keys& keys, const char* key, Count given, std
 }  // namespace
 
 std::vector<const Strategy*> strategies_to_search(const Scenario& scenario) {
-  const Entry* listed = scenario.keys.find("system.compiler.searched");
-  std::vector<const Strategy*> all{&strategy_of(scenario)};
-  if (listed == nullptr || scenario.keys.has("mapping.strategy") ||
-      uncompiled_strategy(scenario.job.workload) != nullptr)
-    return all;
-  const auto add = [&](const Strategy& strategy) {
-    if (std::ranges::count(all, &strategy) == 0) all.push_back(&strategy);
-  };
-  if (same_name(listed->text, "all")) {
-    std::ranges::for_each(strategies(), add);
-    return all;
-  }
-  for (const std::string& name : listed->items.value_or(std::vector{listed->text})) {
-    Keys named;
-    named.set("mapping.strategy", name, listed->origin + ", in system.compiler.searched");
-    add(find_strategy(named, scenario.job.system));
-  }
-  return all;
+  if (uncompiled_strategy(scenario.job.workload) != nullptr) return {&strategy_of(scenario)};
+  return open_strategies(scenario.keys, scenario.job.system);
 }
 
 std::vector<Division> divisions_to_search(const Scenario& scenario, const Strategy& strategy,

@@ -31,8 +31,7 @@ Json labels_of(const SweepSpace::Point& point, std::size_t index) {
   Json row{{"point", index}};
   if (!point.case_name.empty()) row["case"] = point.case_name;
   for (const auto& [key, value] : point.values) {
-    const Json number = Json::parse(value, nullptr, false);
-    row[key] = number.is_number() ? number : Json(value == "~" ? "null" : value);
+    row[key] = cell_of_value(value);
     const Dimension dimension = type_of_key(key).dimension;
     if (dimension == Dimension::none) continue;
     if (const std::optional<double> figure = in_base_units(value, dimension, point.keys))

@@ -113,6 +113,7 @@ TEST_P(Pruning, ChangesNothingOnEachVendor) {
   const Json pruned = search_line(scenario);
   const Json whole = search_line(scenario + " search.prune=false");
   EXPECT_EQ(ranking(pruned), ranking(whole));
+  EXPECT_LT(pruned["search"]["simulated"], whole["search"]["simulated"]);
   EXPECT_FALSE(pruned.contains("notes")) << pruned["notes"];
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 
@@ -108,20 +109,22 @@ std::vector<std::string> sweep_columns(const ResultTable& table, const Json& abo
                                        const std::vector<std::size_t>& shown,
                                        const std::vector<std::string>& more) {
   std::vector<std::string> columns{"case"};
-  std::map<std::string, std::pair<Json, bool>> varies{
-      {"chips", {}}, {"mapping.dp", {}}, {"mapping.tp", {}}, {"mapping.pp", {}}, {"cost_usd", {}}};
+  std::map<std::string, std::set<double>> values;
+  std::vector<std::string> chosen;
   for (const std::size_t index : shown) {
     const Json row = table.row(index);
-    for (auto& [key, seen] : varies) {
-      if (row["status"] != "ok" || !row.contains(key)) continue;
-      seen.second = seen.second || (!seen.first.is_null() && seen.first != row[key]);
-      seen.first = row[key];
+    if (row["status"] != "ok") continue;
+    for (const char* key : {"chips", "mapping.dp", "mapping.tp", "mapping.pp", "cost_usd"})
+      values[key].insert(figure_of(row, key).value_or(0));
+    for (const auto& [key, cell] : row.items()) {
+      if (key.starts_with("search.chosen.") && std::ranges::count(chosen, key) == 0) chosen.push_back(key);
     }
   }
   const auto add_if_varied = [&](const char* key) {
-    if (varies.at(key).second) columns.emplace_back(key);
+    if (values[key].size() > 1) columns.emplace_back(key);
   };
   for (const Json& axis : about["axes"]) columns.push_back(axis["key"]);
+  columns.insert(columns.end(), chosen.begin(), chosen.end());
   for (const char* key : {"chips", "mapping.dp", "mapping.tp", "mapping.pp"}) add_if_varied(key);
   columns.insert(columns.end(), {"time_s", "tokens_per_s"});
   for (const Json& goal : about["pareto"]) columns.push_back(goal["key"]);
@@ -195,7 +198,7 @@ void print_search(const Json& found) {
     fmt::print("Expect an error of {}; mappings closer than that may rank otherwise on hardware.\n",
                cell_of(found, "expected_error"));
 
-  fmt::print("Opened {} of {}. Of their {}, {} tried and {} simulated.\n",
+  fmt::print("Opened {} of {}, with {}; tried {}, and simulated {}.\n",
              with_commas(search["divisions_opened"].get<Count>()), counted(search["divisions"], "division"),
              counted(search["candidates"], "candidate"), with_commas(search["tried"].get<Count>()),
              with_commas(search["simulated"].get<Count>()));
@@ -221,7 +224,7 @@ void print_sensitivity(const Json& ranked) {
   if (!rows.empty())
     print_rows(rows,
                {"figure", "speedup", "speedup_after_others", "time_s", "cost", "bottleneck", "remapped"});
-  if (!idle.empty()) fmt::print("\nUnder 0.5% from: {}.\n", fmt::join(idle, ", "));
+  if (!idle.empty()) fmt::print("\nNext to nothing from: {}.\n", fmt::join(idle, ", "));
   if (ranked.contains("speedup_of_all")) {
     fmt::print(
         "All at once give {:.2f}x. speedup_after_others is a figure's gain once all the others are "

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -84,6 +85,13 @@ class Package(CommandTest):
                             workload={"kind": "decode", "batch": 1})
         self.assertEqual(frame.query("series == 'layers' and status == 'ok'")["x"].max(), 53)
         self.assertIn("up to 53 layers", frame.attrs["advice"][0])
+
+    def test_the_manuals_example_runs(self):
+        example = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
+        done = subprocess.run([sys.executable, "-c", example], cwd=self.folder, capture_output=True,
+                              text=True, env={**os.environ, "PYTHONPATH": str(ROOT / "tools/python")})
+        self.assertEqual(done.stderr, "")
+        self.assertRegex(done.stdout, r"(?s)^[\d.]+ memory\n.*2 TB/s.*'strategy': 'kernels'.*matmul")
 
     def test_installs_with_pip_from_a_checkout_and_from_git(self):
         # pip builds in the source folder, so it gets a copy.

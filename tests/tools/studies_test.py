@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 import resource
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import time
 import unittest
 
 import h5py
-from command_line_test import BINARY, EXAMPLES, CommandTest
+from command_line_test import BINARY, EXAMPLES, ROOT, CommandTest
 
 # One product from DRAM on one chip: 2 x 4096^3 FLOPs on 256 PEs of 1.024 TFLOP/s.
 MATMUL = "system: generic\nworkload: {kind: matmul, m: 4096, k: 4096, n: 4096}\n"
@@ -182,6 +183,16 @@ class Search(StudyTest):
         self.assertRegex(text, r"(?s)rank +tokens_per_s.*\n1 .*\n5 .*To run the best, add: chips=4")
         self.assertIn("It would fit with", self.dfsim("search", "model=llama-3.1-70b", status=3).stdout)
 
+    def test_says_how_near_it_comes_to_a_limit(self):
+        # A token reads 15.1 GB of weights and cache at 1 TB/s.
+        refusal = self.dfsim("search", *DECODE, "search.limits.tokens_per_s_per_user=100", status=3).stdout
+        self.assertRegex(refusal, r"at least 100\. The nearest has 6[56]\.")
+
+    def test_a_sweep_names_what_its_search_chose(self):
+        rows = self.printed("sweep", *DECODE, "mapping.strategy=kernels", "search.over.workload.batch=[1, 2]",
+                            "sweep.search.objective=[time_s, tokens_per_s]")["rows"]
+        self.assertEqual([row["search.chosen.workload.batch"] for row in rows], [1, 2])
+
 
 class Sensitivity(StudyTest):
     def gains(self, *arguments):
@@ -261,6 +272,11 @@ class WorkedStudies(StudyTest):
         rows = self.printed("sweep", EXAMPLES / "studies" / f"{name}.yaml")["rows"]
         self.assertEqual({row["status"] for row in rows}, {"ok"})
         return rows
+
+    def test_the_manuals_study_runs(self):
+        study = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/studies.md").read_text(), re.DOTALL)[1]
+        rows = self.printed("sweep", self.write("study.yaml", study))["rows"]
+        self.assertEqual([row["status"] for row in rows], ["ok"] * 2 * (1 + 4 * 2))
 
     def test_a_wafer_trades_sram_for_compute_at_equal_area(self):
         rows = self.rows("wafer-sram-vs-compute")

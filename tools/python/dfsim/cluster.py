@@ -9,7 +9,8 @@ from typing import Protocol
 from .binary import failure
 
 # Enough tasks to keep a cluster evenly busy, each long enough to be worth the start of a process.
-FEWEST_TASKS = 256
+TASKS_A_THREAD = 8
+FEWEST_TASKS = 32
 MOST_POINTS_A_TASK = 500
 
 
@@ -19,12 +20,16 @@ class Client(Protocol):
     def get_executor(self, *, pure: bool) -> Executor:
         ...
 
+    def nthreads(self) -> dict[str, int]:
+        ...
+
 
 def run_parts(client: Client, program: str, scenario: list[str],
               pending: list[list[int]]) -> Generator[str, None, None]:
     """Yields what `dfsim sweep --part` prints for each piece of the pending ranges, as they finish."""
     points = sum(end - first for first, end in pending)
-    size = max(1, min(points // FEWEST_TASKS, MOST_POINTS_A_TASK))
+    fewest = max(FEWEST_TASKS, TASKS_A_THREAD * sum(client.nthreads().values()))
+    size = max(1, min(points // fewest, MOST_POINTS_A_TASK))
     parts = (f"{start}:{min(start + size, end)}"
              for first, end in pending for start in range(first, end, size))
     executor = client.get_executor(pure=False)

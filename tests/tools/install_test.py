@@ -93,7 +93,7 @@ class Installation(unittest.TestCase):
         self.assertEqual(set(needed) - provided, set())
 
         built_with = set(re.findall(r"[\w-]+-dev\b", (ROOT / "tools/setup.sh").read_text()))
-        self.assertEqual(built_with - depends(library), {"libgtest-dev", "libgmock-dev"})
+        self.assertEqual(built_with - depends(library), {"libgtest-dev", "libgmock-dev", "libjemalloc-dev"})
         self.assertIn("dfsim-config.cmake", self.call("dpkg-deb", "-c", library))
 
     def test_citation_has_the_version(self):

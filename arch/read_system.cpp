@@ -6,6 +6,7 @@
 
 #include "arch/system_schema.h"
 #include "base/errors.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/yaml.h"
 
@@ -156,10 +157,78 @@ Compiler read_compiler(Reader& in) {
           .window_positions = in.number("compiler.window_positions")};
 }
 
+std::vector<std::string> names_below(const Keys& keys, const std::string& section, std::size_t most) {
+  std::vector<std::string> names = keys.children(section);
+  if (names.size() > most) {
+    keys.section(section + "." + names[most])
+        .begin()
+        ->reject(fmt::format("{} is past the limit of {} names", section, most));
+  }
+  return names;
+}
+
+std::string choices_among(std::string_view typed, const std::vector<std::string>& names) {
+  return names.empty() ? "It has none" : choices_for(typed, {names.begin(), names.end()});
+}
+
+/// Tiers and levels have names of the user's own, so a misspelt one would be a new one.
+void check_new_names(const Keys& base, const Keys& changes, bool of_file) {
+  if (of_file) check_removals(base, changes);
+  for (const std::string section : {"system.memory", "system.network"}) {
+    const std::vector<std::string> own = names_below(changes, section, limits::memory_tiers);
+    if (own.empty()) continue;
+    Keys merged = base.section(section);
+    const std::vector<std::string> known = merged.children(section);
+    merged.apply(changes.section(section));
+    const std::vector<std::string> order = merged.children(section);
+    for (const std::string& name : own) {
+      const std::string key = fmt::format("{}.{}", section, name);
+      const auto place = std::ranges::find(order, name);
+      if (std::ranges::count(known, name) > 0 || place == order.end() || merged.has(key)) continue;
+      const auto has = [&](const char* part) { return merged.has(fmt::format("{}.{}", key, part)); };
+      const Entry entry = *merged.section(key).begin();
+      if (section == "system.memory") {
+        if (has("capacity") && has("bandwidth")) continue;
+        entry.reject(
+            fmt::format("the base has no memory '{}', and a new one needs a capacity and a bandwidth. {}",
+                        name, choices_among(name, known)));
+      }
+      if (!has("size") && !has("topology") && !suggestion(name, {known.begin(), known.end()}).empty()) {
+        entry.reject(fmt::format("the base has no level '{}'; for a new one, give its topology. {}", name,
+                                 choices_among(name, known)));
+      }
+      if (name == "node" || place == order.begin()) continue;
+      const std::string inner = fmt::format("{}.{}", section, *(place - 1));
+      if (!merged.has(inner + ".size") && !merged.has(inner + ".shape")) {
+        entry.reject(
+            fmt::format("this level would never be used, since {0} before it joins any number of chips; "
+                        "give {0}.size, or set {0} to null",
+                        inner));
+      }
+    }
+  }
+}
+
 }  // namespace
 
+void check_removals(const Keys& base, const Keys& changes) {
+  for (const Entry& entry : changes) {
+    if (!entry.unset) continue;
+    system_schema().check_name(entry);
+    for (const std::string section : {"system.memory", "system.network", "system.pe.matrix.rate"}) {
+      if (!entry.key.starts_with(section + ".")) continue;
+      const std::string_view name =
+          split(std::string_view(entry.key).substr(section.size() + 1), '.').front();
+      const std::string key = fmt::format("{}.{}", section, name);
+      if (base.section(key).empty() && changes.children(key).empty())
+        entry.reject("the system has nothing of that name to take away. " +
+                     choices_among(name, base.children(section)));
+    }
+  }
+}
+
 const Catalog& system_catalog() {
-  static const Catalog catalog("system", embedded_systems(), read_yaml);
+  static const Catalog catalog("system", embedded_systems(), read_yaml, check_new_names);
   return catalog;
 }
 
@@ -173,9 +242,11 @@ System read_system(const Keys& keys) {
   system.pe = read_pe(in);
   system.noc = read_noc(in);
   system.faults = read_faults(in, system.pe.grid, system.routers());
-  for (const std::string& name : in.children("memory")) system.tiers.push_back(read_tier(in, name));
+  for (const std::string& name : names_below(keys, "system.memory", limits::memory_tiers))
+    system.tiers.push_back(read_tier(in, name));
   std::ranges::stable_sort(system.tiers, std::greater(), &MemoryTier::bandwidth);
-  for (const std::string& name : in.children("network")) system.network.push_back(read_level(in, name));
+  for (const std::string& name : names_below(keys, "system.network", limits::network_levels))
+    system.network.push_back(read_level(in, name));
   std::ranges::stable_partition(system.network,
                                 [](const NetworkLevel& level) { return level.name == "node"; });
   system.host = read_host(in);
@@ -192,21 +263,23 @@ System read_system(const Keys& keys) {
                          .sram_byte = in.get<Joules>("power.sram_byte"),
                          .noc_byte = in.get<Joules>("power.noc_byte")};
   }
+  in.check_the_rest();
   return system;
 }
 
 Keys at_optimistic_end(const Keys& keys) {
   Keys result = keys;
-  for (Entry entry : keys.section("system")) {
-    if (entry.high.empty()) continue;
+  const Hertz clock = Reader(keys.section("system.clock"), system_schema()).get<Hertz>("clock");
+  result.update([&](Entry& entry) {
+    if (entry.high.empty() || !is_within(entry.key, "system")) return;
     const Dimension dimension =
         system_schema().find(entry.key.substr(entry.key.find('.') + 1))->type.dimension;
-    if (dimension == Dimension::bandwidth || dimension == Dimension::flop_rate ||
-        dimension == Dimension::frequency || entry.key.ends_with(".capacity")) {
+    const bool more_is_better = dimension == Dimension::bandwidth || dimension == Dimension::flop_rate ||
+                                dimension == Dimension::frequency || entry.key.ends_with(".capacity");
+    if (more_is_better &&
+        parse_quantity(entry.high, dimension, clock) > parse_quantity(entry.text, dimension, clock))
       entry.text = entry.high;
-      result.set(std::move(entry));
-    }
-  }
+  });
   return result;
 }
 

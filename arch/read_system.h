@@ -8,6 +8,9 @@ namespace dfsim {
 
 const Catalog& system_catalog();
 
+/// Rejects a `null` among `changes` that is misspelt, or names a tier, level or rate that `base` lacks.
+void check_removals(const Keys& base, const Keys& changes);
+
 /// Reads the `system` section, whose base must be resolved.
 System read_system(const Keys& keys);
 

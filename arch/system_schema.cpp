@@ -1,6 +1,7 @@
 #include "arch/system_schema.h"
 
 #include "arch/system.h"
+#include "base/limits.h"
 
 namespace dfsim {
 
@@ -22,7 +23,7 @@ const Schema& system_schema() {
             {"family", text(), "custom",
              "Systems of one family share their fitted figures and their evidence"},
             {"clock", quantity(Dimension::frequency), "", "The clock that figures given in cycles follow"},
-            {"pe.grid", extents(4096), "", "PEs a chip, as columns x rows"},
+            {"pe.grid", extents(limits::pes_a_side), "", "PEs a chip, as columns x rows"},
             {"pe.compute_unit", text(), "PE", "What the vendor calls a PE"},
             {"pe.memory_unit", text(), "",
              "A name for memory units, if they are allocated apart from compute units"},
@@ -62,8 +63,8 @@ const Schema& system_schema() {
             {"noc.packet_interval", time, "0 s",
              "The least time between two packets that enter, or leave, at one router"},
             {"noc.issue_time", time, "0 s", "A reader kernel's time to ask for one tile, under tiled"},
-            {"noc.other_columns", counts(4096), "", "Columns of routers that have no PEs"},
-            {"noc.other_rows", counts(4096), "", "Rows of routers that have no PEs"},
+            {"noc.other_columns", counts(limits::pes_a_side), "", "Columns of routers that have no PEs"},
+            {"noc.other_rows", counts(limits::pes_a_side), "", "Rows of routers that have no PEs"},
             {"noc.efficiency", share(), "1",
              "The share of link bandwidth that exchanges inside a kernel achieve"},
             {"memory.*.capacity", bytes, "", "Capacity a chip"},
@@ -75,7 +76,7 @@ const Schema& system_schema() {
             {"memory.*.access_time", time, "0 s", "What each NoC packet holds a controller beyond its bytes"},
             {"memory.*.attach", choice<Attach>(), "edge",
              "Behind controllers at the NoC's edge, or stacked over each PE"},
-            {"memory.*.controllers", extents(4096), "",
+            {"memory.*.controllers", list(), "",
              "Their routers, as [0x1, 5x1]; by default all along two sides"},
             {"memory.*.duplex", flag(), "false", "Whether reads and writes each have the full bandwidth"},
             {"memory.*.automatic", flag(), "true",
@@ -117,7 +118,7 @@ const Schema& system_schema() {
              "Choosing and handing back each sequence's token, in a decode step"},
             {"overhead.update", time, "0 s", "The host's call for each optimiser step, in training"},
             {"compiler.strategy", text(), "kernels", "The default of mapping.strategy"},
-            {"compiler.searched", extents(1), "",
+            {"compiler.searched", list(), "",
              "The strategies that search tries, as a list or all; by default compiler.strategy"},
             {"compiler.precision", format, "bf16", "The default of workload.precision"},
             {"compiler.accumulate", format, "fp32", "The default of workload.accumulate"},
@@ -142,16 +143,16 @@ const Schema& system_schema() {
              "PEs that a placed convolution takes whatever its size"},
             {"compiler.window_positions", number(1, 1e6), "256",
              "Positions of a placed convolution that each further PE takes"},
-            {"faults.dead_pes", extents(4096), "", "PEs that do not work, as [3x4, 0x7]; their routers do"},
+            {"faults.dead_pes", list(), "", "PEs that do not work, as [3x4, 0x7]; their routers do"},
             {"faults.dead_pe_share", number(0, 0.9), "0",
              "The share of PEs that are dead, drawn from the seed"},
-            {"faults.dead_links", extents(4096), "", "NoC links that do not work either way, as [3x4-4x4]"},
+            {"faults.dead_links", list(), "", "NoC links that do not work either way, as [3x4-4x4]"},
             {"faults.dead_link_share", number(0, 0.5), "0",
              "The share of NoC links that are dead, drawn from the seed"},
-            {"faults.slow_pes", extents(4096), "", "PEs that are slow, as [3x4, 0x7]"},
+            {"faults.slow_pes", list(), "", "PEs that are slow, as [3x4, 0x7]"},
             {"faults.slow_pe_share", number(0, 1), "0",
              "The share of PEs that are slow, drawn from the seed"},
-            {"faults.slow_chips", counts(1 << 20), "", "Chips that are slow, counted from 0"},
+            {"faults.slow_chips", counts(limits::chips), "", "Chips that are slow, counted from 0"},
             {"faults.slow_chip_share", number(0, 1), "0",
              "The share of chips that are slow, drawn from the seed"},
             {"faults.slowdown", number(1, 1000), "1.25", "How many times longer a slow PE or chip takes"},
@@ -178,8 +179,8 @@ const Schema& system_schema() {
             {"validation.*.error", number(0, 1e9), "",
              "Written by calibrate: the cross-validated error of a strategy and kind of workload"},
             {"validation.*.rows", count(1e9), "", "The rows that it is the mean of"},
-            {"validation.*.systems", extents(1), "", "The systems that they were measured on"},
-            {"validation.*.covers.*", extents(1), "", "The range, or the values, that they had of a key"},
+            {"validation.*.systems", list(), "", "The systems that they were measured on"},
+            {"validation.*.covers.*", list(), "", "The range, or the values, that they had of a key"},
         }};
   }();
   return schema;

@@ -2,16 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/yaml.h"
 
 namespace dfsim {
-namespace {
-constexpr int max_bases = 16;
-}
 
-Catalog::Catalog(std::string section, std::span<const EmbeddedFile> presets, FileReader read)
-    : section_(std::move(section)), presets_(presets), read_(read) {}
+Catalog::Catalog(std::string section, std::span<const EmbeddedFile> presets, FileReader read,
+                 ChangeCheck check)
+    : section_(std::move(section)), presets_(presets), read_(read), check_(check) {}
 
 std::vector<std::string_view> Catalog::names() const {
   std::vector<std::string_view> result;
@@ -27,9 +26,11 @@ Keys Catalog::resolve(Keys own, int depth) const {
   const std::string base_key = section_ + ".base";
   Keys result;
   if (const Entry* base = own.find(base_key)) {
-    if (depth > max_bases)
-      base->reject(fmt::format("more than {} bases in a chain; is it a cycle?", max_bases));
+    if (base->items) base->reject("expected one preset or file, not a list");
+    if (depth > limits::bases)
+      base->reject(fmt::format("past the limit of {} bases in a chain; is it a cycle?", limits::bases));
     result = load(*base, depth);
+    if (check_ != nullptr && !base->is_preset()) check_(result, own, depth > 0);
   }
   own.erase(base_key);
   result.apply(own);
@@ -51,6 +52,10 @@ Keys Catalog::load(const Entry& base, int depth) const {
   if (base.text.empty() || !std::filesystem::exists(file, ignored)) {
     Entry named = base;
     named.key = section_;
+    if (base.text.find('/') != std::string::npos || base.text.ends_with(".yaml") ||
+        base.text.ends_with(".json"))
+      named.reject("there is no file " +
+                   std::filesystem::absolute(file, ignored).lexically_normal().string());
     named.reject(fmt::format("neither a preset nor a file. {}", choices_for(base.text, names())));
   }
   Keys keys = read_(file, section_);

@@ -22,7 +22,11 @@ class Catalog {
  public:
   using FileReader = Keys (*)(const std::filesystem::path& file, const std::string& section);
 
-  Catalog(std::string section, std::span<const EmbeddedFile> presets, FileReader read);
+  /// Rejects changes to a base that are valid keys, yet surely a slip.
+  using ChangeCheck = void (*)(const Keys& base, const Keys& changes, bool of_file);
+
+  Catalog(std::string section, std::span<const EmbeddedFile> presets, FileReader read,
+          ChangeCheck check = nullptr);
 
   std::vector<std::string_view> names() const;
   /// The section's keys, laid over those of its base, its base's base and so on. `base` itself is gone.
@@ -36,6 +40,7 @@ class Catalog {
   std::string section_;
   std::span<const EmbeddedFile> presets_;
   FileReader read_;
+  ChangeCheck check_;
   mutable std::map<std::string_view, Keys> parsed_;
 };
 

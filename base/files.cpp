@@ -2,12 +2,17 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <fstream>
 #include <set>
 
+#include "base/encoding.h"
 #include "base/errors.h"
 #include "base/text.h"
 
@@ -24,39 +29,83 @@ std::string last_error() {
   return std::generic_category().message(errno);
 }
 
+/// The names of all inputs, each ended by a NUL. Forked workers append to it too, since a file that one row
+/// or one point names is read by a worker alone.
+const int shared_inputs = [] {
+  const int descriptor = memfd_create("dfsim-inputs", MFD_CLOEXEC);
+  fcntl(descriptor, F_SETFL, O_APPEND);
+  return descriptor;
+}();
+
+void reject_if_input(const fs::path& target) {
+  std::string names(std::max<off_t>(lseek(shared_inputs, 0, SEEK_END), 0), '\0');
+  if (pread(shared_inputs, names.data(), names.size(), 0) < 0)
+    throw RunError("cannot list the inputs: " + last_error());
+  const auto is_target = [&](const fs::path& input) {
+    std::error_code ignored;
+    return fs::equivalent(input, target, ignored);
+  };
+  if (std::ranges::any_of(inputs(), is_target) || std::ranges::any_of(split(names, '\0'), is_target))
+    throw InputError(fmt::format("{} is an input of this command; choose another output", target.string()));
+}
+
+/// The temporary files that exist, for a signal's handler. A forked worker inherits the list but owns none.
+struct Unfinished {
+  std::atomic<const char*> path = nullptr;
+  std::atomic<pid_t> owner = 0;
+};
+std::array<Unfinished, 16> unfinished;
+
+void replace_unfinished(const char* old, const char* path) {
+  for (Unfinished& file : unfinished) {
+    const char* expected = old;
+    if (!file.path.compare_exchange_strong(expected, path)) continue;
+    file.owner = getpid();
+    return;
+  }
+}
+
 }  // namespace
 
 void note_input(const fs::path& file) {
-  inputs().insert(file);
+  if (!inputs().insert(file).second) return;
+  // Should it fail, this process still knows its own.
+  [[maybe_unused]] const auto written = ::write(shared_inputs, file.c_str(), file.native().size() + 1);
 }
 
 const std::set<fs::path>& input_files() {
   return inputs();
 }
 
+void discard_unfinished_outputs() {
+  for (const Unfinished& file : unfinished) {
+    if (const char* path = file.path; path != nullptr && file.owner == getpid()) unlink(path);
+  }
+}
+
 std::string read_file(const fs::path& file, std::size_t max_bytes) {
+  // A pipe has no size, so that is checked while reading too.
+  std::error_code ignored;
+  const std::size_t size = fs::is_regular_file(file, ignored) ? fs::file_size(file, ignored) : 0;
   std::ifstream in(file, std::ios::binary);
   std::string text;
+  if (size <= max_bytes) text.reserve(size);
   std::string chunk(1 << 16, '\0');
-  while (in && text.size() <= max_bytes) {
+  while (in && std::max(size, text.size()) <= max_bytes) {
     in.read(chunk.data(), std::ssize(chunk));
     text.append(chunk, 0, in.gcount());
   }
-  if (text.size() > max_bytes) {
+  if (std::max(size, text.size()) > max_bytes)
     throw InputError(fmt::format("{}: larger than the limit of {} B", file.string(), with_commas(max_bytes)));
-  }
   if (!in.eof()) throw InputError(fmt::format("cannot read {}: {}", file.string(), last_error()));
   note_input(file);
-  return text;
+  return plain_text(std::move(text), file.string());
 }
 
 OutputFile::OutputFile(const fs::path& target) {
+  if (target.empty()) throw InputError("the name of an output is empty");
+  reject_if_input(target);
   std::error_code ignored;
-  for (const fs::path& input : inputs()) {
-    if (fs::equivalent(input, target, ignored)) {
-      throw InputError(fmt::format("{} is an input of this command; choose another output", target.string()));
-    }
-  }
   const bool exists = fs::exists(target, ignored);
   if (exists && !fs::is_regular_file(target, ignored)) {
     throw InputError(fmt::format("cannot write {}: it is not a regular file", target.string()));
@@ -64,15 +113,20 @@ OutputFile::OutputFile(const fs::path& target) {
   // Following a symbolic link keeps the link, and replaces the file behind it.
   target_ = exists ? fs::canonical(target) : target;
   temporary_ = fmt::format("{}.{}.tmp", target_.string(), getpid());
-  if ((exists && access(target_.c_str(), W_OK) != 0) || !std::ofstream(temporary_)) {
-    throw InputError(fmt::format("cannot write {}: {}", target.string(), last_error()));
-  }
-  if (exists) fs::permissions(temporary_, fs::status(target_).permissions(), ignored);
+  // What a killed process left under that name goes first, lest it be a link to another file.
+  fs::remove(temporary_, ignored);
+  const bool may_replace = !exists || access(target_.c_str(), W_OK) == 0;
+  const int descriptor = may_replace ? open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0666) : -1;
+  if (descriptor < 0) throw InputError(fmt::format("cannot write {}: {}", target.string(), last_error()));
+  close(descriptor);
+  replace_unfinished(nullptr, temporary_.c_str());
+  if (exists) fs::permissions(temporary_, fs::status(target_, ignored).permissions(), ignored);
 }
 
 OutputFile::~OutputFile() {
   std::error_code ignored;
   fs::remove(temporary_, ignored);
+  replace_unfinished(temporary_.c_str(), nullptr);
 }
 
 void OutputFile::write(std::string_view text) const {
@@ -83,6 +137,8 @@ void OutputFile::write(std::string_view text) const {
 }
 
 void OutputFile::commit() {
+  // Some inputs are read only after the output has been tried.
+  reject_if_input(target_);
   const int descriptor = open(temporary_.c_str(), O_RDONLY);
   const bool stored = descriptor >= 0 && fsync(descriptor) == 0;
   if (descriptor >= 0) close(descriptor);

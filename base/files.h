@@ -7,7 +7,8 @@
 
 namespace dfsim {
 
-/// A whole input file. Throws an InputError if it cannot be read or is larger than `max_bytes`.
+/// A whole input file, as plain_text. Throws an InputError if it cannot be read or is larger than
+/// `max_bytes`.
 std::string read_file(const std::filesystem::path& file, std::size_t max_bytes);
 
 /// An output written under a temporary name and renamed when complete, so that a failure or a kill
@@ -29,6 +30,9 @@ class OutputFile {
   std::filesystem::path target_;
   std::filesystem::path temporary_;
 };
+
+/// Removes the temporary files of this process's outputs. A signal's handler may call it.
+void discard_unfinished_outputs();
 
 /// Marks a file that a library reads by itself as an input, which no OutputFile may replace.
 void note_input(const std::filesystem::path& file);

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "base/errors.h"
 
 namespace dfsim {
 
 void Entry::reject(std::string_view problem) const {
-  constexpr std::size_t longest = 120;
-  throw InputError(fmt::format("{}: {} = '{}{}': {}", origin, key, text.substr(0, longest),
-                               text.size() > longest ? "..." : "", problem));
+  throw InputError(
+      fmt::format("{}: {} = '{}': {}", origin, excerpt(key), unset ? "null" : excerpt(text), problem));
 }
 
 bool is_within(std::string_view key, std::string_view section) {
@@ -42,6 +42,7 @@ void Keys::erase(std::string_view key) {
 }
 
 void Keys::merge(const Keys& changes) {
+  entries_.reserve(entries_.size() + changes.entries_.size());
   for (const Entry& entry : changes) {
     if (entry.unset) erase(entry.key);
     set(entry);

@@ -25,12 +25,13 @@ struct Entry {
   std::string origin;                             ///< "file.yaml:12" or "command line".
   std::filesystem::path folder;                   ///< What a path in `text` is relative to.
   Evidence evidence = Evidence::given;
-  std::string note;  ///< The source, or the reason for an estimate.
+  std::string note;  ///< The source, or the reason for an estimate. In a listing, a key with its capitals.
   std::string low;
   std::string high;
-  std::string_view
-      shipped_file;  ///< The contents of the file that `text` names, if it is built into the binary.
+  /// The contents of the file that `text` names, if it is built into the binary.
+  std::string_view shipped_file;
 
+  bool is_preset() const { return origin.starts_with("preset "); }
   /// Throws an InputError that gives the origin, the key and the value found before `problem`.
   [[noreturn]] void reject(std::string_view problem) const;
 };
@@ -56,9 +57,15 @@ class Keys {
   Keys section(std::string_view section) const;
   /// The same, moved below `to`.
   Keys moved(std::string_view section, std::string_view to) const;
+  /// Lets `change` alter anything of each entry but its key.
+  template <class Change>
+  void update(const Change& change) {
+    for (Entry& entry : entries_) change(entry);
+  }
   /// The names one level below `section`, in order of first appearance.
   std::vector<std::string> children(std::string_view section) const;
 
+  bool empty() const { return entries_.empty(); }
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
 

@@ -16,4 +16,7 @@ double parse_quantity(std::string_view text, Dimension dimension, Hertz clock = 
 /// The unit of a quantity as it was typed: "KiB" of "96 KiB".
 std::string_view unit_of(std::string_view text);
 
+/// A valid quantity in its usual spelling: "1024.5 GHz" of "1 024.5ghz", and "0.85" of "85%".
+std::string usual_spelling(std::string_view text, Dimension dimension);
+
 }  // namespace dfsim

@@ -53,12 +53,19 @@ struct Schema {
   std::vector<KeySpec> keys;
 
   const KeySpec* find(std::string_view key) const;
+  /// Throws an InputError, with the nearest key, unless the entry's is one of the schema or a section of
+  /// them.
+  void check_name(const Entry& entry) const;
 };
+
+/// Spells the section's values as dfsim would: "BF16" becomes bf16, "8 x 8" 8x8 and "1e3" 1000. Whatever
+/// prints or compares them then sees no difference. What is not valid is left for its reader to refuse.
+void respell(Keys& keys, const Schema& schema);
 
 /// Typed, strict access to one section. Keys are given without the section's name.
 class Reader {
  public:
-  /// Rejects any key of the section that the schema does not have.
+  /// Rejects any key of the section that the schema does not have. `keys` must outlive the reader.
   Reader(const Keys& keys, const Schema& schema);
 
   /// Lets later values count in cycles.
@@ -99,6 +106,8 @@ class Reader {
 
   /// Rejects a key that was given but never read: `user` would ignore it.
   void reject_unread(std::string_view user) const;
+  /// Checks what has not been needed yet: the numbers that were not read, and the ranges of figures.
+  void check_the_rest();
 
  private:
   std::string full(std::string_view key) const;

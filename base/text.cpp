@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <numeric>
 
@@ -12,7 +11,7 @@ namespace dfsim {
 namespace {
 
 char lower(char letter) {
-  return static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -54,6 +53,16 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+void replace_all(std::string& text, std::string_view old, std::string_view replacement) {
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, done)) {
+    result.append(text, done, at - done).append(replacement);
+    done = at + old.size();
+  }
+  if (done > 0) text = std::move(result.append(text, done));
+}
+
 bool same_name(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower, lower);
 }
@@ -64,13 +73,20 @@ std::string joined(const std::vector<std::string_view>& names) {
 
 std::string suggestion(std::string_view typed, const std::vector<std::string_view>& valid) {
   std::string_view best;
-  std::size_t least = std::max<std::size_t>(3, typed.size() / 3 + 1);
+  std::size_t least = std::max<std::size_t>(std::min<std::size_t>(3, typed.size()), typed.size() / 3 + 1);
   for (const std::string_view name : valid) {
-    const std::size_t distance = edit_distance(typed.substr(0, 200), name);
+    const std::size_t distance = edit_distance(typed.substr(0, 200), name.substr(0, 200));
     if (distance < least) {
       least = distance;
       best = name;
     }
+  }
+  // "batch_size" and "num_layers" are far from "batch" and "layers", letter by letter.
+  const auto holds = [](std::string_view whole, std::string_view part) {
+    return part.size() > 3 && lower_case(whole).find(lower_case(part)) != std::string::npos;
+  };
+  for (const std::string_view name : valid) {
+    if (best.empty() && (holds(typed, name) || holds(name, typed))) best = name;
   }
   return best.empty() ? "" : fmt::format("Did you mean '{}'? ", best);
 }
@@ -84,7 +100,8 @@ std::string with_prefix(double value, std::string_view unit) {
                                                       "M", "G", "T", "P", "E", "Z", "Y"};
   constexpr int none = 5;
   // 999.5 rounds to 1,000, which belongs to the next prefix.
-  const int power = value == 0 ? 0 : static_cast<int>(std::floor(std::log10(std::abs(value) / 0.9995) / 3));
+  const int power =
+      !std::isnormal(value) ? 0 : static_cast<int>(std::floor(std::log10(std::abs(value) / 0.9995) / 3));
   const int place = std::clamp(power + none, 0, static_cast<int>(prefixes.size()) - 1);
   const std::string text =
       fmt::format("{:.3g} {}{}", value / std::pow(1e3, place - none), prefixes.at(place), unit);
@@ -93,7 +110,8 @@ std::string with_prefix(double value, std::string_view unit) {
 
 std::string with_commas(Wide value) {
   std::string digits = fmt::format("{}", value);
-  for (auto at = std::ssize(digits) - 3; at > (value < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");
+  for (auto at = std::ssize(digits) - 3; at > (value < 0 ? 1 : 0); at -= 3)
+    digits.insert(digits.begin() + at, ',');
   return digits;
 }
 
@@ -102,7 +120,8 @@ std::string counted(Count count, std::string_view noun) {
 }
 
 std::string to_text(Seconds time) {
-  return time.real() < 999.5 ? with_prefix(time.real(), "s") : with_commas(std::llround(time.real())) + " s";
+  return time.real() < 999.5 || time.real() > 1e15 ? with_prefix(time.real(), "s")
+                                                   : with_commas(std::llround(time.real())) + " s";
 }
 
 std::string to_text(Grid grid) {

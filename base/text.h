@@ -11,6 +11,7 @@ namespace dfsim {
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
+void replace_all(std::string& text, std::string_view old, std::string_view replacement);
 bool same_name(std::string_view a, std::string_view b);
 std::string joined(const std::vector<std::string_view>& names);
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/keys.h"
+#include "base/limits.h"
 
 namespace dfsim {
 
@@ -18,7 +19,7 @@ struct Listing {
   std::string name;
   std::string text;
 
-  static constexpr std::size_t max_bytes = 1 << 24;
+  static constexpr std::size_t max_bytes = limits::listing_bytes;
   static constexpr int version = 1;
   /// Without the version, which is checked if it is given.
   Keys parse() const;

@@ -7,6 +7,7 @@
 
 #include "arch/read_system.h"
 #include "arch/system_schema.h"
+#include "base/encoding.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "base/yaml.h"
@@ -35,7 +36,7 @@ Keys keys_of_trace(const std::filesystem::path& path, const Keys& changes) {
     stored.folder = path;
     keys.set(std::move(stored));
   }
-  if (changes.begin() == changes.end()) return keys;
+  if (changes.empty()) return keys;
   const std::string defaults = file.read_text("defaults").value_or("");
   for (const std::string_view key : split(defaults, '\n')) {
     if (!key.empty()) keys.erase(key);
@@ -47,32 +48,78 @@ Keys keys_of_trace(const std::filesystem::path& path, const Keys& changes) {
   return keys;
 }
 
-void reject_unknown_sections(const Keys& keys) {
-  const std::vector<std::string_view> sections{"system", "chips", "model", "workload", "mapping",
-                                               "engine", "sweep", "cases", "search",   "pareto"};
-  for (const Entry& entry : keys) {
-    const std::string_view section = split(entry.key, '.').front();
-    if (entry.unset || entry.key == "chips" ||
-        (section != "chips" && std::ranges::count(sections, section) > 0))
-      continue;
-    for (const Schema* schema : all_schemas()) {
-      if (schema->find(entry.key) != nullptr)
-        entry.reject(fmt::format("unknown key. Did you mean '{}.{}'?", schema->section, entry.key));
-    }
-    entry.reject("unknown key. " + choices_for(section, sections));
+/// `batch` and `model.batch` are both `workload.batch` in the wrong place.
+void reject_if_misplaced(const Entry& entry, std::string_view name) {
+  for (const Schema* schema : all_schemas()) {
+    if (name != "base" && schema->find(name) != nullptr)
+      entry.reject(fmt::format("unknown key. Did you mean '{}.{}'?", schema->section, name));
   }
 }
 
+/// Finds what the readers of the sections do not see: a key outside them all, and a misspelt `null`.
+void check_names(const Keys& keys) {
+  const std::vector<std::string_view> sections{"system", "chips", "model", "workload", "mapping",
+                                               "engine", "sweep", "cases", "search",   "pareto"};
+  const std::vector<const Schema*> schemas = all_schemas();
+  for (const Entry& entry : keys) {
+    const std::string_view section = std::string_view(entry.key).substr(0, entry.key.find('.'));
+    if (std::ranges::count(sections, section) == 0 || entry.key.starts_with("chips.")) {
+      if (keys.has("model_type"))
+        entry.reject("this is a Hugging Face config, not a scenario; give it as model=FILE");
+      if (keys.has("base"))
+        entry.reject("this is not a scenario; give the file as system=FILE or model=FILE");
+      reject_if_misplaced(entry, entry.key);
+      entry.reject("unknown key. " + choices_for(section, sections));
+    }
+    const auto schema = std::ranges::find(schemas, section, &Schema::section);
+    if (schema == schemas.end() || entry.key == section || is_within(entry.key, draft_section)) continue;
+    const std::string_view name = std::string_view(entry.key).substr(section.size() + 1);
+    if ((*schema)->find(name) != nullptr) continue;
+    try {
+      (*schema)->check_name(entry);
+    } catch (const InputError& error) {
+      if (std::string_view(error.what()).find("Did you mean") == std::string_view::npos)
+        reject_if_misplaced(entry, name);
+      throw;
+    }
+  }
+}
+
+void respell_scenario(Keys& keys) {
+  for (const Schema* schema : all_schemas()) respell(keys, *schema);
+  keys.update([](Entry& entry) {
+    const bool is_name = entry.key == "mapping.strategy" || entry.key == "system.compiler.strategy" ||
+                         entry.key == "system.family" || is_within(entry.key, "mapping.place");
+    if (is_name) entry.text = lower_case(entry.text);
+  });
+}
+
+/// Only what is typed for one scenario is checked. A study may take a tier from some systems that others
+/// lack.
+void check_typed_removals(const Keys& keys, const Keys& changes) {
+  const auto removes = [](const Entry& entry) { return entry.unset && entry.key.starts_with("system."); };
+  if (std::ranges::none_of(changes, removes)) return;
+  Keys merged = keys;
+  merged.merge(changes);
+  if (!merged.section("sweep").empty() || !merged.section("cases").empty()) return;
+  Keys base = merged.section("system.base");
+  if (!base.has("system.base")) base.set("system.base", "generic");
+  Keys present = system_catalog().resolve(base);
+  present.merge(keys.section("system"));
+  check_removals(present, changes.section("system"));
+}
+
 Count read_chips(Keys& keys, const Settings& mapping) {
-  static const Schema schema{"", {{"chips", types::count(1 << 20), "", "Wafers, RDUs, IPUs or sockets"}}};
   const Count stages = keys.has("mapping.pp")
                            ? mapping.pp
                            : ceil_div(std::ssize(mapping.layers_per_stage), mapping.virtual_stages);
   if (!keys.has("chips"))
     keys.set("chips",
              std::to_string(std::lcm(mapping.dp * mapping.tp, mapping.ep) * std::max<Count>(stages, 1)));
-  const Keys own = keys.section("chips");
-  return Reader(own, schema).count("chips");
+  Keys own = keys.section("chips");
+  respell(own, top_schema());
+  keys.merge(own);
+  return Reader(own, top_schema()).count("chips");
 }
 
 /// A mapping's file holds `mapping` keys, which the user's own override, and what passes would else decide.
@@ -118,6 +165,14 @@ const Strategy& strategy_of(const Scenario& scenario) {
   return *own;
 }
 
+const Schema& top_schema() {
+  static const Schema schema{"",
+                             {{"chips", types::count(limits::chips), "",
+                               "Wafers, RDUs, IPUs or sockets; `auto` finds the fewest that hold the "
+                               "scenario. By default dp x tp x pp"}}};
+  return schema;
+}
+
 const Schema& engine_schema() {
   static const Schema schema{
       "engine",
@@ -155,6 +210,21 @@ Arguments sort_arguments(const std::vector<std::string>& arguments) {
 
 Keys load_keys(const std::vector<std::string>& arguments) {
   const auto [files, changes] = sort_arguments(arguments);
+  for (const std::string& file : files) {
+    std::error_code ignored;
+    if (std::filesystem::exists(file, ignored)) continue;
+    for (const auto& [section, catalog] :
+         {std::pair("system", &system_catalog()), {"model", &model_catalog()}}) {
+      if (std::ranges::count(catalog->names(), lower_case(file)) > 0)
+        throw InputError(fmt::format("there is no file {0}. Did you mean {1}={0}?", file, section));
+    }
+    if (!changes.empty() && file.find('.') == std::string::npos) {
+      throw InputError(
+          fmt::format("command line: '{}' is neither a file nor KEY=VALUE. Put quotes around a value with a "
+                      "space: 'system.clock=1 GHz'",
+                      excerpt(file)));
+    }
+  }
   if (files.size() > 1) {
     throw InputError(
         fmt::format("command line: expected KEY=VALUE, found '{}' after the file {}", files[1], files[0]));
@@ -162,12 +232,14 @@ Keys load_keys(const std::vector<std::string>& arguments) {
   Keys keys;
   for (const std::string& file : files)
     overlay(keys, hdf5::File::is_hdf5(file) ? keys_of_trace(file, changes) : read_yaml(file));
+  if (!changes.has("system.base")) check_typed_removals({}, keys);
+  check_typed_removals(keys, changes);
   keys.merge(changes);
   return keys;
 }
 
 Scenario read_scenario(const Keys& given) {
-  reject_unknown_sections(given);
+  check_names(given);
   Keys keys = given;
   // A section that is spelt out in full, as a trace's is, needs no base.
   constexpr auto needed = name_list("system.clock", "system.pe.grid", "system.pe.memory",
@@ -179,6 +251,7 @@ Scenario read_scenario(const Keys& given) {
     scenario.keys.apply(keys.section(section));
 
   read_mapping_file(scenario);
+  respell_scenario(scenario.keys);
   const Entry* chips = keys.find("chips");
   const bool finds_chips = chips != nullptr && same_name(chips->text, "auto");
   if (finds_chips) scenario.keys.erase("chips");
@@ -187,6 +260,7 @@ Scenario read_scenario(const Keys& given) {
   scenario.job.chips = read_chips(scenario.keys, read_settings(scenario.keys, system));
   configure(scenario.keys, system);
   scenario.job.workload = read_workload(scenario.keys, keys.section("model"), system);
+  respell(scenario.keys, model_schema());
   scenario.fold = Reader(scenario.keys, engine_schema()).flag("fold");
 
   if (finds_chips) find_chips(scenario, *chips);

@@ -36,6 +36,8 @@ Scenario read_scenario(const Keys& given);
 
 const Strategy& strategy_of(const Scenario& scenario);
 
+/// Of the keys that belong to no section.
+const Schema& top_schema();
 const Schema& engine_schema();
 /// Of `system`, `model`, `workload`, `mapping` and `engine`.
 std::vector<const Schema*> all_schemas();

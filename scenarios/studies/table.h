@@ -11,14 +11,16 @@ namespace dfsim {
 struct Table {
   struct Row {
     int line;
-    std::vector<std::string>
-        cells;  ///< Trimmed. Beside semicolons or tabs, a decimal comma has become a point.
+    /// Trimmed, and without the empty ones at the end. Numbers have a decimal point.
+    std::vector<std::string> cells;
   };
   std::vector<std::string> header;  ///< In lower case.
-  std::vector<Row> rows;            ///< Without the empty ones.
+  std::vector<Row> rows;            ///< Without empty ones, comments and repeats of the header.
 };
 
-/// The header is the first row that has a cell `known_column`. `name` is what errors call the table.
-Table parse_table(std::string_view text, const std::string& name, std::string_view known_column);
+/// The header is the first row that has a cell `known_column`. `name` is what errors call the table. Cells of
+/// `text_columns` are never taken for numbers.
+Table parse_table(std::string_view text, const std::string& name, std::string_view known_column,
+                  const std::vector<std::string_view>& text_columns = {});
 
 }  // namespace dfsim

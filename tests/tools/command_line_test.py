@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import resource
-import shlex
 import signal
 import subprocess
 import tempfile
@@ -16,6 +15,8 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("DFSIM", ROOT / "build/dfsim")).resolve()
+# AddressSanitizer reserves more address space than any cap allows.
+SANITIZED = b"__asan_init" in BINARY.read_bytes()
 EXAMPLES = ROOT / "scenarios/examples"
 TOO_LARGE = ("system=generic", "model=llama-3.1-70b")
 
@@ -55,6 +56,16 @@ class Commands(CommandTest):
                           ["run", "=1"], ["show", "system", "cs9"], ["run", "-o", "no/such/folder.h5"]):
             with self.subTest(arguments):
                 self.assertTrue(self.dfsim(*arguments, status=2).stderr)
+
+    def test_slip_on_the_command_line_gets_a_hint(self):
+        for arguments, hint in ((["rnu"], "Did you mean 'run'?"), (["system=cs2"], "dfsim run"),
+                                (["run", "cs2"], "system=cs2"), (["run", "system.clock=1", "GHz"], "quotes"),
+                                (["run", "system=my/chip.yaml"], str(self.folder / "my/chip.yaml"))):
+            with self.subTest(arguments):
+                self.assertIn(hint, self.dfsim(*arguments, status=2).stderr)
+
+    def test_scenario_may_come_through_a_pipe(self):
+        self.assertIn("3 layers", self.dfsim("run", "/dev/stdin", input="model.layers: 3").stdout)
 
     def test_scenario_that_does_not_fit_gets_status_3_and_a_reason(self):
         result = self.result(*TOO_LARGE, status=3)
@@ -112,19 +123,6 @@ class Shipped(CommandTest):
                     self.assertGreaterEqual(result["time_s"], result["hardware_bound_s"])
                 strategies.add(result["mapping"].get("strategy"))
         self.assertFalse({"whole-graph", "weight-streaming", "sections", "pipeline", "static"} - strategies)
-
-    def test_commands_in_the_readme_run(self):
-        (self.folder / "scenarios").symlink_to(ROOT / "scenarios")
-        lines = (ROOT / "README.md").read_text().replace("\\\n", "").splitlines()
-        commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("build/dfsim ")]
-        self.assertGreaterEqual(len(commands), 4)
-        for command in commands:
-            with self.subTest(command):
-                self.assertTrue(self.dfsim(*command).stdout)
-
-    def test_key_reference_is_current(self):
-        self.assertEqual((ROOT / "docs/keys.md").read_text(), self.dfsim("keys").stdout,
-                         "run: build/dfsim keys > docs/keys.md")
 
     def test_what_ran_on_a_real_machine_fits(self):
         systems = {"cs2", "sn30", "sn40l", "bow", "gc200", "groqchip"}

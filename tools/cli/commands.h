@@ -43,7 +43,8 @@ Status validate_command(const StudyArguments& arguments);
 Status calibrate_command(const StudyArguments& arguments);
 Status list_command(bool json);
 Status show_command(const std::string& what, const std::vector<std::string>& name_and_changes, bool json);
-/// Prints the reference of all scenario keys, as Markdown.
-Status keys_command();
+/// Prints the reference of the scenario keys that mention `word`, as Markdown.
+Status keys_command(const std::string& word);
+Status json_schema_command();
 
 }  // namespace dfsim::cli

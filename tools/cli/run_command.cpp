@@ -1,36 +1,61 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/errors.h"
 #include "base/text.h"
 #include "scenarios/read_workload.h"
 #include "scenarios/result_json.h"
 #include "scenarios/studies/result_range.h"
 #include "scenarios/studies/workers.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/run_progress.h"
 
 namespace dfsim::cli {
 namespace {
 
-void print_line(std::string_view label, const std::vector<std::string>& parts) {
+/// Parts that outgrow the line go on below it.
+void print_line(std::string_view label, const std::vector<std::string>& parts, std::string_view mark = ",") {
   constexpr std::size_t width = 100;
   constexpr std::size_t indent = 12;
   if (parts.empty()) return;
   std::string line = fmt::format("{:{}}{}", label, indent, parts.front());
   for (std::size_t part = 1; part < parts.size(); ++part) {
-    if (line.size() + parts[part].size() + 2 > width) {
-      fmt::print("{},\n", std::exchange(line, std::string(indent, ' ') + parts[part]));
+    line += mark;
+    if (line.size() + parts[part].size() >= width) {
+      fmt::print("{}\n", std::exchange(line, std::string(indent, ' ') + parts[part]));
     } else {
-      line += ", " + parts[part];
+      line += " " + parts[part];
     }
   }
-  fmt::print("{}\n", line);
+  fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+}
+
+void print_sentences(std::string_view label, std::string_view text) {
+  const std::vector<std::string_view> words = split(text, ' ');
+  print_line(label, {words.begin(), words.end()}, "");
 }
 
 std::string percent(double share) {
+  if (share > 0 && share < 0.0005) return "<0.1%";
   return fmt::format("{:.{}f}%", 100 * share, share < 0.095 ? 1 : 0);
+}
+
+/// Three digits, or all of those before the point.
+std::string rounded(double number) {
+  return number < 999.5 ? fmt::format("{:.3g}", number) : with_commas(static_cast<Wide>(std::round(number)));
+}
+
+std::string in_words(double count) {
+  constexpr std::array<std::pair<double, const char*>, 3> sizes{
+      {{1e12, "trillion"}, {1e9, "billion"}, {1e6, "million"}}};
+  for (const auto& [size, word] : sizes) {
+    if (count >= 0.9995 * size) return fmt::format("{} {}", rounded(count / size), word);
+  }
+  return rounded(count);
 }
 
 std::vector<std::string> assignments(const Keys& keys, const std::string& section, const std::string& first) {
@@ -53,25 +78,26 @@ void print_scenario(const Result& result, const Json& json) {
   if (json.contains("model")) {
     const Model& model = job.workload.model;
     std::vector<std::string> parts{model.name, counted(model.layers, "layer"),
-                                   with_prefix(json["parameters"], "") + " parameters"};
-    if (model.experts) parts.push_back(with_prefix(json["active_parameters"], "") + " of them active");
+                                   in_words(json["parameters"]) + " parameters"};
+    if (model.experts) parts.push_back(in_words(json["active_parameters"]) + " of them active");
     print_line("Model", parts);
   }
   print_line("Workload", assignments(result.scenario.keys, "workload", "kind"));
   print_line("Mapping", assignments(result.scenario.keys, "mapping", "strategy"));
-  for (const std::string& note : result.scenario.notes) print_line("Note", {note});
+  for (const std::string& note : result.scenario.notes) print_sentences("Note", note);
   fmt::print("\n");
 }
 
 void print_error(const Json& json) {
   const std::string evidence = json["evidence"];
   if (json.contains("expected_error")) {
-    print_line("Error", {"expect " + percent(json["expected_error"]), evidence});
+    print_sentences("Accuracy",
+                    fmt::format("expect an error of {}: {}", percent(json["expected_error"]), evidence));
     std::vector<std::string> outside = json["outside_validation"];
     if (!outside.empty()) outside.front().insert(0, "outside what was validated: ");
     print_line("", outside);
   } else {
-    print_line("Error", {"unknown; evidence is " + evidence});
+    print_sentences("Accuracy", "unknown: " + evidence);
   }
   if (!json.contains("time_range_s")) return;
   const auto span = [](const Json& ends) {
@@ -104,10 +130,7 @@ void print_time(const Result& result, const Json& json) {
        {"tokens_per_s_per_user", "tokens/s a user"},
        {"samples_per_s", "samples/s"}}};
   for (const auto& [key, unit] : units) {
-    if (!json.contains(key)) continue;
-    const double rate = json[key];
-    rates.push_back(rate < 1000 ? fmt::format("{:.3g} {}", std::min(rate, 999.0), unit)
-                                : fmt::format("{} {}", with_commas(std::llround(rate)), unit));
+    if (json.contains(key)) rates.push_back(fmt::format("{} {}", rounded(json[key]), unit));
   }
   if (job.workload.kind == WorkloadKind::generate)
     rates.push_back("first token after " + to_text(result.first_token));
@@ -126,10 +149,10 @@ void print_time(const Result& result, const Json& json) {
     rates.push_back(to_text(Seconds(json["mean_latency_s"].get<double>())) + " each on average");
   }
   print_line("Rate", rates);
-  std::vector<std::string> bounds{fmt::format("{} for this mapping ({})",
+  std::vector<std::string> bounds{fmt::format("at best {} with this mapping ({})",
                                               to_text(Seconds(result.metrics.bound_s)),
                                               json["bound_by"].get<std::string>())};
-  if (result.hardware_bound) bounds.push_back(to_text(result.hardware_bound) + " for any");
+  if (result.hardware_bound) bounds.push_back(to_text(result.hardware_bound) + " with any");
   print_line("Bound", bounds);
   constexpr double bar_width = 40;
   std::string_view label = "Time spent";
@@ -156,26 +179,42 @@ void print_use(const Result& result, const Json& json) {
       units.push_back(fmt::format("{} of {}s", percent(share), unit));
     units.push_back(fmt::format("load balance {:.2f}", json["load_balance"].get<double>()));
     if (result.sections > 0) units.push_back(counted(result.sections, "section"));
-    units.push_back(fmt::format("{:.3g} FLOP/B", result.arithmetic_intensity));
+    units.push_back(rounded(result.arithmetic_intensity) + " FLOP/B");
     print_line("Allocation", units);
   }
   std::string_view label = "Busiest";
   for (std::size_t rank = 0; rank < std::min<std::size_t>(json["links"].size(), 3); ++rank) {
     const ResourceUse& link = result.metrics.busiest_links[rank];
-    print_line(std::exchange(label, ""),
-               {fmt::format("{:>5}  {}", percent(json["links"][rank]["load"]), link.name),
-                link.port == 0 ? fmt::format("chip {}", link.chip)
-                               : fmt::format("chip {} port {}", link.chip, link.port),
-                with_prefix(link.bytes, "B"), "waited for " + to_text(Seconds(link.waited_s))});
+    std::vector<std::string> parts{fmt::format("{:>5}  {}", percent(json["links"][rank]["load"]), link.name),
+                                   link.port == 0 ? fmt::format("chip {}", link.chip)
+                                                  : fmt::format("chip {} port {}", link.chip, link.port),
+                                   with_prefix(link.bytes, "B")};
+    if (link.waited_s > 0) parts.push_back("waited for " + to_text(Seconds(link.waited_s)));
+    print_line(std::exchange(label, ""), parts);
   }
   if (json.contains("energy_j"))
     print_line("Energy", {with_prefix(json["energy_j"], "J") + " at " + with_prefix(json["power_w"], "W")});
+  if (json.contains("cost_usd")) {
+    print_line("Cost", {fmt::format("about ${}", rounded(json["cost_usd"])),
+                        fmt::format("{} mm² of silicon", rounded(json["area_m2"].get<double>() * 1e6)),
+                        "from system.cost"});
+  }
   std::vector<std::string> engine{counted(result.metrics.events, "event")};
   if (result.sampled_steps > 0) {
     engine.push_back(fmt::format("{} of {} decode steps; the others are interpolated", result.sampled_steps,
                                  with_commas(result.scenario.job.workload.output_len)));
   }
-  print_line("Played", engine);
+  print_line("Simulated", engine);
+}
+
+/// `-o scenario.yaml` and `-o result.json` are easy slips.
+void check_trace_name(const std::filesystem::path& path) {
+  const std::string extension = lower_case(path.extension().string());
+  if (std::ranges::count(name_list(".yaml", ".yml", ".json", ".csv"), extension) > 0) {
+    throw InputError(fmt::format(
+        "-o {}: a trace is HDF5. Name it .h5, so that it replaces no input. --json prints the result",
+        path.string()));
+  }
 }
 
 }  // namespace
@@ -186,7 +225,14 @@ Status run_command(const RunArguments& arguments) {
   if (!arguments.graph.empty()) options.graph = arguments.graph;
   if (!arguments.mapped_graph.empty()) options.mapped_graph = arguments.mapped_graph;
   if (!arguments.mapping.empty()) options.mapping = arguments.mapping;
-  const Result result = run(read_scenario(load_keys(arguments.scenario)), options);
+  options.progress = RunProgress::note;
+  const Keys keys = load_keys(arguments.scenario);
+  const Result result = [&] {
+    const RunProgress progress("mapping");
+    Scenario scenario = read_scenario(keys);
+    if (options.trace) check_trace_name(*options.trace);
+    return run(std::move(scenario), options);
+  }();
   Json json = to_json(result);
   if (arguments.range && !result.refusal) add_range(json, result);
   if (arguments.json) {

@@ -3,11 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include "arch/read_system.h"
+#include "base/errors.h"
 #include "base/text.h"
-#include "base/yaml.h"
 #include "graph/transformer.h"
 #include "mapping/strategy.h"
 #include "scenarios/result_json.h"
+#include "scenarios/scenario.h"
 #include "tools/cli/commands.h"
 
 namespace dfsim::cli {
@@ -104,16 +105,6 @@ void show_model(const Keys& keys, bool as_json) {
                 keys, "model", as_json);
 }
 
-std::string values_of(const Type& type) {
-  constexpr auto quantities =
-      name_list("number", "size", "time", "bandwidth", "FLOP rate", "frequency", "power", "energy");
-  constexpr auto kinds = name_list("text", "", "true, false", "whole number", "list of whole numbers",
-                                   "extents, as 8x8", "list");
-  if (type.kind == Type::Kind::choice) return joined(type.choices);
-  return std::string(type.kind == Type::Kind::number ? quantities.at(index_of(type.dimension))
-                                                     : kinds.at(index_of(type.kind)));
-}
-
 }  // namespace
 
 Status list_command(bool as_json) {
@@ -134,10 +125,14 @@ Status list_command(bool as_json) {
 }
 
 Status show_command(const std::string& what, const std::vector<std::string>& name_and_changes, bool json) {
-  Keys keys;
-  keys.set(what + ".base", name_and_changes.front(), "command line");
-  for (std::size_t index = 1; index < name_and_changes.size(); ++index)
-    keys.merge(parse_assignment(name_and_changes[index]));
+  std::vector<std::string> arguments = name_and_changes;
+  // In quotes, no name of a file means anything to YAML.
+  arguments.front() =
+      what + "=" + Json(arguments.front()).dump(-1, ' ', false, Json::error_handler_t::replace);
+  const Arguments sorted = sort_arguments(arguments);
+  if (!sorted.files.empty())
+    throw InputError(fmt::format("command line: expected KEY=VALUE, found '{}'", sorted.files.front()));
+  const Keys keys = load_keys(arguments);
   for (const Entry& entry : keys) {
     if (!is_within(entry.key, what)) entry.reject(fmt::format("expected a key below '{}'", what));
   }
@@ -145,19 +140,6 @@ Status show_command(const std::string& what, const std::vector<std::string>& nam
     show_system(system_catalog().resolve(keys), json);
   } else {
     show_model(model_catalog().resolve(keys), json);
-  }
-  return done;
-}
-
-Status keys_command() {
-  fmt::print(
-      "# Key reference\n\n`dfsim keys` prints this page from the schema. [Scenarios](scenarios.md) explains "
-      "how keys are written.\n");
-  for (const Schema* schema : all_schemas()) {
-    fmt::print("\n## {}\n\n| Key | Value | Default | Meaning |\n| --- | --- | --- | --- |\n",
-               schema->section);
-    for (const KeySpec& spec : schema->keys)
-      fmt::print("| `{}` | {} | {} | {} |\n", spec.key, values_of(spec.type), spec.fallback, spec.help);
   }
   return done;
 }

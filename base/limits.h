@@ -36,12 +36,13 @@ constexpr Count layers = 10'000;
 constexpr Count step_tokens = Count{1} << 40;
 constexpr Count tensor_elements = Count{1} << 36;
 constexpr Count operators = 200'000;
-constexpr std::size_t operators_a_block = 5000;
+constexpr Count tiled_products = 2000;
 constexpr Count packets = 1'000'000'000;
 
 constexpr Count events = 2'000'000'000;
 /// Of all copies that are played at once.
 constexpr Count lanes = 1 << 21;
+constexpr Count loads = 1 << 23;
 /// On all routes of one collective.
 constexpr Count listed_hops = 1 << 23;
 

@@ -18,16 +18,12 @@ void add_tier_bytes(Usage& usage, TierId tier, double bytes) {
   usage.tier_bytes[tier] += bytes;
 }
 
-void reserve_loads(Play& play, const std::vector<Play>& plays) {
-  Count loads = 0;
-  for (const auto& [site, calls] : play.calls) loads += std::ssize(plays[site.first].usage.loads);
-  if (loads > max_loads) {
-    throw InputError(
-        fmt::format("the run tells {} links and groups of PEs apart, which is past the limit of {}; "
-                    "use fewer chips, or fewer slow ones",
-                    with_commas(loads), with_commas(max_loads)));
-  }
-  play.usage.loads.reserve(play.usage.loads.size() + loads);
+void limit_loads(Count loads) {
+  if (loads <= max_loads) return;
+  throw InputError(
+      fmt::format("the run tells more than {} links and groups of PEs apart, which is the limit; "
+                  "use fewer chips, or fewer slow ones",
+                  with_commas(max_loads)));
 }
 
 /// Adds `times` what a callee uses, `chips` further on.
@@ -58,6 +54,7 @@ void merge_equal_ports(std::vector<PortLoad>& loads) {
     }
   }
   loads.resize(kept);
+  if (2 * kept < loads.capacity()) loads.shrink_to_fit();
 }
 
 void scale(Usage& usage, double factor) {
@@ -75,9 +72,13 @@ Usage usage_of_a_round(const Program& program, std::vector<Play>& plays) {
   for (const Play& play : plays) {
     for (const auto& [site, calls] : play.calls) last_caller[site.first] = &play;
   }
+  Count held = 0;
   for (Play& play : plays) {
     Usage& usage = play.usage;
-    reserve_loads(play, plays);
+    Count added = 0;
+    for (const auto& [site, calls] : play.calls) added += std::ssize(plays[site.first].usage.loads);
+    if (!program.slow_chips.empty()) limit_loads(held + added);
+    usage.loads.reserve(usage.loads.size() + added);
     for (const PortLoad& port : usage.loads) {
       const TierId tier = program.resources[port.resource].tier;
       if (tier != sram) add_tier_bytes(usage, tier, port.load.bytes);
@@ -85,10 +86,12 @@ Usage usage_of_a_round(const Program& program, std::vector<Play>& plays) {
     for (const auto& [site, calls] : play.calls)
       add_callee(usage, plays[site.first].usage, site.second, calls.times);
     for (const auto& [site, calls] : play.calls) {
-      if (last_caller[site.first] == &play) plays[site.first].usage = {};
+      if (last_caller[site.first] == &play)
+        held -= std::ssize(std::exchange(plays[site.first].usage, {}).loads);
     }
     for (double& bytes : usage.tier_bytes) bytes *= real(play.copies);
     merge_equal_ports(usage.loads);
+    held += std::ssize(usage.loads);
   }
   if (program.rounds > 1) scale(plays.back().usage, 1 / real(program.rounds));
   return std::move(plays.back().usage);

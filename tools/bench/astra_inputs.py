@@ -1,7 +1,7 @@
 """Writes ASTRA-sim's input files: Chakra traces, which are length-prefixed protocol buffers, and its settings."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,7 +43,7 @@ def node(index: int, step: Compute | Collective) -> bytes:
 
 
 def write(folder: Path, topology: str, chips: int, chunks: int,
-          steps_of: Callable[[int], Sequence[Compute | Collective]],
+          steps_of: Callable[[int], Iterable[Compute | Collective]],
           groups: Sequence[Sequence[int]] = ()) -> list[str]:
     """Links have 50 GiB/s, which is what ASTRA-sim means by 50 GB/s, and 500 ns. Returns its options."""
     for chip in range(chips):

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times whole dfsim processes: beside its peers, as inputs grow, with traces, and against its targets.
+"""Times whole dfsim processes: beside its peers, by command, as inputs grow, with traces, and against its targets.
 Exits with 1 if a case misses."""
 
 import argparse
@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import commands
 import growth
 import peers
 import targets
@@ -22,7 +23,7 @@ def existing(text: str) -> Path:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="",
-                        help="only a table (peers, growth, traces, targets), or cases whose name contains this")
+                        help="only a table (peers, commands, growth, traces, targets), or cases whose name contains this")
     parser.add_argument("--binary", type=existing, default=str(ROOT / "build/dfsim"))
     parser.add_argument("--runs", type=int, default=3, help="runs of each short case (default 3)")
     parser.add_argument("--each", action="store_true", help="a line for each target, not for each group")
@@ -38,7 +39,8 @@ def main() -> int:
         bench = Bench(options.binary, options.runs, Path(scratch), options.pattern)
         (bench.scratch / "scenarios").symlink_to(ROOT / "scenarios")
         misses = [*peers.report(bench, peers.Peers(options.astra, options.booksim, options.calculon)),
-                  *growth.report(bench), *targets.report(bench, options.configs, options.each)]
+                  *commands.report(bench), *growth.report(bench),
+                  *targets.report(bench, options.configs, options.each)]
     if not bench.matched:
         parser.error(f"no case's name contains '{options.pattern}'")
     for miss in misses:

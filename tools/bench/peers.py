@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import h5py  # type: ignore[import]
+
 import astra_inputs
+import inputs
 from astra_inputs import ALL_REDUCE, ALL_TO_ALL, Collective, Compute
-from targets import write_sweep
 from timing import Bench, Sample, digits, print_table
 
 LINKS = "system=generic system.network.node.bandwidth=50GiB/s"
@@ -52,45 +54,60 @@ def result(key: str) -> Callable[[Sample], float]:
     return lambda sample: float(sample.json()[key])
 
 
-def astra(bench: Bench, binary: Path, options: Sequence[str]) -> Side:
-    def last_end(sample: Sample) -> float:
-        return max(int(cycles) for cycles in re.findall(r"finished, (\d+) cycles", sample.output)) * 1e-9
+def astra(bench: Bench, binary: Path, chips: int, options: Sequence[str]) -> Side:
+    sample = bench.time([binary, *options])
+    # With groups of chips it crashes as it tears down, so its exit status says nothing.
+    ends = [int(cycles) for cycles in re.findall(r"finished, (\d+) cycles", sample.output)]
+    if len(ends) != chips:
+        raise RuntimeError(f"ASTRA-sim finished {len(ends)} of {chips} chips; {sample.failure()}")
+    return Side(sample.seconds, sample.megabytes, max(ends) * 1e-9)
 
-    return side(bench.time([binary, *options]), last_end)
+
+def require_messages(sample: Sample, messages: int) -> None:
+    if sample.json()["transfers"] != messages:
+        raise RuntimeError(f"dfsim sent {sample.json()['transfers']} messages, and its peer is given {messages}")
 
 
 def collective(kind: int, chips: int, chunks: int, bench: Bench, peers: Peers) -> tuple[Side, Side | None]:
     name, algorithm = ("all-reduce", "ring") if kind == ALL_REDUCE else ("all-to-all", "direct")
-    ours = side(bench.dfsim(f"run --json {LINKS} chips={chips} engine.fold=false workload.kind=collective "
-                            f"workload.collective={name} workload.bytes=64MiB mapping.algorithm={algorithm} "
-                            f"mapping.chunks={chunks}"), result("time_s"))
+    sample = bench.dfsim(f"run --json {LINKS} chips={chips} engine.fold=false workload.kind=collective "
+                         f"workload.collective={name} workload.bytes=64MiB mapping.algorithm={algorithm} "
+                         f"mapping.chunks={chunks}")
+    ours = side(sample, result("time_s"))
+    require_messages(sample, chips * (chips - 1) * chunks * (2 if kind == ALL_REDUCE else 1))
     if not peers.astra:
         return ours, None
     options = astra_inputs.write(bench.scratch, "Ring", chips, chunks, lambda _: [Collective(kind, 64 << 20)])
-    return ours, astra(bench, peers.astra, options)
+    return ours, astra(bench, peers.astra, chips, options)
 
 
 def llama_step(micro_batches: int, bench: Bench, peers: Peers) -> tuple[Side, Side | None]:
-    """ASTRA-sim replays compute times, so it is given dfsim's, and works out the communication."""
+    """ASTRA-sim replays compute times, so it is given dfsim's kernels, and works out the communication."""
     dp, tp, tokens = 32, 8, 8 * 2048 // micro_batches
-    sample = bench.dfsim(f"run --json {LINKS} system.network.node.topology=switch model=llama-3.1-8b "
-                         f"workload.kind=train workload.seq_len=2048 workload.batch=256 mapping.dp={dp} "
-                         f"mapping.tp={tp}" + (f" mapping.micro_batch={8 // micro_batches}" * (micro_batches > 1)))
+    arguments = (f"run --json {LINKS} system.network.node.topology=switch model=llama-3.1-8b "
+                 f"workload.kind=train workload.seq_len=2048 workload.batch=256 mapping.dp={dp} mapping.tp={tp}"
+                 + (f" mapping.micro_batch={8 // micro_batches}" if micro_batches > 1 else ""))
+    sample = bench.dfsim(arguments)
     ours = side(sample, result("time_s"))
     if not peers.astra:
         return ours, None
+    with h5py.File(bench.scratch / inputs.made_by(bench, arguments, f"llama-{micro_batches}.h5")) as trace:
+        tasks = trace["tasks"][:]
+    kernels = round(tasks["repeats"].sum())
+    compute = Compute(round((tasks["duration_s"] * tasks["repeats"]).sum() / kernels * 1e6))
     # Each of the 32 layers sums its activations twice in each direction; the embedding and the head, once.
     sums = (4 * 32 + 2) * micro_batches
-    causes = sample.json()["time_by_cause"]
-    compute = Compute(round((causes["compute"] + causes["memory"]) / sums * 1e6))
     gradients = 4 * sample.json()["parameters"] // tp
 
-    def steps(chip: int) -> list[Compute | Collective]:
-        layer: list[Compute | Collective] = [compute, Collective(ALL_REDUCE, tokens * 4096 * 2, chip // tp)]
-        return [*layer * sums, Collective(ALL_REDUCE, gradients, dp + chip % tp)]
+    def steps(chip: int) -> Iterator[Compute | Collective]:
+        for index in range(sums):
+            yield from [compute] * len(range(index, kernels, sums))
+            yield Collective(ALL_REDUCE, tokens * 4096 * 2, chip // tp)
+        yield Collective(ALL_REDUCE, gradients, dp + chip % tp)
 
     groups = [range(tp * row, tp * (row + 1)) for row in range(dp)] + [range(at, dp * tp, tp) for at in range(tp)]
-    return ours, astra(bench, peers.astra, astra_inputs.write(bench.scratch, "Switch", dp * tp, 4, steps, groups))
+    options = astra_inputs.write(bench.scratch, "Switch", dp * tp, 1, steps, groups)
+    return ours, astra(bench, peers.astra, dp * tp, options)
 
 
 def mesh(size: int, load: float, bench: Bench, peers: Peers) -> tuple[Side, Side | None]:
@@ -116,14 +133,13 @@ def mesh(size: int, load: float, bench: Bench, peers: Peers) -> tuple[Side, Side
                 result("mean_latency_s")), theirs
 
 
-def best_mapping(bench: Bench, peers: Peers) -> tuple[Side, Side | None]:
+def best_mapping(chips: int, batch: int, bench: Bench, peers: Peers) -> tuple[Side, Side | None]:
     """Calculon is kept to the choices that both have: no offloading, and no overlap of communication."""
-    chips, batch = 280, 280
     ours = side(bench.dfsim(f"search --json -j 1 system=a100-80gb chips={chips} model=gpt2-small "
                             "model.layers=105 model.hidden=20480 model.heads=128 model.max_positions=2048 "
                             f"workload.kind=train workload.batch={batch} workload.seq_len=2048 "
                             "workload.precision=fp16 workload.attention=unfused"),
-                lambda sample: float(sample.json()["time_s"]))
+                result("time_s"))
     if not peers.calculon:
         return ours, None
     system = json.loads((peers.calculon / "systems/a100_80g.json").read_text())
@@ -139,7 +155,7 @@ def best_mapping(bench: Bench, peers: Peers) -> tuple[Side, Side | None]:
 
 def sweep_point(bench: Bench, _: Peers) -> tuple[Side, Side | None]:
     points = 1000
-    sample = bench.dfsim(f"sweep {write_sweep(bench, points)} -j 1 -o sweep.csv")
+    sample = bench.dfsim(f"sweep {inputs.sweep(bench, points)} -j 1 --restart -o sweep.csv")
     if sample.status:
         raise RuntimeError(sample.failure())
     return Side(sample.seconds / points, sample.megabytes), Side(GENZ_SECONDS)
@@ -153,7 +169,8 @@ CASES = [
     Case("Llama 3 8B step, dp 32 x tp 8, 8 micro-batches", "ASTRA-sim", 200, partial(llama_step, 8)),
     Case("Uniform traffic, 32x32", "BookSim", 50, partial(mesh, 32, 0.05)),
     Case("Uniform traffic, 64x64", "BookSim", 50, partial(mesh, 64, 0.025)),
-    Case("Best mapping of a 530B model, 280 A100s", "Calculon", 5, best_mapping, tolerance=0.25),
+    Case("Best mapping of a 530B model, 280 A100s", "Calculon", 5, partial(best_mapping, 280, 280), 0.25),
+    Case("Best mapping of a 530B model, 2,240 A100s", "Calculon", 5, partial(best_mapping, 2240, 2240), 0.25),
     Case("A sweep's point, transformer inference", "GenZ (not rerun)", 10, sweep_point),
 ]
 

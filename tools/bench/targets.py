@@ -1,13 +1,13 @@
 """Commands that must end within a time and a memory."""
 
 import csv
-import json
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+import inputs
 from timing import ROOT, Bench, Sample, print_table
 
 NOT_KEYS = {"id", "group", "grade", "metric", "value", "source", "note"}
@@ -30,23 +30,14 @@ class Case:
         return sample.failure()
 
 
-def write_sweep(bench: Bench, points: int) -> str:
-    """Single-chip inference, in a multiple of 200 points. Returns the file's name."""
-    name = f"sweep-{points}.yaml"
-    (bench.scratch / name).write_text(json.dumps({
-        "system": "h100", "model": "llama-3.1-8b",
-        "sweep": {"workload.kind": ["prefill", "decode"], "workload.batch": list(range(1, 11)),
-                  "workload.seq_len": list(range(256, 2561, 256)),
-                  "system.clock": [f"{1000 + 10 * step} MHz" for step in range(points // 200)]}}))
-    return name
-
-
 def measured_cases() -> Iterator[Case]:
     """The rows of grade A or B that ship."""
     for path in sorted((ROOT / "scenarios/measurements").glob("*.csv")):
         with path.open(newline="", encoding="utf-8") as file:
             for row in csv.DictReader(file):
                 if row["grade"] in ("A", "B"):
+                    if row.get("workload.file"):
+                        row["workload.file"] = str(path.parent / row["workload.file"])
                     keys = [f"{key}={cell}" for key, cell in row.items() if cell and key not in NOT_KEYS]
                     yield Case(f"Measured rows of `{path.name}`", row["id"], shlex.join(["run", *keys]))
 
@@ -58,9 +49,9 @@ def model_cases(configs: Path | None) -> Iterator[Case]:
         for model in models:
             for kind in ("prefill", "decode"):
                 yield Case(f"Every model on `{system}`, `chips=auto`", f"{Path(model).stem} {kind} on {system}",
-                           f"run system={system} {shlex.quote('model=' + model)} chips=auto workload.kind={kind} "
-                           "workload.seq_len=512", 1, None)
-    for system in ("cs3", "h100"):
+                           f"run system={system} {shlex.quote('model=' + model)} chips=auto workload.kind={kind}",
+                           1, None)
+    for system in ("cs3", "cs3 mapping.strategy=weight-streaming", "h100"):
         yield Case("DeepSeek-V3 training, `chips=auto`", f"deepseek-v3 train on {system}",
                    f"run system={system} model=deepseek-v3 chips=auto workload.kind=train workload.batch=1024",
                    1, None)
@@ -77,7 +68,7 @@ def cases(bench: Bench, configs: Path | None) -> Iterator[Case]:
                "run system=cs2 workload.kind=traffic workload.pattern=neighbor engine.fold=false", 3, 2**30 / 1e6)
     yield from model_cases(configs)
     yield Case("A sweep of 10,000 points on one core", "sweep-10000",
-               f"sweep {write_sweep(bench, 10_000)} -j 1 -o sweep.csv", 100)
+               f"sweep {inputs.sweep(bench, 10_000)} -j 1 --restart -o sweep.csv", 100)
     for system in sorted((ROOT / "arch/systems").glob("*.yaml")):
         yield Case("`dfsim bench` of every preset", f"bench {system.stem}", f"bench {system.stem}", 20, None)
 

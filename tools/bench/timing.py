@@ -1,12 +1,11 @@
 """Times whole processes, and prints tables."""
 
 import json
-import os
+import resource
 import shlex
 import statistics
 import subprocess
-import tempfile
-import time
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 @dataclass(frozen=True)
 class Sample:
-    seconds: float
+    seconds: float  # Of the processor, for the process and its children: the time on one core.
     megabytes: float
     status: int
     output: str
@@ -27,20 +26,19 @@ class Sample:
         return json.loads(self.output)
 
     def failure(self) -> str:
-        return f"exit status {self.status}: {(self.errors or self.output).strip()[-300:]}" if self.status else ""
+        last_line = (self.errors or self.output).strip().rpartition("\n")[2]
+        return f"exit status {self.status}: {last_line[:300]}" if self.status else ""
 
 
 def run_once(command: Sequence[str | Path], folder: Path) -> Sample:
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        with subprocess.Popen(command, cwd=folder, stdout=output, stderr=errors) as process:
-            # Unlike getrusage, wait4 gives the peak of this child alone.
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = usage.ru_utime + usage.ru_stime
-            process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        return Sample(seconds, usage.ru_maxrss * 1024 / 1e6, process.returncode, output.read(), errors.read())
+    # A child starts with its parent's peak memory, so the small GNU time stands in between. Its clock is coarse.
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = subprocess.run(["time", "--quiet", "--format=%M", "--output=peak.txt", *command], cwd=folder,
+                          capture_output=True, text=True, errors="replace", check=False)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Sample(seconds, int((folder / "peak.txt").read_text()) * 1024 / 1e6, done.returncode, done.stdout,
+                  done.stderr)
 
 
 @dataclass
@@ -56,18 +54,27 @@ class Bench:
         self.matched |= wanted
         return wanted
 
-    def time(self, command: Sequence[str | Path], folder: Path | None = None) -> Sample:
-        """The median time and the largest peak. A run of over five seconds is steady enough alone."""
-        samples = [run_once(command, folder or self.scratch)]
+    def time(self, command: Sequence[str | Path]) -> Sample:
+        """The median time and the largest peak. A run of over five seconds is made once."""
+        samples = [run_once(command, self.scratch)]
         while len(samples) < self.runs and samples[0].seconds < 5 and samples[0].status == 0:
-            samples.append(run_once(command, folder or self.scratch))
+            samples.append(run_once(command, self.scratch))
         last = samples[-1]
         return Sample(statistics.median(sample.seconds for sample in samples),
                       max(sample.megabytes for sample in samples), last.status, last.output, last.errors)
 
-    def dfsim(self, arguments: str) -> Sample:
-        """Runs in the scratch folder, where `scenarios` is the repository's."""
-        return self.time([self.binary, *shlex.split(arguments)])
+    def command(self, text: str) -> list[str | Path]:
+        """Arguments of dfsim, or Python code that uses its package. `scenarios` is the repository's folder."""
+        if not text.startswith("dfsim."):
+            return [self.binary, *shlex.split(text)]
+        return ["env", f"DFSIM={self.binary}", f"PYTHONPATH={ROOT / 'tools/python'}", sys.executable, "-c",
+                f"import dfsim; {text}"]
+
+    def dfsim(self, text: str) -> Sample:
+        return self.time(self.command(text))
+
+    def once(self, text: str) -> Sample:
+        return run_once(self.command(text), self.scratch)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

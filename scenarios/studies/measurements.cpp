@@ -7,6 +7,7 @@
 #include "base/catalog.h"
 #include "base/errors.h"
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "base/yaml.h"
@@ -19,8 +20,6 @@ std::span<const EmbeddedFile> embedded_measurements();
 std::span<const EmbeddedFile> embedded_noc_traces();
 
 namespace {
-
-constexpr std::size_t max_table_bytes = 1 << 24;
 
 double read_value(const Entry& entry) {
   double value = 0;
@@ -91,11 +90,12 @@ void attach_shipped_trace(Keys& keys) {
 std::vector<Measurement> read_measurements(const std::vector<std::string>& files, const Keys& changes) {
   std::vector<Measurement> all;
   const auto add = [&](std::string_view text, const std::filesystem::path& file) {
-    const Table table = parse_table(text, file.string(), "metric");
+    const Table table =
+        parse_table(text, file.string(), "metric", {"id", "group", "grade", "source", "note"});
     if (table.rows.empty()) throw InputError(file.string() + ": the table has no rows");
     for (const Table::Row& row : table.rows) all.push_back(read_row(table, row, file, changes));
   };
-  for (const std::string& file : files) add(read_file(file, max_table_bytes), file);
+  for (const std::string& file : files) add(read_file(file, limits::table_bytes), file);
   if (files.empty()) {
     for (const EmbeddedFile& file : embedded_measurements()) add(file.text, fmt::format("{}.csv", file.name));
     for (Measurement& row : all) attach_shipped_trace(row.keys);

@@ -105,16 +105,23 @@ std::optional<Count> fewest_within(Job& job, const Strategy& strategy, Keys keys
   if (!pp_open || strategy.layout.grain >= Layout::Grain::op || !job.workload.has_model()) return best;
 
   // Stages of whole layers fit some numbers of chips and not the next, so each depth gets a try.
-  const Count deepest =
-      job.workload.model.layers * (strategy.layout.grain == Layout::Grain::layer ? 1 : 2) + 2;
-  for (Count depth = strategy.layout.ends_apart && job.workload.trains() ? 2 : 1; depth <= deepest; ++depth) {
+  const auto try_depth = [&](Count depth) {
     const Count room = (best ? *best - 1 : most * unit) / (depth * stage);
-    if (room == 0) break;
+    if (room == 0) return;
     keys.set("mapping.pp", std::to_string(depth));
     const auto fits_with = [&](Count width) { return verdict_on(width * stage * depth) == Verdict::fits; };
     if (const Count width = tp_open ? room : 1; fits_with(width))
       best = least(0, width, fits_with) * stage * depth;
+  };
+  const Count pieces = job.workload.model.layers * (strategy.layout.grain == Layout::Grain::layer ? 1 : 2);
+  const Count deepest = pieces + 2;
+  if (!best && most == most_tried_chips) {
+    // The widest groups have been tried, so only the deepest pipelines are left.
+    for (Count depth = pieces; depth <= deepest; ++depth) try_depth(depth);
+    if (!best) return best;
   }
+  for (Count depth = strategy.layout.ends_apart && job.workload.trains() ? 2 : 1; depth <= deepest; ++depth)
+    try_depth(depth);
   return best;
 }
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <numeric>
+#include <optional>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -16,7 +16,12 @@
 namespace dfsim {
 namespace {
 
-constexpr auto role_names = name_list("activations", "weights", "gradients", "optimiser state", "cache");
+/// What a memory holds: the five roles, and then these two.
+constexpr auto ledger_names = name_list("activations", "weights", "gradients", "optimiser state", "cache",
+                                        "workspace", "stashed activations");
+constexpr std::size_t workspace_line = 5;
+constexpr std::size_t stash_line = 6;
+using Ledger = std::array<Bytes, ledger_names.size()>;
 
 /// The first and the last operator that use a tensor.
 struct Life {
@@ -60,11 +65,23 @@ Bytes peak_stash(const Plan& plan, Count slot) {
   return peak;
 }
 
-using Ledger = std::map<std::string_view, Bytes>;
-
 Bytes total(const Ledger& ledger) {
-  Bytes sum;
-  for (const auto& [what, bytes] : ledger) sum += bytes;
+  return std::accumulate(ledger.begin(), ledger.end(), Bytes());
+}
+
+/// Of one pass through a segment. `crossing` is what enters it, and `output` what leaves.
+Needs needs_within(const std::vector<Needs>& ops, const Segment& segment) {
+  Needs sum{.crossing = ops[segment.from.op].crossing};
+  for (Count op = segment.from.op; op <= segment.to.op; ++op) {
+    const auto [from, to] = segment.part_of(op);
+    if (from == to) continue;
+    for (std::size_t role = 0; role < sum.stored.size(); ++role)
+      sum.stored.at(role) += Bytes(part_of(ops[op].stored.at(role).value(), from, to));
+    sum.stash += Bytes(part_of(ops[op].stash.value(), from, to));
+    sum.workspace = std::max(sum.workspace, ops[op].workspace);
+  }
+  const Needs& next = ops[segment.to.op];
+  sum.output = next.crossing + Bytes(part_of(next.output.value(), 0, segment.to.fraction));
   return sum;
 }
 
@@ -95,8 +112,9 @@ std::string least_chips(const Plan& plan, TierId tier) {
 [[noreturn]] void refuse(const Plan& plan, Count slot, TierId tier, const Ledger& ledger) {
   if (!plan.explains) throw DoesNotFit("");
   std::vector<std::string> parts;
-  for (const auto& [what, bytes] : ledger) {
-    if (bytes) parts.push_back(fmt::format("{} {}", what, to_text(bytes)));
+  for (std::size_t line = 0; line < ledger.size(); ++line) {
+    if (ledger.at(line))
+      parts.push_back(fmt::format("{} {}", ledger_names.at(line), to_text(ledger.at(line))));
   }
   const Bytes need = total(ledger);
   const Bytes room = room_in(plan, tier);
@@ -104,6 +122,26 @@ std::string least_chips(const Plan& plan, TierId tier) {
       "{} on chip {} needs {} ({}) but has {}{}, which is {} short.{}", plan.system().tier_name(tier),
       plan.chip_of(slot), to_text(need), fmt::join(parts, ", "), to_text(room),
       plan.settings.replicas > 1 ? " for a replica" : "", to_text(need - room), least_chips(plan, tier)));
+}
+
+/// Names the memory that is fullest. `ledgers` run over each slot's memories.
+void refuse_overfull(const Plan& plan, const std::vector<Ledger>& ledgers) {
+  const std::vector<TierId> tiers = plan.system().memories();
+  std::vector<Bytes> rooms;
+  rooms.reserve(tiers.size());
+  for (const TierId tier : tiers) rooms.push_back(room_in(plan, tier));
+  std::optional<std::size_t> fullest;
+  double most = 0;
+  for (std::size_t index = 0; index < ledgers.size(); ++index) {
+    const Bytes need = total(ledgers[index]);
+    const Bytes room = rooms[index % tiers.size()];
+    if (need <= room || need / room <= most) continue;
+    most = need / room;
+    fullest = index;
+  }
+  if (fullest)
+    refuse(plan, static_cast<Count>(*fullest / tiers.size()), tiers[*fullest % tiers.size()],
+           ledgers[*fullest]);
 }
 
 }  // namespace
@@ -171,45 +209,47 @@ Bytes room_in(const Plan& plan, TierId tier) {
 
 void passes::account_memory(Plan& plan) {
   std::vector<std::vector<Needs>> needs;
-  for (const Block& block : plan.graph.blocks) needs.push_back(needs_of(plan, block));
+  std::vector<std::pair<Segment, Needs>> wholes;
+  for (const Block& block : plan.graph.blocks) {
+    const Segment whole{static_cast<int>(needs.size()), {}, {block.origins()}};
+    wholes.emplace_back(whole, needs_within(needs.emplace_back(needs_of(plan, block)), whole));
+  }
   const Placement& place = plan.settings.place;
-  std::map<std::pair<Count, TierId>, Ledger> ledgers;
+  const std::vector<TierId> tiers = plan.system().memories();
+  std::vector<Ledger> ledgers(plan.settings.pp * tiers.size());
+  const auto ledger_of = [&](Count slot, TierId tier) -> Ledger& {
+    return ledgers[slot * tiers.size() + tier + 1];
+  };
 
   for (Stage& stage : plan.stages) {
-    Ledger& activations = ledgers[{stage.slot, place.activations}];
+    Bytes& workspace = ledger_of(stage.slot, place.activations)[workspace_line];
     for (const Segment& segment : stage.segments) {
-      for (Count op = segment.from.op; op <= segment.to.op; ++op) {
-        const auto [from, to] = segment.part_of(op);
-        if (from == to) continue;
-        const Needs& need = needs[segment.block][op];
-        for (std::size_t role = 0; role < need.stored.size(); ++role) {
-          ledgers[{stage.slot, place.of(static_cast<Role>(role))}][role_names.at(role)] +=
-              Bytes(part_of(need.stored.at(role).value(), from, to)) * segment.repeat;
-        }
-        stage.stash += Bytes(part_of(need.stash.value(), from, to)) * segment.repeat;
-        activations["workspace"] = std::max(activations["workspace"], need.workspace);
-      }
+      const auto& [whole, of_whole] = wholes[segment.block];
+      const Needs need = segment.from == whole.from && segment.to == whole.to
+                             ? of_whole
+                             : needs_within(needs[segment.block], segment);
+      for (std::size_t role = 0; role < need.stored.size(); ++role)
+        ledger_of(stage.slot, place.of(static_cast<Role>(role))).at(role) +=
+            need.stored.at(role) * segment.repeat;
+      workspace = std::max(workspace, need.workspace);
+      stage.stash += need.stash * segment.repeat;
       // Recomputation starts from the stage's input, also where that lies inside a layer.
-      if (segment.from != Cut{} && plan.settings.recompute == Recompute::full)
-        stage.stash += needs[segment.block][segment.from.op].crossing;
-      const Needs& next = needs[segment.block][segment.to.op];
-      stage.output = next.crossing + Bytes(part_of(next.output.value(), 0, segment.to.fraction));
+      if (segment.from != Cut{} && plan.settings.recompute == Recompute::full) stage.stash += need.crossing;
+      stage.output = need.output;
     }
   }
   for (Count slot = 0; slot < plan.settings.pp; ++slot)
-    ledgers[{slot, place.activations}]["stashed activations"] = peak_stash(plan, slot);
+    ledger_of(slot, place.activations)[stash_line] = peak_stash(plan, slot);
+  refuse_overfull(plan, ledgers);
 
-  std::map<TierId, Bytes> room;
-  for (const TierId tier : plan.system().memories()) room[tier] = room_in(plan, tier);
-  const auto excess = [&](const auto& entry) { return total(entry.second) / room[entry.first.second]; };
-  const auto& [where, fullest] = *std::ranges::max_element(ledgers, {}, excess);
-  if (total(fullest) > room[where.second]) refuse(plan, where.first, where.second, fullest);
-  for (const auto& [place_of, ledger] : ledgers) {
-    for (const auto& [what, bytes] : ledger) {
+  for (Count slot = 0; slot < plan.settings.pp; ++slot) {
+    for (const TierId tier : tiers) {
       // The stash comes and goes with the schedule, which holds it.
-      if (!bytes || what == "stashed activations") continue;
-      plan.program.residents.push_back(
-          {plan.chip_of(place_of.first), place_of.second, std::string(what), bytes * plan.settings.replicas});
+      for (std::size_t line = 0; line < stash_line; ++line) {
+        if (const Bytes bytes = ledger_of(slot, tier).at(line))
+          plan.program.residents.push_back(
+              {plan.chip_of(slot), tier, std::string(ledger_names.at(line)), bytes * plan.settings.replicas});
+      }
     }
   }
 }

@@ -7,9 +7,18 @@
 namespace dfsim {
 namespace {
 
+/// An item holds a kernel until its busiest expert is done. Once there are more sequences than kernels on a
+/// token's way, they go further together, and keep more of the experts at work.
+Count sequences_together(const Workload& workload, const Settings& settings) {
+  constexpr Count kernels_a_layer = 14;
+  if (!workload.model.experts || !workload.decodes()) return 1;
+  return ceil_div(workload.batch, settings.dp * settings.replicas * workload.model.layers * kernels_a_layer);
+}
+
 std::vector<Knob> knobs(const Job& job, const Settings& settings) {
   const Count tile = job.system.compiler.tile_tokens;
-  std::vector<Knob> all = usual_knobs(job, settings, {.micro_batch = 1, .chunk = tile});
+  std::vector<Knob> all =
+      usual_knobs(job, settings, {.micro_batch = sequences_together(job.workload, settings), .chunk = tile});
   drop_knobs(all, {"sequence_parallel", "virtual_stages", "schedule", "optimizer"});
   if (job.workload.has_model() && !job.workload.decodes())
     set_knob(all, {"chunk", piece_sizes(job.workload.seq_len, tile)});

@@ -63,6 +63,7 @@ struct Product {
   bool right_is_stored = false;  ///< A weight or a cache, which lies where it is used.
   bool weighted = false;         ///< Zero weights could be skipped.
   double executed = 1;           ///< Below 1 where a causal mask lets tiles be skipped.
+  bool convolves = false;        ///< It may also run as a filter, on the vector unit.
   Count window_positions = 0;    ///< Of one image, if the rows are those of a window that slides over it.
   bool counted = true;           ///< False for work that is done again, which the model's FLOPs leave out.
 

@@ -34,7 +34,10 @@ Graph stencil_graph(const Stencil& stencil, Count tiles, Format format) {
                            .format = format});
   // The windows overlap, so each input is read once however many of them use it.
   out.last_op().reads[0].elements = elements;
-  if (stencil.encoding == Encoding::conv) out.last_op().products[0].window_positions = stencil.tile.size();
+  if (stencil.encoding == Encoding::conv) {
+    out.last_op().products[0].convolves = true;
+    out.last_op().products[0].window_positions = stencil.tile.size();
+  }
   if (has_mask(stencil)) {
     x = out.elementwise("mask", {x}, {.parameters = stencil.tile_elements()});
     x = out.elementwise("boundary", {x}, {.kind = OpKind::add, .parameters = stencil.tile_elements()});

@@ -104,6 +104,7 @@ class OperatorReader {
     result.back() = filters;
     add_product(groups, elements_of(result) / filters, static_cast<Count>(elements_of(shape(1)) / filters),
                 filters / groups);
+    op_.products[0].convolves = true;
     return result;
   }
 

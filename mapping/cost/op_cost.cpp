@@ -108,6 +108,10 @@ OpCost CostModel::product(const Product& shape, Count pes) const {
       }
     }
   }
+  // A filter with few channels would fill little of a tile, and needs no padding on the vector unit.
+  if (const Seconds filtering(shape.flops().real() / real(pes) / vector_rate_);
+      shape.convolves && filtering < best.compute)
+    best = {.compute = filtering, .pes = pes};
   best.flops = shape.flops().real() * shape.executed * (shape.weighted ? density_ : 1);
   return best;
 }

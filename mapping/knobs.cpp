@@ -20,8 +20,9 @@ Knob micro_batch(const Job& job, const Settings& settings, const Habits& habits)
   // A decoding pipeline is full with one item a stage. Other pipelines fill and drain, which four amortise.
   const bool circulates = job.workload.decodes() || job.workload.kind == WorkloadKind::generate;
   const Count items = settings.pp == 1 ? 1 : settings.pp * (circulates ? 1 : 4);
-  Knob knob{"micro_batch",
-            piece_sizes(batch, habits.micro_batch > 0 ? habits.micro_batch : ceil_div(batch, items))};
+  Knob knob{"micro_batch", piece_sizes(batch, habits.micro_batch > 0
+                                                  ? habits.micro_batch
+                                                  : std::min(ceil_div(batch, items), most_in_a_micro_batch))};
   if (settings.virtual_stages > 1) {
     std::erase_if(knob.values, [&](const std::string& size) {
       return size != "1" && ceil_div(batch, std::stoll(size)) % settings.pp != 0;
@@ -77,6 +78,7 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Ha
   knobs.push_back({"place.activations", memories(job.system, habits.activations_on_chip)});
   knobs.push_back({"algorithm"});
   knobs.push_back({"chunks"});
+  if (workload.kind == WorkloadKind::stencil) knobs.push_back(micro_batch(job, settings, habits));
   if (!workload.has_layers()) return knobs;
   knobs.push_back({"layers_per_stage"});
   if (workload.has_model()) knobs.push_back({"sequence_parallel"});

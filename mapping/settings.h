@@ -66,6 +66,8 @@ struct Placement {
   }
 };
 
+constexpr Count most_in_a_micro_batch = 1 << 26;
+
 /// The `mapping` section.
 struct Settings {
   Count dp = 1;

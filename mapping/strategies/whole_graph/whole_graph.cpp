@@ -20,10 +20,12 @@ std::vector<Knob> knobs(const Job& job, const Settings& settings) {
   std::vector<Knob> all =
       usual_knobs(job, settings, {.micro_batch = sequences_together(job.workload, settings), .chunk = tile});
   drop_knobs(all, {"sequence_parallel", "virtual_stages", "schedule", "optimizer"});
+  // The host hands a stencil's tiles over one by one.
+  if (job.workload.kind == WorkloadKind::stencil) drop_knobs(all, {"micro_batch"});
   if (job.workload.has_model() && !job.workload.decodes())
     set_knob(all, {"chunk", piece_sizes(job.workload.seq_len, tile)});
   if (job.workload.trains()) set_knob(all, {"recompute", {"none", "attention"}});
-  // Replicas would queue for one host, and so differ.
+  // A stencil's replicas would queue for one host, and so differ.
   if (job.workload.has_layers()) all.push_back({"replicas"});
   all.push_back({"placement", {"adjacent"}});
   all.push_back({"seed"});

@@ -39,6 +39,13 @@ Layout layout_of(const char* table, const std::vector<Field>& fields) {
 
 }  // namespace
 
+std::string shortened(const std::string& name, std::size_t longest) {
+  if (name.size() <= longest) return name;
+  std::size_t end = longest;
+  while (end > 0 && (static_cast<unsigned char>(name[end]) & 0xC0U) == 0x80U) --end;
+  return name.substr(0, end) + "…";
+}
+
 const Layout& StepRow::layout() {
   using Row = StepRow;
   static const Layout layout =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "mapping/program/ticks.h"
@@ -13,6 +14,9 @@ namespace dfsim::trace {
 enum class Name : std::int32_t { empty };
 /// A row of `steps`.
 enum class StepIndex : std::int32_t {};
+
+/// A name cut to about so many bytes. That of a fused kernel lists all its operators, and has no limit.
+std::string shortened(const std::string& name, std::size_t longest);
 
 /// What a column's values must be for a reader to trust them.
 enum class Holds : std::uint8_t { anything, name, step, cause, amount };

@@ -247,7 +247,9 @@ TraceWriter::TraceWriter(const std::filesystem::path& path)
       names_{{"", Name::empty}} {}
 
 Name TraceWriter::name_id(const std::string& name) {
-  return names_.try_emplace(name, static_cast<Name>(names_.size())).first->second;
+  // Every row of `names` is as wide as the longest.
+  constexpr std::size_t longest = 500;
+  return names_.try_emplace(shortened(name, longest), static_cast<Name>(names_.size())).first->second;
 }
 
 void TraceWriter::add_step(const StepPlace& place, const Program& program, const Timeline& timeline,

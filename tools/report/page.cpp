@@ -34,12 +34,13 @@ Json json_of(const Cell& cell) {
 }
 
 /// A column is a list of values, or one value if all rows have the same.
-Json study_data(const hdf5::File& file, Study kind) {
+Json study_data(const fs::path& path, Study kind) {
+  const hdf5::File file = hdf5::open_stored(path, std::string(name_of(kind)), study_format);
   if (const std::size_t rows = file.rows("rows"); rows > max_study_rows) {
     throw InputError(fmt::format("{} has {} rows, past a page's limit of {}", file.name(), with_commas(rows),
                                  with_commas(max_study_rows)));
   }
-  const StudyTable table = read_study(file.name(), kind);
+  const StudyTable table = read_study(path, kind);
   Json study{
       {"about", stored_object(file, "about")}, {"rows", table.rows.size()}, {"columns", Json::array()}};
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
@@ -53,14 +54,13 @@ Json study_data(const hdf5::File& file, Study kind) {
 }
 
 Json data_of(const fs::path& path, double share) {
-  const hdf5::File file = hdf5::File::open(path);
-  const std::string kind = hdf5::kind_of(file);
+  const std::string kind = hdf5::kind_of(hdf5::File::open(path));
   const std::optional<Study> study = study_of(kind);
   if (!study && kind != "trace") {
     throw InputError(path.string() + " is an HDF5 file, but not a dfsim trace, sweep, bench or validation");
   }
   try {
-    Json data = study ? study_data(file, *study) : run_data(trace::Reader(path), share);
+    Json data = study ? study_data(path, *study) : run_data(trace::Reader(path), share);
     data["kind"] = kind;
     return data;
   } catch (const Json::exception& error) {

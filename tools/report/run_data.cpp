@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <unordered_map>
 
 #include "tools/report/floor_plan.h"
@@ -21,13 +22,9 @@ constexpr std::size_t most_operators = 200;
 constexpr std::size_t most_chips_a_memory = 6;
 constexpr std::size_t buckets = 400;
 
-/// A fused kernel's name lists all its operators, and has no limit.
-std::string shortened(const std::string& name) {
+std::string brief(const std::string& name) {
   constexpr std::size_t longest = 160;
-  if (name.size() <= longest) return name;
-  std::size_t end = longest;
-  while (end > 0 && (static_cast<unsigned char>(name[end]) & 0xC0U) == 0x80U) --end;
-  return name.substr(0, end) + "…";
+  return shortened(name, longest);
 }
 
 /// Whole picoseconds take the fewest digits.
@@ -51,13 +48,13 @@ Json timeline_of(const Reader& trace, double share) {
         for (const float seconds : block.summed) causes.push_back(ticks(seconds));
       } else {
         const auto [name, is_new] = names.try_emplace(block.name, names.size());
-        if (is_new) json["names"].push_back(shortened(trace[block.name]));
+        if (is_new) json["names"].push_back(brief(trace[block.name]));
         entry.push_back(name->second);
         entry.push_back(index_of(block.cause));
       }
       blocks.push_back(std::move(entry));
     }
-    json["rows"].push_back({{"label", shortened(row.label)},
+    json["rows"].push_back({{"label", brief(row.label)},
                             {"kind", row.kind},
                             {"width", row.width},
                             {"blocks", std::move(blocks)}});
@@ -133,7 +130,7 @@ void add_operators(Json& run, const Reader& trace) {
   run["sram_bytes"] = sram_bytes;
   run["operators"] = Json::array();
   for (const Operator& sum : std::span(operators).first(std::min(operators.size(), most_operators))) {
-    run["operators"].push_back({{"name", shortened(sum.name)},
+    run["operators"].push_back({{"name", brief(sum.name)},
                                 {"kind", trace[sum.kind]},
                                 {"runs", sum.runs},
                                 {"time_s", sum.time},
@@ -159,12 +156,12 @@ Json floor_of(const Reader& trace, double share) {
   for (const auto& [number, chip] : plan.chips) {
     Json regions = Json::array();
     for (const PlacementRow& row : chip.regions) {
-      regions.push_back({shortened(trace[row.resource]), row.x, row.y, row.width, row.height,
-                         row.busy_s / time, row.section_id, shortened(trace[row.section]), row.memory_units});
+      regions.push_back({brief(trace[row.resource]), row.x, row.y, row.width, row.height, row.busy_s / time,
+                         row.section_id, brief(trace[row.section]), row.memory_units});
     }
     Json links = Json::array();
     for (const LinkRow& row : chip.links) {
-      links.push_back({shortened(trace[row.resource]), row.from_x, row.from_y, row.to_x, row.to_y,
+      links.push_back({brief(trace[row.resource]), row.from_x, row.from_y, row.to_x, row.to_y,
                        row.busy_s / time, row.bytes});
     }
     chips.push_back({{"chip", number},
@@ -186,23 +183,33 @@ Json floor_of(const Reader& trace, double share) {
 
 /// Two passes, since the packets may be too many to hold.
 Json packets_of(const Reader& trace, double end) {
-  constexpr std::size_t latency_buckets = 60;
-  double longest = 1 / ticks_per_second;
-  trace.each<PacketRow>([&](const PacketRow& row) { longest = std::max(longest, row.duration_s); });
+  constexpr Ticks most_latency_buckets = 60;
+  // Latencies are often whole cycles. Buckets that held now one and now two of those would show false peaks.
+  Ticks longest = 0;
+  Ticks quantum = 0;
+  trace.each<PacketRow>([&](const PacketRow& row) {
+    longest = std::max(longest, ticks(row.duration_s));
+    quantum = std::gcd(quantum, ticks(row.duration_s));
+  });
+  quantum = std::max<Ticks>(quantum, 1);
+  const Ticks width = (longest / quantum / most_latency_buckets + 1) * quantum;
   const auto bucket = [](double share, std::size_t count) {
     return static_cast<std::size_t>(std::clamp(share * real(count), 0.0, real(count - 1)));
   };
-  std::vector<Count> latencies(latency_buckets);
+  std::vector<Count> latencies(longest / width + 1);
   std::vector<Count> sent(buckets);
   std::vector<Count> arrived(buckets);
-  end = std::max(end, longest);
+  end = std::max(end, 1 / ticks_per_second);
   trace.each<PacketRow>([&](const PacketRow& row) {
-    ++latencies[bucket(row.duration_s / longest, latency_buckets)];
+    ++latencies[ticks(row.duration_s) / width];
     ++sent[bucket(row.start_s / end, buckets)];
     ++arrived[bucket((row.start_s + row.duration_s) / end, buckets)];
   });
-  return {
-      {"longest_s", longest}, {"end_s", end}, {"latencies", latencies}, {"sent", sent}, {"arrived", arrived}};
+  return {{"bucket_s", real(width) / ticks_per_second},
+          {"end_s", end},
+          {"latencies", latencies},
+          {"sent", sent},
+          {"arrived", arrived}};
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ function linearTicks([low, high], room) {
   return vega.scale("linear")().domain([low, high]).ticks(room);
 }
 
-function domainOf({ log, unit, zero = true }, values, room) {
+function domainOf({ log, unit, isShare, zero = true }, values, room) {
   const [low, high] = values.length > 0 ? [least(values), most(values)] : [1, 1];
   if (log) {
     const margin = Math.max((high / low) ** 0.05, 1.1);
@@ -31,7 +31,7 @@ function domainOf({ log, unit, zero = true }, values, room) {
   }
   const margin = 0.04 * (high - low || Math.abs(high) || 1);
   if (!zero) return [low >= 0 ? Math.max(low - margin, 0) : low - margin, high + margin];
-  if (unit === "%" && high > 0.8 && high <= 1) return [0, 1.04];
+  if ((unit === "%" || isShare) && high > 0.8 && high <= 1) return [0, 1.04];
   return vega
     .scale("linear")()
     .domain([Math.min(low, 0), Math.max(high, 0) + margin / 2])
@@ -48,7 +48,7 @@ export function suitsLog(values) {
 
 /**
  * The scale `name`, "x" or "y", and its axis of `length` pixels, for values in base units.
- * `axis` is { title, unit, log, zero, domain, grid }, or { title, categories } for values that are indices.
+ * `axis` is { title, unit, log, zero, isShare, domain, ticks, grid }, or { title, categories } for values that are indices.
  */
 export function axisPart(name, axis, values, length) {
   const room = Math.max(Math.round(length / (name === "x" ? 62 : 42)), 2);
@@ -60,7 +60,7 @@ export function axisPart(name, axis, values, length) {
     domain = [-0.5, labels.length - 0.5];
   } else {
     domain ??= domainOf(axis, values, room);
-    ticks = axis.log ? logTicks(domain, values, room + 2) : linearTicks(domain, room);
+    ticks = axis.log ? logTicks(domain, values, room + 2) : (axis.ticks ?? linearTicks(domain, room));
     if (ticks.length < 2) ticks = linearTicks(domain, 3);
     if (!axis.unit && values.every(Number.isInteger) && ticks.filter(Number.isInteger).length > 1)
       ticks = ticks.filter(Number.isInteger);

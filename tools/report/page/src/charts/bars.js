@@ -1,13 +1,20 @@
 import { quantity } from "../format.js";
-import { sum } from "../lists.js";
+import { least, most, sum } from "../lists.js";
 import { axisPart } from "./axis.js";
 import { compose, ink, layer, legendOf, styleOf } from "./theme.js";
+
+/** Whether the shortest of these bars would be too short to see. */
+export function spansDecades(values) {
+  const present = values.filter((value) => value != null);
+  return least(present) > 0 && most(present) > 40 * least(present);
+}
 
 /**
  * Horizontal bars, with a row for each category and its value written at the end.
  *
  * A series is { name, colour, values, errors }, by category; `errors` are relative. Series are stacked, or
- * lie side by side if `grouped`. `reference` is a value to draw a line at.
+ * lie side by side if `grouped`. `reference` is a value to draw a line at. A logarithmic axis has no zero for bars to
+ * start from, so it gets dots.
  */
 export function barChart({
   categories,
@@ -37,7 +44,7 @@ export function barChart({
         bars.push({ x: end, x2: (end += values[row]), y, y2, fill: colour, tooltip });
       }
       const error = sum(present.map(({ errors, values }) => (errors?.[row] ?? 0) * values[row]));
-      const [low, high] = [Math.max(end - error, 0), end + error];
+      const [low, high] = [Math.max(end - error, end / 100), end + error];
       const cap = (x) => ({ x, x2: x, y: middle - thickness / 4, y2: middle + thickness / 4 });
       if (error > 0) whiskers.push({ x: low, x2: high, y: middle, y2: middle }, cap(low), cap(high));
       labels.push({ x: high, y: middle, text: quantity(end, axis.unit) });
@@ -50,15 +57,27 @@ export function barChart({
   return compose(
     width,
     height,
-    axisPart("x", axis, [...ends, reference ?? 0], width),
-    axisPart("y", { categories, down: true, labelWidth }, [], height),
+    axisPart(
+      "x",
+      axis,
+      [...ends, ...bars.map(({ x2 }) => x2), ...whiskers.map(({ x }) => x), ...lines.map(({ x }) => x)],
+      width,
+    ),
+    axisPart("y", { categories, down: true, labelWidth, grid: Boolean(axis.log) }, [], height),
     legendOf(
       styled.filter(({ name }) => name),
       width,
     ),
-    layer("bars", "rect", bars),
+    axis.log
+      ? layer(
+          "bars",
+          "symbol",
+          bars.map(({ x2, y, y2, fill, tooltip }) => ({ x: x2, y: (y + y2) / 2, fill, tooltip })),
+          { size: 90 },
+        )
+      : layer("bars", "rect", bars),
     layer("reference", "rule", lines, { stroke: ink, strokeDash: [3, 3] }),
     layer("errors", "rule", whiskers, { stroke: ink, strokeWidth: 1.2 }),
-    layer("totals", "text", totals ? labels : [], { dx: 5, baseline: "middle" }),
+    layer("totals", "text", totals ? labels : [], { dx: axis.log ? 9 : 5, baseline: "middle" }),
   );
 }

@@ -43,7 +43,15 @@ export const theme = {
   padding: 4,
   text: { font, fontSize: 11, fill: ink },
   axis: { ...guide, domainColor: ink, tickColor: ink, tickSize: 4, gridColor: "#e8e8e8", titlePadding: 7 },
-  legend: { ...guide, titleFontSize: 12, labelLimit: 420, columnPadding: 14, rowPadding: 3, offset: 8 },
+  legend: {
+    ...guide,
+    titleFontSize: 12,
+    labelLimit: 420,
+    columnPadding: 14,
+    rowPadding: 3,
+    offset: 8,
+    layout: { margin: 22 },
+  },
 };
 
 /** The scales of a layer whose positions are in pixels. */
@@ -83,7 +91,7 @@ export function legendOf(entries, width) {
       scale("legendName", ({ name }) => name),
       scale("legendColour", ({ colour }) => colour),
       scale("legendShape", ({ shape }) => (shape === "stroke" ? "M-1.7 0H1.7" : (shape ?? "square"))),
-      scale("legendDash", ({ dash }) => dash ?? [1, 0]),
+      scale("legendDash", ({ shape, dash }) => (shape === "stroke" && dash) || [1, 0]),
     ],
     legends: [
       {

@@ -1,7 +1,21 @@
+import { least, most } from "../lists.js";
 import { axisPart } from "./axis.js";
 import { compose, layer, legendOf, styleOf } from "./theme.js";
 
 const mostInLegend = 16;
+const mostMarks = 2000;
+
+/** Of very many points, one for each spot that they cover. */
+function thinned(points, x, y) {
+  if (points.length <= mostMarks) return points;
+  const spotsAlong = (key, { log }) => {
+    const places = points.map((point) => (log ? Math.log(point[key]) : point[key]));
+    const [low, high] = [least(places), most(places)];
+    return places.map((place) => Math.round((150 * (place - low)) / (high - low || 1)));
+  };
+  const [across, up] = [spotsAlong("x", x), spotsAlong("y", y)];
+  return [...new Map(points.map((point, index) => [`${across[index]} ${up[index]}`, point])).values()];
+}
 
 /**
  * Lines and points over two axes, which axis.js describes.
@@ -38,7 +52,7 @@ export function xyChart({ x, y, series, width = 430, height = 250, legend }) {
           layer(
             `points${index}`,
             "symbol",
-            points.map((point) => ({ x: point.x, y: point.y, tooltip: point.tip })),
+            thinned(points, x, y).map((point) => ({ x: point.x, y: point.y, tooltip: point.tip })),
             {
               shape,
               fill: colour,
@@ -99,7 +113,7 @@ function labelsOf(series, width, height) {
         size: [width, height],
         avoidMarks,
         anchor: ["right", "left", "bottom", "top", "bottom-right", "top-left", "top-right", "bottom-left"],
-        offset: [2],
+        offset: [4],
       },
     ],
   });

@@ -1,4 +1,4 @@
-import { barChart } from "../charts/bars.js";
+import { barChart, spansDecades } from "../charts/bars.js";
 import { blue, grey } from "../charts/theme.js";
 import { element, grid, note, section, table } from "../dom.js";
 import { figure } from "../figure.js";
@@ -40,9 +40,15 @@ function settingsOf({ workload, mapping }) {
 }
 
 function evidenceOf({ expected_error: error, evidence, outside_validation: outside = [], notes = [] }) {
+  const mostNamed = 6;
+  const named =
+    outside.slice(0, mostNamed).join(", ") +
+    (outside.length > mostNamed ? ` and ${outside.length - mostNamed} more` : "");
   return [
-    error == null ? `Evidence: ${evidence}.` : `The error to expect is ${evidence}.`,
-    outside.length > 0 && `Outside what was validated: ${outside.join(", ")}.`,
+    error == null
+      ? `The error is unknown: ${evidence.replace(/^none: /, "")}.`
+      : `The error to expect is ${evidence}.`,
+    outside.length > 0 && `Outside what was validated: ${named}.`,
     ...notes,
   ]
     .filter(Boolean)
@@ -63,7 +69,7 @@ function boundsFigure({ results }) {
       width: 290,
     }),
     rows: () => [Object.fromEntries([...keys, "expected_error"].map((key) => [key, results[key]]))],
-    caption: "No run of this mapping can beat the first bound, and no mapping the second.",
+    caption: "No run can beat a bound: they come from the datasheet alone.",
   }));
 }
 
@@ -86,7 +92,7 @@ export function answer(run, causesFigure) {
       element("strong", {}, quantity(results.time_s, "s")),
       ` ${errorOf(results)}, limited by ${causeName(results.bottleneck)}`,
     ),
-    note(evidenceOf(results)),
+    Object.assign(note(evidenceOf(results)), { title: results.outside_validation?.join(", ") ?? "" }),
     element("dl", {}, headlineKeys.filter((key) => key in results).map(tile)),
     section("Time", grid(boundsFigure(run), causesFigure)),
   ];
@@ -99,15 +105,13 @@ function barsOf(title, runs, key, axis, valueOf, options = {}) {
     spec: barChart({
       categories: runs.map(({ label }) => label),
       series: [{ colour: blue, values, errors }],
-      axis,
+      axis: { ...axis, log: spansDecades(values) },
       reference: options.reference,
       width: 330,
     }),
     rows: () =>
       runs.map(({ label }, index) => ({ trace: label, [key]: values[index], expected_error: errors[index] })),
-    caption: options.withErrors
-      ? "Whiskers give the error to expect. A bar without one has no evidence."
-      : "",
+    caption: options.withErrors ? "Whiskers give the error to expect, where it is known." : "",
   }));
 }
 

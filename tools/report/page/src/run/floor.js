@@ -7,6 +7,7 @@ import { number, percent, quantity } from "../format.js";
 import { most } from "../lists.js";
 import { sectionsChart } from "./sections.js";
 
+const mostPes = 4096;
 const [mostWidth, mostHeight] = [400, 520];
 
 const regionsOf = (chip) =>
@@ -39,21 +40,26 @@ function routersOf(count, others) {
   return routers;
 }
 
-/** Work on all cores together also keeps each of them busy. */
-function withEnclosingWork(regions) {
-  const [all, ...rest] = regions.toSorted((a, b) => b.width * b.height - a.width * a.height);
-  const isInside = ({ x, y, width, height }) =>
-    x >= all.x && y >= all.y && x + width <= all.x + all.width && y + height <= all.y + all.height;
-  return all
-    ? [
-        all,
-        ...rest.map((region) => (isInside(region) ? { ...region, busy: region.busy + all.busy } : region)),
-      ]
-    : [];
+/** A region for each PE, as busy as all the regions that it is in. */
+function byPe(regions) {
+  const pes = new Map();
+  for (const { name, x, y, width, height, busy } of regions) {
+    for (let index = 0; index < width * height; ++index) {
+      const place = { x: x + (index % width), y: y + Math.floor(index / width), width: 1, height: 1 };
+      const key = `${place.x} ${place.y}`;
+      const known = pes.get(key);
+      pes.set(key, {
+        ...place,
+        name: known ? `${known.name}, ${name}` : name,
+        busy: busy + (known?.busy ?? 0),
+      });
+    }
+  }
+  return [...pes.values()];
 }
 
 /** The two directions of a link lie side by side. One that wraps round a torus is a stub at each edge. */
-function strokesOf({ fromX, fromY, toX, toY }, isHop) {
+function strokesOf({ fromX, fromY, toX, toY }, isHop, gap) {
   if (!isHop) return [{ x: fromX, y: fromY, x2: toX, y2: toY }];
   const wraps = Math.abs(toX - fromX) + Math.abs(toY - fromY) > 1;
   const [dx, dy] = [toX - fromX, toY - fromY].map((step) => Math.sign(wraps ? -step : step));
@@ -64,8 +70,8 @@ function strokesOf({ fromX, fromY, toX, toY }, isHop) {
     y2: y + dy * to + dx * 0.11,
   });
   return wraps
-    ? [stroke(fromX, fromY, 0.2, 0.5), stroke(toX, toY, -0.5, -0.2)]
-    : [stroke(fromX, fromY, 0.2, 0.8)];
+    ? [stroke(fromX, fromY, gap, 0.5), stroke(toX, toY, -0.5, -gap)]
+    : [stroke(fromX, fromY, gap, 1 - gap)];
 }
 
 function labelOf(box, scale) {
@@ -74,14 +80,14 @@ function labelOf(box, scale) {
   const upright = height > width && width < 5 * box.name.length;
   const place = { x: (box.x + box.x2) / 2, y: (box.y + box.y2) / 2 };
   const room = (upright ? height : width) - 2;
-  return room < 4.3 * box.name.length
+  return room < 4.9 * box.name.length
     ? []
     : [
         {
           ...place,
           text: box.name,
           angle: upright ? -90 : 0,
-          limit: room,
+
           dy: upright && width > 30 ? -8 : 0,
         },
       ];
@@ -95,16 +101,17 @@ function gridChart(machine, regions, links, isCoarse) {
   const [width, height] = size.map((routers) => Math.max(routers * scale, 40));
   const at = (routers, index) => routers[Math.min(index, routers.length - 1)];
 
-  const boxes = withEnclosingWork(regions).map((region) => ({
+  const isHop = (link) => link.name === "noc" && !isCoarse;
+  // Links between neighbouring routers need room between the PEs.
+  const showsPes = links.some(isHop) && regions.length > 0 && size[0] * size[1] <= mostPes;
+  const boxes = (showsPes ? byPe(regions) : regions).map((region) => ({
     ...region,
     x: at(columns, region.x) - 0.5,
     x2: at(columns, region.x + region.width - 1) + 0.5,
     y: at(rows, region.y) - 0.5,
     y2: at(rows, region.y + region.height - 1) + 0.5,
   }));
-  const isHop = (link) => link.name === "noc" && !isCoarse;
-  // Links between neighbouring routers need room between the cores.
-  const inset = links.some(isHop) && boxes.length > 0 ? 0.2 : 0;
+  const inset = showsPes ? 0.2 : 0;
   const rects = boxes.map(({ name, x, x2, y, y2, busy, ...pes }) => ({
     x: x + inset,
     x2: x2 - inset,
@@ -117,10 +124,12 @@ function gridChart(machine, regions, links, isCoarse) {
   const strokes = links
     .toSorted((a, b) => a.load - b.load)
     .flatMap((link) =>
-      strokesOf(link, isHop(link)).map((stroke) => ({
+      strokesOf(link, isHop(link), showsPes ? 0.3 : 0).map((stroke) => ({
         ...stroke,
         stroke: link.load,
-        strokeWidth: isHop(link) ? Math.max(scale * 0.15, 0.8) : 0.4 + (1.6 * link.load) / highest,
+        strokeWidth: isHop(link)
+          ? Math.max(scale * (showsPes ? 0.13 : 0.2), 0.8)
+          : 0.4 + (1.6 * link.load) / highest,
         tooltip: `${link.name}, ${link.fromX}x${link.fromY} to ${link.toX}x${link.toY}\nLoad ${percent(link.load)}, ${quantity(link.bytes, "B")}`,
       })),
     );
@@ -129,7 +138,7 @@ function gridChart(machine, regions, links, isCoarse) {
   );
   const axis = (name, title, index, length) =>
     axisPart(name, { title, domain: [-0.5, size[index] - 0.5], grid: false, down: true }, [], length);
-  const labels = layer("names", "text", inset > 0 ? [] : boxes.flatMap((box) => labelOf(box, scale)), {
+  const labels = layer("names", "text", showsPes ? [] : boxes.flatMap((box) => labelOf(box, scale)), {
     align: "center",
     baseline: "middle",
     fontSize: 9,
@@ -156,7 +165,8 @@ function gridChart(machine, regions, links, isCoarse) {
 
 function captionOf({ machine, results, floor, steps }, chip, links) {
   return [
-    `Where the work sits among the ${machine.compute_unit}s; white is unused.`,
+    chip.regions.length > 0 && `Where the work sits among the ${machine.compute_unit}s; white is unused.`,
+    links.some(({ name }) => name === "noc") && "A link runs on the right of its direction.",
     links.some(({ name }) => name !== "noc") && "A route is drawn straight, from centre to centre.",
     machine.memories.some(({ controllers }) => controllers.length > 0) &&
       "Black squares are memory controllers.",

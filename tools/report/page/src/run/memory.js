@@ -57,7 +57,10 @@ function memoryFigure(run, tier, chips) {
       ),
     caption:
       `At most ${quantity(peak, "B")} of ${quantity(capacity, "B")} a chip, which is ${percent(peak / capacity)}.` +
-      (chips.length < run.floor.chips.length ? " The fullest chips are shown." : ""),
+      (chips.length < run.floor.chips.length ? " The fullest chips are shown." : "") +
+      (chips.some(({ levels }) => levels.some(([, , sloped]) => sloped))
+        ? " Across folded repeats, the line follows their peaks."
+        : ""),
   }));
 }
 

@@ -4,11 +4,11 @@ import { figure } from "../figure.js";
 
 export function packetFigures(run) {
   if (!run.packets) return [];
-  const { longest_s: longest, end_s: end, latencies, sent, arrived } = run.packets;
+  const { bucket_s: bucket, end_s: end, latencies, sent, arrived } = run.packets;
   const line = { line: true, marks: false };
   const bins = latencies.map((packets, index) => ({
-    from_s: (index * longest) / latencies.length,
-    to_s: ((index + 1) * longest) / latencies.length,
+    from_s: index * bucket,
+    to_s: (index + 1) * bucket,
     packets,
   }));
   const totals = [{ time_s: 0, made: 0, arrived: 0 }];

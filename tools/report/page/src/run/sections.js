@@ -5,7 +5,7 @@ import { counted, number, percent } from "../format.js";
 import { groups, most } from "../lists.js";
 
 const mostShown = 24;
-const width = 240;
+const width = 330;
 
 /** Sections take the chip in turn, so each has a row, along which its operators share the units. */
 export function sectionsChart({ machine, floor }, regions) {
@@ -28,6 +28,20 @@ export function sectionsChart({ machine, floor }, regions) {
       ].join("\n"),
     })),
   );
+  const names = sections.flatMap((section, row) =>
+    section.regions
+      .map(({ name, x, width: units }) => ({
+        x: x + units / 2,
+        y: row,
+        text: name.replace(/^.*layer\.|^(for|back)ward\./, ""),
+        units,
+      }))
+      .filter(
+        ({ text, units }) =>
+          section.regions.length > 1 && (units / machine.pes) * width > 4.9 * text.length + 2,
+      )
+      .map(({ x, y, text }) => ({ x, y, text })),
+  );
   const height = Math.max(17 * sections.length, 130);
   return {
     spec: compose(
@@ -36,12 +50,13 @@ export function sectionsChart({ machine, floor }, regions) {
       axisPart("x", { title: `${machine.compute_unit}s of the chip`, domain: [0, machine.pes] }, [], width),
       axisPart(
         "y",
-        { categories: sections.map(({ name }) => name), down: true, labelWidth: 290 },
+        { categories: sections.map(({ name }) => name), down: true, labelWidth: 215 },
         [],
         height,
       ),
       busyShades([1], "bottom"),
       layer("regions", "rect", rects, { stroke: outline, strokeWidth: 0.5 }, { fill: "busy" }),
+      layer("names", "text", names, { align: "center", baseline: "middle", fontSize: 9 }),
     ),
     rows: () =>
       regions.map(({ section, name, x, width: units, memoryUnits, busy }) => ({

@@ -27,7 +27,7 @@ const csvRow = (row, block) => ({
   ...Object.fromEntries(timesOf(block).map((time, cause) => [`${causes[cause].key}_s`, time])),
 });
 
-function captionOf({ steps, rounds }, rows) {
+function captionOf({ steps, rounds, results }, rows) {
   return [
     "Drag across it to zoom in. A task has the colour of its main cause. What is too short to see is summed up, as a height.",
     rows.some((row) => row.width > 1) && "A row that holds several resources is full when all are busy.",
@@ -35,6 +35,9 @@ function captionOf({ steps, rounds }, rows) {
     steps === 1 &&
       rounds > 1 &&
       `It shows the ${rounds} rounds that reach a steady state; the result is the last.`,
+    steps === 1 &&
+      results.tokens_per_round &&
+      `A round yields ${number(results.tokens_per_round)} tokens, and the result is for one.`,
   ]
     .filter(Boolean)
     .join(" ");

@@ -15,7 +15,11 @@ export function layOut(rows) {
   let labelled = -Infinity;
   return rows.map((row, index) => {
     if (index > 0 && row.kind !== rows[index - 1].kind) top += 8;
-    const pitch = clamp(Math.floor((row.kind === "units" ? 440 : 150) / count(row.kind)), 3, 20);
+    const pitch = clamp(
+      Math.floor((row.kind === "units" ? 440 : 150) / count(row.kind)),
+      3,
+      row.kind === "units" ? 26 : 20,
+    );
     const hasLabel = top + pitch / 2 - labelled >= 12;
     if (hasLabel) labelled = top + pitch / 2;
     top += pitch;

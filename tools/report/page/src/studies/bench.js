@@ -196,10 +196,10 @@ export function benchSections(files) {
     element("h1", {}, `Bench: ${benches.map(({ name }) => name).join(", ")}`),
     ...benches.map((bench) => note(summaryOf(bench))),
     section(
-      "Tier 1: one chip",
+      "Tier 1: the size of the model",
       grid(
         bySize(of("allocation_ratio"), measures.allocation),
-        bySize(of("load_balance")),
+        bySize({ ...of("load_balance"), isShare: true }),
         bySize(of("flops_per_s")),
         bySize({ title: "Memory in use", unit: "%", column: "share_of_capacity" }, measures.memory),
         benches.map(rooflineFigure),

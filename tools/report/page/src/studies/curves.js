@@ -1,14 +1,14 @@
 import { suitsLog } from "../charts/axis.js";
-import { barChart } from "../charts/bars.js";
+import { barChart, spansDecades } from "../charts/bars.js";
 import { blue } from "../charts/theme.js";
 import { xyChart } from "../charts/xy.js";
 import { menu } from "../dom.js";
 import { figure } from "../figure.js";
 import { axisOf, figureText } from "../format.js";
 import { distinct, groups, least, most } from "../lists.js";
-import { cases, labelOf } from "./dimensions.js";
+import { cases, labelOf, titleOf } from "./dimensions.js";
 
-const mostCurves = 10;
+const mostCurves = 8;
 const mostMarkedOnALine = 40;
 
 export const figureMenu = (label, keys, first) =>
@@ -33,6 +33,13 @@ function pinsOf(dimensions, rows) {
   });
 }
 
+/** Sizes that were typed in KiB or GiB are shown in those. */
+function unitOf({ key, column, unit }, rows) {
+  const typed = distinct(rows.map((row) => String(row[key]).match(/[KMGT]iB(\/s)?$/)?.[0]).filter(Boolean));
+  if (!column || typed.length === 0) return { unit, size: 1 };
+  return { unit: typed[0], size: 1024 ** ("KMGT".indexOf(typed[0][0]) + 1) };
+}
+
 /** A result against one axis. A case that does not sweep the axis is a level line. */
 function curveFigure({ ran, dimensions, figures, label }, dimension, axis, first) {
   const others = [cases, ...dimensions.filter((other) => other !== dimension && !other.isRandom)];
@@ -47,8 +54,9 @@ function curveFigure({ ran, dimensions, figures, label }, dimension, axis, first
   const categories = axis.column
     ? null
     : distinct(ran.map((row) => row[axis.key])).filter((value) => value != null);
+  const { unit, size } = unitOf(axis, ran);
   const placeOf = (row) =>
-    row[axis.key] == null ? null : (categories?.indexOf(row[axis.key]) ?? row[axis.column]);
+    row[axis.key] == null ? null : (categories?.indexOf(row[axis.key]) ?? row[axis.column] / size);
 
   function build() {
     const key = result.value;
@@ -66,11 +74,16 @@ function curveFigure({ ran, dimensions, figures, label }, dimension, axis, first
       return { name, points, line, marks: !line || points.length <= mostMarkedOnALine };
     });
     const values = rows.map((row) => row[key]);
+    const steps = distinct(places).sort((a, b) => a - b);
+    const isEven =
+      steps.length <= 8 && distinct(steps.slice(1).map((step, index) => step - steps[index])).length === 1;
+    const pinned = pins.map(({ control }) => control.value).filter(Boolean);
     return {
       spec: xyChart({
         x: {
-          title: axis.key,
-          unit: axis.unit,
+          title: titleOf(axis.key),
+          unit,
+          ticks: isEven ? steps : null,
           categories: categories?.map(String),
           log: !categories && suitsLog(places),
           zero: false,
@@ -84,10 +97,13 @@ function curveFigure({ ran, dimensions, figures, label }, dimension, axis, first
           [axis.column ?? axis.key]: row[axis.column ?? axis.key],
           [key]: row[key],
         })),
-      caption:
-        dimension.axes.length > 1
-          ? `These move together: ${dimension.axes.map((each) => each.key).join(", ")}.`
-          : "",
+      caption: [
+        pinned.length > 0 && `At ${pinned.join(", ")}.`,
+        dimension.axes.length > 1 &&
+          `These move together: ${dimension.axes.map((each) => each.key).join(", ")}.`,
+      ]
+        .filter(Boolean)
+        .join(" "),
     };
   }
   return figure(`Against ${axis.key}`, build, {
@@ -101,7 +117,7 @@ function byCase({ ran, figures, label }, first) {
     spec: barChart({
       categories: ran.map(label),
       series: [{ colour: blue, values: ran.map((row) => row[result.value]) }],
-      axis: axisOf(result.value),
+      axis: { ...axisOf(result.value), log: spansDecades(ran.map((row) => row[result.value])) },
       width: 300,
     }),
     rows: () => ran.map((row) => ({ case: label(row), [result.value]: row[result.value] })),

@@ -5,7 +5,7 @@ import { figure } from "../figure.js";
 import { axisOf, figureText } from "../format.js";
 import { groups } from "../lists.js";
 import { figureMenu } from "./curves.js";
-import { cases } from "./dimensions.js";
+import { cases, labelOf } from "./dimensions.js";
 
 const mostLabels = 12;
 
@@ -19,6 +19,12 @@ function frontOf(rows, first, second) {
   }
   return front;
 }
+
+/** Each step runs level to the next point's x before it takes that point's y. */
+const stairs = (front, x, y) =>
+  front.flatMap((row, index) =>
+    [front[Math.max(index - 1, 0)], row].map((level) => ({ x: row[x], y: level[y] })),
+  );
 
 /** The study's goals, and then the usual trade-offs among the figures that vary. */
 function firstGoals({ about, figures, ran }) {
@@ -45,31 +51,34 @@ function firstGoals({ about, figures, ran }) {
 }
 
 export function paretoFigure(sweep) {
-  const { about, ran, figures, label } = sweep;
-  const [across, up] = firstGoals(sweep)
-    .slice(0, 2)
-    .map((key, index) => figureMenu(["Across", "Up"][index], figures, key));
+  const { about, ran, figures, dimensions, label } = sweep;
   const isMaximised = (key) =>
     (about.pareto.find((goal) => goal.key === key)?.goal ??
       (/_per_s|^allocation|^load_balance/.test(key) ? "max" : "min")) === "max";
+  // What is paid goes across, and what is gained up.
+  const [across, up] = firstGoals(sweep)
+    .slice(0, 2)
+    .sort((a, b) => isMaximised(a) - isMaximised(b))
+    .map((key, index) => figureMenu(["Across", "Up"][index], figures, key));
   const scoreOf = (key) => (isMaximised(key) ? (row) => -row[key] : (row) => row[key]);
+
+  const within = about.pareto_within ?? [];
 
   function build() {
     const [x, y] = [across.value, up.value];
     const rows = ran.filter((row) => row[x] != null && row[y] != null);
-    const front = frontOf(rows, scoreOf(x), scoreOf(y));
+    const rivals = groups(rows, (row) => JSON.stringify(within.map((key) => row[key])));
+    const fronts = rivals.map(([, own]) => frontOf(own, scoreOf(x), scoreOf(y)));
+    const front = fronts.flat();
     const onFront = new Set(front);
     const pointOf = (row) => ({
       x: row[x],
       y: row[y],
       tip: `${label(row)}\n${figureText(x, row[x])}\n${figureText(y, row[y])}`,
-      label: (rows.length <= mostLabels || (onFront.has(row) && front.length <= mostLabels)) && label(row),
+      label:
+        (rows.length <= mostLabels / 2 || (onFront.has(row) && front.length <= mostLabels)) &&
+        (labelOf(row, dimensions) || label(row)),
     });
-    // Each step runs level to the next point's x before it takes that point's y.
-    const steps = front.flatMap((row, index) => [
-      { x: row[x], y: front[Math.max(index - 1, 0)][y] },
-      { x: row[x], y: row[y] },
-    ]);
     const isGood = (row) => onFront.has(row) || (about.pareto.length > 2 && row.pareto);
     const byCase = groups(rows, cases.labelOf).flatMap(([name, own], index) => [
       {
@@ -81,22 +90,26 @@ export function paretoFigure(sweep) {
       { ...styleOf(index), size: 90, outline: ink, points: own.filter(isGood).map(pointOf), group: name },
     ]);
     const axis = (key) => ({ ...axisOf(key), zero: false, log: suitsLog(rows.map((row) => row[key])) });
-    const way = (key) => `${isMaximised(key) ? "higher" : "lower"} ${axisOf(key).title.toLowerCase()}`;
+    const way = (key) => `${axisOf(key).title} is better ${isMaximised(key) ? "high" : "low"}.`;
     const line = {
       name: "Pareto front",
       colour: grey,
       line: true,
       marks: false,
       dash: [4, 3],
-      points: steps,
     };
     const named = byCase.filter(({ group }) => group).map((each) => ({ ...each, name: each.group }));
     const legend = [
-      ...(front.length > 1 ? [{ ...line, shape: "stroke" }] : []),
+      ...(front.length > fronts.length ? [{ ...line, shape: "stroke" }] : []),
       ...(named.length < rows.length ? named : []),
     ];
     return {
-      spec: xyChart({ x: axis(x), y: axis(y), series: [line, ...byCase], legend }),
+      spec: xyChart({
+        x: axis(x),
+        y: axis(y),
+        series: [...fronts.map((own) => ({ ...line, points: stairs(own, x, y) })), ...byCase],
+        legend,
+      }),
       rows: () =>
         rows.map((row) => ({
           point: label(row),
@@ -105,7 +118,8 @@ export function paretoFigure(sweep) {
           on_front: Number(onFront.has(row)),
         })),
       caption:
-        `Better is ${way(x)} and ${way(y)}. Pale points are beaten by another` +
+        `${way(x)} ${way(y)} Pale points are beaten by another` +
+        (within.length > 0 ? ` of the same ${within.join(" and ")}` : "") +
         (about.pareto.length > 2 ? `, in all ${about.pareto.length} goals of the study too.` : "."),
     };
   }

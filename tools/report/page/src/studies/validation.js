@@ -159,7 +159,7 @@ export function validationSections(file) {
     tolerance: about.tolerance ?? 0.1,
   };
   const verdicts = groups(rows, ({ verdict }) => verdict).map(
-    ([verdict, own]) => `${number(own.length)} ${String(verdict).replaceAll("_", " ")}`,
+    ([verdict, own]) => `${String(verdict).replaceAll("_", " ")} ${number(own.length)}`,
   );
   const metrics = groups(compared, ({ metric }) => metric).sort(([, a], [, b]) => b.length - a.length);
   return [

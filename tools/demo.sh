@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs one model on the machines of four vendors.
+# Installs what is missing, builds, runs one model on the machines of four vendors, and draws the runs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -7,6 +7,9 @@ tools/setup.sh dfsim
 
 example=scenarios/examples/four-vendors.yaml
 machines=("system=cs3" "system=sn40l chips=8" "system=bow chips=32" "system=groqchip chips=80 workload.weights=int8")
+folder=$PWD/build/demo
+traces=()
+mkdir -p "$folder"
 figure() { sed -n "s/^$1  *//p" <<<"$summary" | head -n 1; }
 
 echo "Llama 3.1 8B decodes for one user with 1,024 tokens of context ($example)."
@@ -14,10 +17,13 @@ echo
 printf '%-15s %-12s %-30s %-22s %s\n' System Strategy "Time a token" Rate "Energy a token"
 for machine in "${machines[@]}"; do
   read -ra keys <<<"$machine"
-  summary=$(build/dfsim run "$example" "${keys[@]}")
+  traces+=("$folder/${keys[0]#system=}.h5")
+  summary=$(build/dfsim run "$example" "${keys[@]}" -o "${traces[-1]}")
   time=$(figure Time)
   printf '%-15s %-12s %-30s %-22s %s\n' "$(figure System)" "$(figure Mapping | cut -d, -f1)" "${time/µ/u}" \
     "$(figure Rate | sed 's|tokens/s.*|tokens/s|')" "$(figure Energy)"
 done
 echo
-echo "For one of them in full: build/dfsim run $example ${machines[0]} -o trace.h5"
+echo "For one of them in full: build/dfsim run $example ${machines[0]}"
+echo "To see them side by side, open this report in a browser:"
+build/dfsim report "${traces[@]}" -o "$folder/report.html"

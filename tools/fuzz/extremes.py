@@ -83,11 +83,16 @@ def main() -> int:
     parser.add_argument("--binary", default="build/dfsim")
     parser.add_argument("--only", default="", help="a pattern that the command must match")
     parser.add_argument("--share", type=float, default=1, help="the share of the runs to draw")
+    parser.add_argument("--others", type=int, default=0, help="further changes to draw for each run")
     arguments = parser.parse_args()
     runs = faults = 0
     for scenario in SCENARIOS:
-        for change in changes(arguments.binary, scenario):
-            command = [arguments.binary, "run", *scenario.split(), change]
+        tried = list(changes(arguments.binary, scenario))
+        # Most keys of the other sections suit few scenarios, and would only get the run refused.
+        general = [change for change in tried if change.startswith(("system.", "workload.batch"))]
+        for change in tried:
+            others = random.sample(general, arguments.others)
+            command = [arguments.binary, "run", *scenario.split(), *others, change]
             if not re.search(arguments.only, " ".join(command)) or random.random() > arguments.share:
                 continue
             runs += 1

@@ -72,10 +72,11 @@ std::string joined(const std::vector<std::string_view>& names) {
 }
 
 std::string suggestion(std::string_view typed, const std::vector<std::string_view>& valid) {
+  typed = typed.substr(0, 200);
   std::string_view best;
   std::size_t least = std::max<std::size_t>(std::min<std::size_t>(3, typed.size()), typed.size() / 3 + 1);
   for (const std::string_view name : valid) {
-    const std::size_t distance = edit_distance(typed.substr(0, 200), name.substr(0, 200));
+    const std::size_t distance = edit_distance(typed, name.substr(0, 200));
     if (distance < least) {
       least = distance;
       best = name;

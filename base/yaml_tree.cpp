@@ -65,6 +65,12 @@ class YamlTree::Builder final : public YAML::EventHandler {
   }
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                 const std::string& value) override {
+    // Values are printed on terminals, and used as paths.
+    const auto is_control = [](unsigned char letter) {
+      return letter < ' ' && letter != '\n' && letter != '\t';
+    };
+    if (std::ranges::any_of(value, is_control))
+      throw Error{mark.line + 1, fmt::format("'{}' holds a control character", excerpt(value))};
     open(Kind::scalar, mark, anchor, trimmed(value));
     close();
   }

@@ -240,7 +240,11 @@ Keys load_keys(const std::vector<std::string>& arguments) {
 
 Scenario read_scenario(const Keys& given) {
   check_names(given);
-  Keys keys = given;
+  // That `system` or `model` was taken away as a whole is done with: the default comes in its place.
+  Keys keys;
+  for (const Entry& entry : given) {
+    if (!entry.unset || (entry.key != "system" && entry.key != "model")) keys.append(entry);
+  }
   // A section that is spelt out in full, as a trace's is, needs no base.
   constexpr auto needed = name_list("system.clock", "system.pe.grid", "system.pe.memory",
                                     "system.pe.memory_bandwidth", "system.noc.link_bandwidth");

@@ -141,6 +141,7 @@ TEST_F(SavedFiles, BrokenYamlIsRefusedWithItsCause) {
   EXPECT_TRUE(mentions(refusal_of(", chips: 1\n"), {"my.yaml:1", "comma"}));
   EXPECT_TRUE(mentions(refusal_of("a: &a [*a]\n"), {"my.yaml:1", "its own anchor"}));
   EXPECT_TRUE(mentions(refusal_of(std::string("PK\3\4\0\0", 6)), {"my.yaml", "not a text file"}));
+  EXPECT_TRUE(mentions(refusal_of(R"(system.name: "a\e[2J")"), {"my.yaml:1", "control character"}));
 }
 
 TEST_F(SavedFiles, FileOfAnotherKindIsToldWhereItGoes) {
@@ -163,6 +164,9 @@ TEST_F(SavedFiles, NullTakesAwayWhatTheFileItselfGave) {
       folder.write("my.yaml", "system.memory.hbm: {capacity: 1 GB, bandwidth: 9 TB/s}").string();
   EXPECT_EQ(scenario_of(file).job.system.tiers.size(), 2);
   EXPECT_EQ(scenario_of(file + " system.memory.hbm=null").job.system.tiers.size(), 1);
+  const Scenario bare = scenario_of(file + " system=null model=null");
+  EXPECT_EQ(bare.job.system.tiers.size(), 1);
+  EXPECT_EQ(bare.job.workload.model.name, "gpt2-small");
 }
 
 TEST_F(SavedFiles, KeyInTheWrongPlaceIsToldTheRightOne) {

@@ -60,6 +60,7 @@ class Commands(CommandTest):
     def test_slip_on_the_command_line_gets_a_hint(self):
         for arguments, hint in ((["rnu"], "Did you mean 'run'?"), (["system=cs2"], "dfsim run"),
                                 (["run", "cs2"], "system=cs2"), (["run", "system.clock=1", "GHz"], "quotes"),
+                                (["run", "-o", ""], "'-o' is empty"), (["run", "search.budgt=1"], "search.budget"),
                                 (["run", "system=my/chip.yaml"], str(self.folder / "my/chip.yaml"))):
             with self.subTest(arguments):
                 self.assertIn(hint, self.dfsim(*arguments, status=2).stderr)

@@ -78,6 +78,10 @@ class Limits(CommandTest):
 
     def test_work(self):
         self.refused("10,000", "run", "model.layers=10001")
+        self.refused("2^40", "run", "workload={batch: 67108864, seq_len: 67108864}")
+        ops = ", ".join(f"y{n}: {{kind: add, reads: [{f'y{n - 1}' if n else 'x'}, x]}}" for n in range(30))
+        self.refused("200,000", "run", "workload={kind: graph, file: a.yaml}",
+                     a_yaml="blocks.b: {repeat: 10000, tensors.x: {shape: [8], role: input}, ops: {%s}}" % ops)
         self.refused("1,000,000,000 packets", "run", "workload={kind: traffic, packets: 1e8}")
         self.refused("2,000,000,000", "run", "workload={kind: traffic, packets: 3e6}")
         self.refused("50 days", "run", "system.memory.dram.bandwidth=1 B/s")

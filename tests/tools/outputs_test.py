@@ -105,7 +105,21 @@ class Outputs(CommandTest):
         self.assertIn(".h5", self.dfsim("run", "-o", "run.yaml", status=2).stderr)
         self.assert_unchanged(before)
 
-    def test_kill_leaves_the_earlier_output(self):
+    def test_kill_of_any_command_leaves_the_earlier_output_or_the_whole_new_one(self):
+        for command, extension, _ in COMMANDS:
+            with self.subTest(command):
+                output = self.folder / f"out{extension}"
+                self.dfsim(*command.split(), output.name)
+                whole = output.read_bytes()
+                output.write_text("an earlier output")
+                with subprocess.Popen([BINARY, *command.split(), output.name], cwd=self.folder,
+                                      stdout=subprocess.DEVNULL) as process:
+                    while process.poll() is None and not any(self.folder.glob(f"*.{process.pid}.tmp")):
+                        time.sleep(0.0005)
+                    process.kill()
+                self.assertTrue(output.read_bytes() in (b"an earlier output", whole))
+
+    def test_only_sigkill_leaves_a_temporary_file(self):
         before = self.files()
         for number in (signal.SIGTERM, signal.SIGKILL):
             with self.subTest(number), subprocess.Popen(

@@ -178,6 +178,11 @@ int dispatch(int argc, char** argv) {
     return done;
   }
   reject_unknown_command(app, argv[1]);
+  // As from a shell variable that is not set. `-o ""` would write nothing.
+  for (int index = 2; index < argc; ++index) {
+    if (*argv[index] == '\0')
+      throw InputError(fmt::format("the argument after '{}' is empty", excerpt(argv[index - 1])));
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::RequiredError& error) {

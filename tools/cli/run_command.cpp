@@ -10,6 +10,7 @@
 #include "scenarios/read_workload.h"
 #include "scenarios/result_json.h"
 #include "scenarios/studies/result_range.h"
+#include "scenarios/studies/search_plan.h"
 #include "scenarios/studies/workers.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/run_progress.h"
@@ -227,6 +228,8 @@ Status run_command(const RunArguments& arguments) {
   if (!arguments.mapping.empty()) options.mapping = arguments.mapping;
   options.progress = RunProgress::note;
   const Keys keys = load_keys(arguments.scenario);
+  // A slip among these keys should show now, not when a search is first run.
+  read_search(keys);
   const Result result = [&] {
     const RunProgress progress("mapping");
     Scenario scenario = read_scenario(keys);

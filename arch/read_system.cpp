@@ -63,6 +63,12 @@ ProcessingElement read_pe(Reader& in) {
   if (pe.reserved >= pe.memory) {
     in.entry("pe.memory").reject("no more than system.pe.reserved, which is " + to_text(pe.reserved));
   }
+  // Levels of memory are summed in 64 bits.
+  if (const double most = types::quantity(Dimension::bytes).most;
+      pe.memory.real() * real(pe.grid.size()) > most)
+    in.entry("pe.memory")
+        .reject(fmt::format("over {} PEs, that is past the limit of {}", to_text(pe.grid),
+                            with_prefix(most, "B")));
   pe.passes.fill(1);
   by_format(in, "pe.matrix.passes",
             [&](Count format, const std::string& key) { pe.passes.at(format) = in.count(key); });
@@ -157,6 +163,17 @@ Compiler read_compiler(Reader& in) {
           .window_positions = in.number("compiler.window_positions")};
 }
 
+/// Each fault that is drawn is kept, and routed round.
+void limit_faults(Reader& in, const System& system) {
+  for (const char* key : {"faults.dead_pe_share", "faults.slow_pe_share", "faults.dead_link_share"}) {
+    const Count places =
+        std::string_view(key).ends_with("link_share") ? 2 * system.routers().size() : system.pe.grid.size();
+    if (in.number(key) * real(places) > real(limits::faults))
+      in.entry(key).reject(
+          fmt::format("that draws more than the limit of {} faults", with_commas(limits::faults)));
+  }
+}
+
 std::vector<std::string> names_below(const Keys& keys, const std::string& section, std::size_t most) {
   std::vector<std::string> names = keys.children(section);
   if (names.size() > most) {
@@ -241,14 +258,15 @@ System read_system(const Keys& keys) {
   in.set_clock(system.clock);
   system.pe = read_pe(in);
   system.noc = read_noc(in);
+  limit_faults(in, system);
   system.faults = read_faults(in, system.pe.grid, system.routers());
   for (const std::string& name : names_below(keys, "system.memory", limits::memory_tiers))
     system.tiers.push_back(read_tier(in, name));
   std::ranges::stable_sort(system.tiers, std::greater(), &MemoryTier::bandwidth);
   for (const std::string& name : names_below(keys, "system.network", limits::network_levels))
     system.network.push_back(read_level(in, name));
-  std::ranges::stable_partition(system.network,
-                                [](const NetworkLevel& level) { return level.name == "node"; });
+  std::stable_partition(system.network.begin(), system.network.end(),
+                        [](const NetworkLevel& level) { return level.name == "node"; });
   system.host = read_host(in);
   system.overhead = {.kernel = in.get<Seconds>("overhead.kernel"),
                      .section = in.get<Seconds>("overhead.section"),

@@ -31,6 +31,8 @@ constexpr Count pes_a_side = 4096;
 constexpr Count chips = 1 << 20;
 constexpr std::size_t memory_tiers = 16;
 constexpr std::size_t network_levels = 16;
+/// Of one kind, on a chip.
+constexpr Count faults = 1 << 20;
 
 constexpr Count layers = 10'000;
 constexpr Count step_tokens = Count{1} << 40;

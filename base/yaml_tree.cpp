@@ -16,8 +16,6 @@
 namespace dfsim {
 namespace {
 
-using Kind = YamlTree::Node::Kind;
-
 YamlTree::Error explained(const YAML::Exception& error, std::string_view text) {
   const std::size_t at = std::min<std::size_t>(error.mark.pos, text.size());
   const std::size_t start = at == 0 ? 0 : text.rfind('\n', at - 1) + 1;
@@ -41,6 +39,8 @@ YamlTree::Error explained(const YAML::Exception& error, std::string_view text) {
 
 class YamlTree::Builder final : public YAML::EventHandler {
  public:
+  using Kind = Node::Kind;
+
   Builder(YamlTree& tree, std::string_view text, std::size_t most_values)
       : tree_(tree), text_(text), most_values_(most_values) {}
 

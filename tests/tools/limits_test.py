@@ -71,6 +71,8 @@ class Limits(CommandTest):
     def test_machines(self):
         self.refused("4,096", "run", "system.pe.grid=4097x1")
         self.refused("1,048,576", "run", "chips=1048577")
+        self.refused("1 EB", "run", "system.pe.memory=1e18 B")
+        self.refused("1,048,576 faults", "run", "system.pe.grid=4096x4096", "system.faults.dead_pe_share=0.9")
         self.refused("1,048,576", "run", "mapping={dp: 1048576, tp: 1048575, pp: 65536, ep: 65521}")
         for section in ("memory", "network"):
             names = "".join(f"system.{section}.n{n}.bandwidth: 1 GB/s\n" for n in range(9999))

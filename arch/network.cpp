@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace dfsim {
@@ -23,10 +24,9 @@ Grid squarest(Count size) {
 }  // namespace
 
 Count max_chips(const System& system) {
-  constexpr Count limit = 1 << 20;
   Count chips = 1;
   for (const NetworkLevel& level : system.network)
-    chips = std::min(limit, chips * (level.size == 0 ? limit : level.size));
+    chips = std::min(limits::chips, chips * (level.size == 0 ? limits::chips : level.size));
   return chips;
 }
 
@@ -47,7 +47,9 @@ Network::Network(const System& system, Count chips) {
       axes_.push_back({&level, level.name + " x", shape, stride, grid.x});
       axes_.push_back({&level, level.name + " y", shape, stride * grid.x, grid.y});
     } else {
-      axes_.push_back({&level, level.name, shape, stride, size});
+      // A port for each member takes memory. Twice those in use keeps the ports of the two directions apart.
+      const Count members = shape == Shape::full ? std::min(size, 2 * ceil_div(chips, stride)) : size;
+      axes_.push_back({&level, level.name, shape, stride, members});
     }
     stride *= size;
   }

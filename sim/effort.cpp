@@ -6,15 +6,16 @@
 #include <map>
 
 #include "base/errors.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "mapping/program/analysis.h"
 
 namespace dfsim {
 
 void limit_events(double needed, const char* remedy) {
-  if (needed <= real(max_events)) return;
+  if (needed <= real(limits::events)) return;
   throw InputError(fmt::format("the run needs {:.3g} events or more, which is past the limit of {}; {}",
-                               needed, with_commas(max_events), remedy));
+                               needed, with_commas(limits::events), remedy));
 }
 
 double events_of(const Swarm& swarm) {

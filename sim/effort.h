@@ -6,13 +6,7 @@
 
 namespace dfsim {
 
-constexpr Count max_events = 2'000'000'000;
-/// Of all copies that are played at once.
-constexpr Count max_lanes = 1 << 21;
-/// Loads of ports that are summed at once, where slow chips keep chips from being folded.
-constexpr Count max_loads = 1 << 23;
-
-/// Throws an InputError if a run needs more than `max_events`. `remedy` says what would need fewer.
+/// Throws an InputError if a run needs more than `limits::events`. `remedy` says what would need fewer.
 void limit_events(double needed, const char* remedy);
 
 /// The events of a swarm, on average.

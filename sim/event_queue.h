@@ -14,8 +14,11 @@ struct Event {
   Ticks time;
   /// Breaks ties by place in the program, not by who came first, so that all copies break them alike.
   std::uint32_t order;
-  Kind kind : 2;
-  std::uint32_t id : 30;
+  /// Kind and id in one word. Bit-fields would be written piece by piece, which stalls the next read.
+  std::uint32_t subject;
+
+  Kind kind() const { return static_cast<Kind>(subject % 4); }
+  int id() const { return static_cast<int>(subject / 4); }
 };
 
 /// Pending events as a radix heap: time never goes back, so an event moves only a few times, and the many

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "sim/effort.h"
 
@@ -15,7 +16,14 @@ using Kind = Step::Kind;
 using Status = LaneState::Status;
 
 Cause main_cause(const TimeByCause& time) {
-  return static_cast<Cause>(std::ranges::max_element(time.parts) - time.parts.begin());
+  // Keeps the longest in a register, which max_element does not; each row of a trace comes through here.
+  std::size_t main = 0;
+  Ticks longest = time.parts[0];
+  for (std::size_t cause = 1; cause < cause_count; ++cause) {
+    main = time.parts[cause] > longest ? cause : main;
+    longest = std::max(longest, time.parts[cause]);
+  }
+  return static_cast<Cause>(main);
 }
 
 }  // namespace
@@ -75,12 +83,12 @@ Ticks Executor::play_next() {
   if (play_.events >= next_look_) look_ahead();
   for (std::size_t at = 0; at < batch_.size();) {
     const Event event = batch_[at];
-    if (event.kind == Event::packet) {
+    if (event.kind() == Event::packet) {
       at += packets_->play(std::span(batch_).subspan(at));
       continue;
     }
-    if (event.kind == Event::message) move(event.id);
-    if (event.kind == Event::lane) resume(event.id);
+    if (event.kind() == Event::message) move(event.id());
+    if (event.kind() == Event::lane) resume(event.id());
     ++at;
   }
   if (packets_ && packets_->finished()) finish_swarm();
@@ -128,9 +136,9 @@ void Executor::enter(RoutineId routine_id, std::int32_t chip, int caller) {
   const Routine played{.axes = played_axes(routine_id, first_chip_ + chip)};
   if (const Count lanes =
           played.copies() * std::ssize(routine.lanes) + static_cast<Count>(state_.lanes.live());
-      lanes > max_lanes) {
+      lanes > limits::lanes) {
     throw InputError(fmt::format("the run has {} or more lanes at once, which is past the limit of {}{}",
-                                 with_commas(lanes), with_commas(max_lanes),
+                                 with_commas(lanes), with_commas(limits::lanes),
                                  options_.fold ? "" : "; leave engine.fold on"));
   }
   const auto copies = static_cast<std::int32_t>(played.copies());

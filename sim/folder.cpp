@@ -61,9 +61,9 @@ std::vector<Folder::Pending> Folder::pending() const {
   std::vector<Pending> all;
   all.reserve(state_->events.size() + state_->flows.size());
   for (const Event& event : state_->events.pending()) {
-    const int id = event.id;
+    const int id = event.id();
     all.push_back({event.time - state_->now,
-                   event.kind == Event::message ? identity(id) : std::array<std::int64_t, 7>{none, id}});
+                   event.kind() == Event::message ? identity(id) : std::array<std::int64_t, 7>{none, id}});
   }
   for (const int id : state_->flows)
     all.push_back({none, identity(id), SimGridCore::instance().remaining_bytes(id)});

@@ -124,16 +124,16 @@ Fabric::Port Packets::next_port(const Packet& packet, int id) const {
 
 std::size_t Packets::play(std::span<const Event> events) {
   events = events.first(
-      std::ranges::find_if(events, [](const Event& event) { return event.kind != Event::packet; }) -
+      std::ranges::find_if(events, [](const Event& event) { return event.kind() != Event::packet; }) -
       events.begin());
   for (std::size_t at = 0; at < events.size(); ++at) {
     // The packets and ports of a large NoC do not fit the processor's caches.
     constexpr std::size_t ahead = 8;
     if (at + 2 * ahead < events.size()) {
-      __builtin_prefetch(&packets_[events[at + 2 * ahead].id]);
-      __builtin_prefetch(&state_.ports->states[first_port_ + packets_[events[at + ahead].id].port]);
+      __builtin_prefetch(&packets_[events[at + 2 * ahead].id()]);
+      __builtin_prefetch(&state_.ports->states[first_port_ + packets_[events[at + ahead].id()].port]);
     }
-    advance(events[at].id);
+    advance(events[at].id());
   }
   return events.size();
 }

@@ -188,7 +188,7 @@ struct State {
 
   void schedule(Ticks time, std::uint32_t order, Event::Kind kind, int id) {
     if (time > max_ticks) reject_too_long();
-    events.push({time, order, kind, static_cast<std::uint32_t>(id)});
+    events.push({time, order, 4 * static_cast<std::uint32_t>(id) + kind});
   }
 };
 

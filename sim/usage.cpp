@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "base/limits.h"
 #include "base/text.h"
-#include "sim/effort.h"
 
 namespace dfsim {
 namespace {
@@ -19,11 +19,11 @@ void add_tier_bytes(Usage& usage, TierId tier, double bytes) {
 }
 
 void limit_loads(Count loads) {
-  if (loads <= max_loads) return;
+  if (loads <= limits::loads) return;
   throw InputError(
       fmt::format("the run tells more than {} links and groups of PEs apart, which is the limit; "
                   "use fewer chips, or fewer slow ones",
-                  with_commas(max_loads)));
+                  with_commas(limits::loads)));
 }
 
 /// Adds `times` what a callee uses, `chips` further on.

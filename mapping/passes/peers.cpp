@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace dfsim {
@@ -64,11 +65,11 @@ TransferId Peers::message(Count rank, Count ahead, Bytes bytes, int channel, boo
       route.cross(port_of(rank, at, forward ? 0 : 1), latency * row_.step);
   }
   listed_hops_ += route.last_link() + 1;
-  if (listed_hops_ > most_listed_hops) {
+  if (listed_hops_ > limits::listed_hops) {
     throw InputError(
         fmt::format("the routes of {} among {} chips are past the limit of {} links; choose another "
                     "mapping.algorithm, or a network with more levels",
-                    routine_.name, with_commas(size()), with_commas(most_listed_hops)));
+                    routine_.name, with_commas(size()), with_commas(limits::listed_hops)));
   }
   return machine_->program().add(route.deliver(inbox(to, channel), symmetric_ ? ahead : 0).done());
 }

@@ -19,9 +19,6 @@ struct Row {
 /// the outermost level that it crosses.
 std::vector<Row> rows_of(const Network& network, CopyAxis group);
 
-/// The most links that the routes of one routine may list.
-constexpr Count most_listed_hops = 1 << 23;
-
 /// Builds a routine in which the members of a row exchange messages. If all of them do the same, the routine
 /// describes one and has the rest as copies; otherwise it has a lane for each.
 class Peers {

@@ -59,6 +59,15 @@ TEST(Collectives, OnlyAChipsShareLeavesItsNode) {
               6 * (hop + 16 * mebibyte / rate) + 2e-6 + 16 * mebibyte / 25e9, 1e-10);
 }
 
+TEST(Collectives, MembersOfAFullLevelThatAreNotUsedCostNothing) {
+  // Each of two chips sends half of 100 MB over its own link of 50 GB/s.
+  EXPECT_NEAR(
+      time_of("system=generic chips=2 workload.kind=collective workload.collective=all-gather "
+              "workload.bytes=100MB system.network.node.topology=full system.network.node.size=16777216 "
+              "system.network.node.bandwidth=50GB/s system.network.node.latency=0s"),
+      1e-3, 1e-12);
+}
+
 TEST(Collectives, BroadcastDownATreeTakesItsDepth) {
   EXPECT_NEAR(time_of(collective + "chips=15 workload.bytes=1MiB workload.collective=broadcast "
                                    "system.network.node.topology=full mapping.algorithm=tree"),

@@ -116,6 +116,19 @@ class Runs(ReportTest):
         for pixel, column in zip(columns, (1, 2, 3, 4, 6, 7, 8, 9)):
             self.assert_at(x, pixel, column)
 
+    def test_traffic_among_many_chips_is_a_matrix(self):
+        file, _, _ = self.trace("system=h100", "model=llama-3.2-1b", "model.layers=1", "workload.kind=train",
+                                "workload.batch=2", "mapping.dp=2", "mapping.tp=8", "engine.fold=false")
+        self.open_report("run.h5")
+        matrix = self.figure("Chips and cables")
+        x, y = matrix.axis("x"), matrix.axis("y")
+        pairs = sorted(set(file["transfers"][:][["chip", "to_chip"]].tolist()))
+        cells = matrix.marks("cables")
+        self.assertEqual(len(cells), len(pairs))
+        for cell, (sender, receiver) in zip(cells, pairs):
+            self.assert_at(y, middle(cell, "y"), sender)
+            self.assert_at(x, middle(cell, "x"), receiver)
+
     def test_sections_show_their_units(self):
         file, _, _ = self.trace("system=sn30", "model=gpt2-small", "model.layers=1", "mapping.level=O1")
         self.open_report("run.h5")

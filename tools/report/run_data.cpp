@@ -178,6 +178,7 @@ Json floor_of(const Reader& trace, double share) {
   return {{"step", trace[plan.step.name]},
           {"sections", plan.sections},
           {"chips", std::move(chips)},
+          {"cable_count", plan.cables.size()},
           {"cables", std::move(cables)}};
 }
 

@@ -56,7 +56,8 @@ std::string label_of(std::span<const Bundle> bundles, const Activity& activity, 
   const Track& first = activity.tracks[bundles.front().tracks.front()];
   const Track& last = activity.tracks[bundles.back().tracks.back()];
   std::string label = bundles.front().name.empty() ? "no link" : bundles.front().name;
-  if (bundles.size() > 1) label += fmt::format(" +{}", bundles.size() - 1);
+  if (std::ranges::count(bundles, bundles.front().name, &Bundle::name) < std::ssize(bundles))
+    label += fmt::format(" +{}", bundles.size() - 1);
   if (!names_chips) return label;
   return first.chip == last.chip ? fmt::format("chip {}: {}", first.chip, label)
                                  : fmt::format("chips {}–{}: {}", first.chip, last.chip, label);

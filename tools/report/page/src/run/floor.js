@@ -120,12 +120,24 @@ function gridChart(machine, regions, links, isCoarse) {
     fill: busy,
     tooltip: `${name}\n${number(pes.width)} × ${number(pes.height)} ${machine.compute_unit}s\nBusy ${percent(busy)}`,
   }));
+  // The centre of the last coarse cell may lie beyond the chip's edge.
+  const within = ({ x, x2, y, y2 }) => ({
+    x: Math.min(x, size[0]),
+    x2: Math.min(x2, size[0]),
+    y: Math.min(y, size[1]),
+    y2: Math.min(y2, size[1]),
+  });
+  const routers = Array.from({ length: showsPes ? size[0] * size[1] : 0 }, (_, index) => ({
+    x: index % size[0],
+    y: Math.floor(index / size[0]),
+  }));
   const highest = most(links.map(({ load }) => load)) || 1;
   const strokes = links
     .toSorted((a, b) => a.load - b.load)
     .flatMap((link) =>
       strokesOf(link, isHop(link), showsPes ? 0.3 : 0).map((stroke) => ({
         ...stroke,
+        ...(isCoarse && within(stroke)),
         stroke: link.load,
         strokeWidth: isHop(link)
           ? Math.max(scale * (showsPes ? 0.13 : 0.2), 0.8)
@@ -152,6 +164,13 @@ function gridChart(machine, regions, links, isCoarse) {
     busyShades(boxes.map(({ busy }) => busy)),
     loadShades(links.map(({ load }) => load)),
     layer("chip", "rect", [{}], { x: 0, y: 0, width, height, stroke: grey, strokeWidth: 0.5 }),
+    layer("routers", "symbol", routers, {
+      shape: "square",
+      size: (scale * 0.6) ** 2,
+      fill: "#f4f4f4",
+      stroke: "#d0d0d0",
+      strokeWidth: 0.5,
+    }),
     layer("regions", "rect", rects, { stroke: outline, strokeWidth: 0.5 }, { fill: "busy" }),
     layer("controllers", "symbol", controllers, {
       shape: "square",
@@ -165,8 +184,9 @@ function gridChart(machine, regions, links, isCoarse) {
 
 function captionOf({ machine, results, floor, steps }, chip, links) {
   return [
-    chip.regions.length > 0 && `Where the work sits among the ${machine.compute_unit}s; white is unused.`,
-    links.some(({ name }) => name === "noc") && "A link runs on the right of its direction.",
+    chip.regions.length > 0 &&
+      `Where the work sits among the ${machine.compute_unit}s; what is not blue is unused.`,
+    !chip.coarse && links.some(({ name }) => name === "noc") && "A link runs on the right of its direction.",
     links.some(({ name }) => name !== "noc") && "A route is drawn straight, from centre to centre.",
     machine.memories.some(({ controllers }) => controllers.length > 0) &&
       "Black squares are memory controllers.",

@@ -50,7 +50,11 @@ export function sectionsChart({ machine, floor }, regions) {
       axisPart("x", { title: `${machine.compute_unit}s of the chip`, domain: [0, machine.pes] }, [], width),
       axisPart(
         "y",
-        { categories: sections.map(({ name }) => name), down: true, labelWidth: 215 },
+        {
+          categories: sections.map(({ name }) => name.replace(/\blayer\./g, "")),
+          down: true,
+          labelWidth: 215,
+        },
         [],
         height,
       ),

@@ -9,6 +9,7 @@
 
 #include "base/errors.h"
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "graph/model.h"
@@ -52,6 +53,10 @@ class Translation {
   Count size(std::string_view key) const { return Reader(keys_, model_schema()).count(key); }
   bool has(std::string_view key) const { return keys_.has(fmt::format("model.{}", key)); }
 
+  bool is(std::string_view key, std::string_view value) const {
+    return Reader(keys_, model_schema()).text(key) == value;
+  }
+
   bool flag(std::string_view name, bool otherwise) const {
     const std::optional<Entry> given = find({name});
     if (!given || given->unset) return otherwise;
@@ -70,8 +75,11 @@ class Translation {
     return static_cast<Count>(number({name}, real(otherwise)));
   }
   std::optional<Entry> find(const Names& names) const {
-    const auto name =
-        std::ranges::find_if(names, [&](std::string_view one) { return config_.contains(one); });
+    // Of several names for one figure, one that is null gives way.
+    auto name = std::ranges::find_if(
+        names, [&](std::string_view one) { return config_.contains(one) && !config_[one].is_null(); });
+    if (name == names.end())
+      name = std::ranges::find_if(names, [&](std::string_view one) { return config_.contains(one); });
     if (name == names.end()) return std::nullopt;
     const Json& value = config_[*name];
     Entry entry{.key = std::string(*name), .text = text_of(value), .unset = value.is_null(), .origin = file_};
@@ -337,7 +345,11 @@ Keys translate(const Json& outer, const std::string& file) {
                                  {"vocab", {"vocab_size"}},
                                  {"max_positions", {"max_position_embeddings", "n_positions"}}};
   for (const Field& field : sizes) {
-    if (const std::optional<Entry> given = model.find(field.names); given && !given->unset) model.copy(field);
+    const std::optional<Entry> given = model.find(field.names);
+    if (given && !given->unset) model.copy(field);
+    // Only a table of learned positions needs a length.
+    if (given && given->unset && (field.key != "max_positions" || model.is("positions", "learned")))
+      given->reject("expected a whole number");
   }
   model.copy({"tied", {"tie_word_embeddings"}});
   for (const std::vector<Field>& fields : family.fields) {
@@ -356,10 +368,15 @@ Keys read_model_file(const std::filesystem::path& file, const std::string& secti
   const std::filesystem::path path =
       std::filesystem::is_directory(file, ignored) ? file / "config.json" : file;
   if (!same_name(path.extension().string(), ".json")) return read_yaml(path, section);
-  constexpr std::size_t max_bytes = 1 << 24;
+  const auto stays_shallow = [&](int depth, Json::parse_event_t /*kind*/, const Json& /*value*/) {
+    if (depth > limits::nesting)
+      throw InputError(
+          fmt::format("{}: past the limit of {} levels of nesting", path.string(), limits::nesting));
+    return true;
+  };
   Json config;
   try {
-    config = Json::parse(read_file(path, max_bytes), nullptr, true, true);
+    config = Json::parse(read_file(path, limits::config_bytes), stays_shallow, true, true);
   } catch (const Json::exception& error) {
     const std::string_view problem = error.what();
     throw InputError(

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/limits.h"
 #include "graph/hugging_face.h"
 
 namespace dfsim {
@@ -65,7 +66,7 @@ const Schema& model_schema() {
           {"base", text(), "", "A preset, a model file or a Hugging Face config.json to start from"},
           {"name", text(), "custom", "What results call the model"},
           {"description", text(), "", "One line about the model"},
-          {"layers", count(10000), "", "Transformer blocks"},
+          {"layers", count(limits::layers), "", "Transformer blocks"},
           {"hidden", count(1 << 20), "", "The width of the residual stream"},
           {"heads", count(1 << 14), "", "Query heads"},
           {"kv_heads", count(1 << 14), "", "Key and value heads; by default as many as query heads"},
@@ -101,7 +102,7 @@ const Schema& model_schema() {
           {"experts.active", count(1 << 16), "", "The experts that a token is routed to"},
           {"experts.ffn", count(1 << 22), "", "An expert's inner width; by default ffn"},
           {"experts.shared", count(256).or_zero(), "0", "Experts that every token passes through"},
-          {"experts.dense_layers", count(10000).or_zero(), "0", "Leading layers with a plain MLP"},
+          {"experts.dense_layers", count(limits::layers).or_zero(), "0", "Leading layers with a plain MLP"},
           {"experts.layers", counts(1), "",
            "The layers with experts, as a pattern that repeats: [0, 1]. By default all"},
           {"latent.kv_rank", count(1 << 16).or_zero(), "",

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/errors.h"
@@ -13,12 +15,12 @@ namespace {
 
 using nlohmann::json;
 
-Count whole(const json& event, const char* key, Count most = std::numeric_limits<Count>::max()) {
+Count whole(const json& event, const char* key, Count most = Count{1} << 62) {
   const auto value = event.find(key);
-  if (value == event.end() || !value->is_number_unsigned() ||
-      value->get<std::uint64_t>() > static_cast<std::uint64_t>(most)) {
+  // pandas saves a column with gaps as 12.0.
+  const double number = value != event.end() && value->is_number() ? value->get<double>() : -1;
+  if (number < 0 || number > real(most) || number != std::floor(number))
     throw InputError(fmt::format("'{}' must be a whole number from 0 to {}", key, most));
-  }
   return value->get<Count>();
 }
 
@@ -75,7 +77,9 @@ std::vector<RecordedTransfer> parse_noc_trace(std::string_view text, const std::
   Count number = 0;
   // Each event is dropped once it is read, so a long trace is never held as a tree.
   const auto on_event = [&](int depth, json::parse_event_t kind, const json& value) {
-    if (depth > 8 || (depth == 0 && kind == json::parse_event_t::object_start))
+    const bool is_object =
+        kind == json::parse_event_t::object_start || kind == json::parse_event_t::object_end;
+    if (depth > 8 || (depth == 0 && is_object) || (depth == 1 && !is_object))
       throw InputError("expected a flat list of events");
     if (depth != 1 || kind != json::parse_event_t::object_end) return true;
     reader.add(value);
@@ -83,11 +87,12 @@ std::vector<RecordedTransfer> parse_noc_trace(std::string_view text, const std::
     return false;
   };
   try {
-    if (const json rest = json::parse(text, on_event); rest != json::array())
+    if (const json rest = json::parse(text, on_event, true, true); rest != json::array())
       throw InputError("expected a list of events");
   } catch (const std::exception& error) {
-    throw InputError(
-        fmt::format("{}: event {}: not a tt-metal NoC trace: {}", name, number + 1, error.what()));
+    std::string_view problem = error.what();
+    if (problem.starts_with("[json.")) problem = problem.substr(problem.find(' ') + 1, 200);
+    throw InputError(fmt::format("{}: event {}: not a tt-metal NoC trace: {}", name, number + 1, problem));
   }
   std::vector<RecordedTransfer> transfers = std::move(reader).finish();
   if (transfers.empty()) throw InputError(name + ": the trace has no READ or WRITE event");

@@ -8,16 +8,13 @@
 #include <unordered_map>
 
 #include "base/errors.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "graph/dependencies.h"
 #include "graph/user_ops.h"
 
 namespace dfsim {
 namespace {
-
-/// With these, no count overflows at the largest batch.
-constexpr double most_elements = 1ULL << 36;
-constexpr Count most_operators = 200000;
 
 enum class Use : std::uint8_t { activation, input, weight, cache };
 constexpr auto names(Use /*tag*/) {
@@ -28,7 +25,7 @@ using Entries = std::vector<const Entry*>;
 
 /// A named block, tensor or operator with its keys.
 struct Item {
-  std::string name;
+  std::string name;  ///< As typed. Names that differ only in capitals are the same.
   std::string section;
   Entries entries;
 
@@ -69,7 +66,9 @@ std::vector<Item> items_of(const Entries& entries, const std::string& section, b
       entry->reject(fmt::format("expected names with keys, such as {}", example));
     const std::string name = key.substr(first, dot - first);
     const auto [place, is_new] = places.try_emplace(name, items.size());
-    if (is_new) items.push_back({name, key.substr(0, dot)});
+    if (is_new)
+      items.push_back(
+          {entry->note.empty() ? name : entry->note.substr(first, dot - first), key.substr(0, dot)});
     items[place->second].entries.push_back(entry);
   }
   return items;
@@ -103,7 +102,7 @@ class Sizes {
           real(size == values_.end()
                    ? whole_number(entry, name, "neither a whole number above 0 nor one of the file's sizes")
                    : size->second);
-      if (product > most_elements) entry.reject("a size is at most 2^36");
+      if (product > real(limits::tensor_elements)) entry.reject("a size is at most 2^36");
     }
     return static_cast<Count>(product);
   }
@@ -132,8 +131,9 @@ class BlockReader {
     ops_ = items_of(item_.entries, key("ops"), false, "up: {kind: matmul, reads: [x, w]}");
     if (ops_.empty()) reject("expected operators below 'ops'");
     const Count repeat = in.has("repeat") ? sizes_.value_of(in.entry("repeat"), in.text("repeat")) : 1;
-    if ((operators += std::ssize(ops_) * repeat) > most_operators)
-      reject(fmt::format("with repeats, the graph has more than {} operators", with_commas(most_operators)));
+    if ((operators += std::ssize(ops_) * repeat) > limits::operators)
+      reject(
+          fmt::format("with repeats, the graph has more than {} operators", with_commas(limits::operators)));
     connect();
     find_ends(in);
     describe();
@@ -176,14 +176,14 @@ class BlockReader {
     shapes_.push_back(std::move(shape));
     declared_by_.push_back(&item);
     const TensorId id = block_.add(std::move(tensor));
-    ids_.emplace(block_.tensors[id].name, id);
+    ids_.emplace(lower_case(block_.tensors[id].name), id);
     return id;
   }
 
   void set_shape(TensorId id, Shape shape) {
     double elements = 1;
     for (const Count extent : shape) elements *= real(extent);
-    if (elements > most_elements)
+    if (elements > real(limits::tensor_elements))
       declared_by_[id]->reject(fmt::format("{} has more than 2^36 elements", to_text(shape)));
     block_.tensors[id].elements = elements_of(shape);
     shapes_[id] = std::move(shape);
@@ -221,7 +221,7 @@ class BlockReader {
     std::vector<std::string_view> valid;
     for (const Tensor& tensor : block_.tensors) valid.push_back(tensor.name);
     entry.reject(fmt::format("a dangling edge: no operator writes '{}', and it is not among the tensors. {}",
-                             name, suggestion(lower_case(name), valid)));
+                             name, suggestion(name, valid)));
   }
 
   /// Gives the operators their edges, which is all that their order depends on.
@@ -232,10 +232,10 @@ class BlockReader {
       Reader& in = reader.in;
       if (!in.has("kind") || !in.has("reads") || in.list("reads").empty())
         item.reject("an operator needs a kind, and tensors that it reads");
-      const std::string name = in.has("writes") ? lower_case(in.text("writes")) : item.name;
-      if (!ids_.contains(name))
+      const std::string name = in.has("writes") ? in.text("writes") : item.name;
+      if (!ids_.contains(lower_case(name)))
         unwritten_.insert(add({.name = name, .format = formats_.precision}, {}, item));
-      const TensorId id = ids_.at(name);
+      const TensorId id = ids_.at(lower_case(name));
       if (unwritten_.erase(id) == 0) {
         item.reject(writers.contains(id)
                         ? fmt::format("'{}' is already written by '{}'", name, writers[id]->name)
@@ -243,7 +243,7 @@ class BlockReader {
       }
       writers[id] = &item;
       block_.ops.push_back({.name = item.name,
-                            .module = in.has("module") ? lower_case(in.text("module")) : block_.name,
+                            .module = lower_case(in.has("module") ? in.text("module") : block_.name),
                             .writes = {{id}}});
     }
     for (const TensorId id : unwritten_)

@@ -67,6 +67,11 @@ void check_disabled(const Keys& keys, const Strategy& strategy) {
   }
 }
 
+/// More chips than the model has columns would only repeat each other's work.
+Count widest_group(const Job& job) {
+  return job.workload.has_model() ? job.workload.model.hidden : job.chips;
+}
+
 bool needs_chip_for_ends(const Job& job, const Strategy& strategy) {
   return strategy.layout.ends_apart && job.workload.has_model() && job.workload.trains();
 }
@@ -78,6 +83,8 @@ bool needs_chip_for_ends(const Job& job, const Strategy& strategy) {
   };
   if (given.tp > 1 && !strategy.tensor_parallel)
     reject("mapping.tp", fmt::format("strategy {} has no tensor parallelism", strategy.name));
+  if (given.tp > widest_group(job))
+    reject("mapping.tp", fmt::format("more chips than model.hidden, which is {}", widest_group(job)));
   if (given.pp > 1 && !strategy.pipeline_parallel)
     reject("mapping.pp", fmt::format("strategy {} has no pipeline", strategy.name));
   if (given.dp > job.workload.batch)
@@ -212,7 +219,7 @@ std::vector<Settings> divisions(const Job& job, const Strategy& strategy, const 
       settings.dp = job.chips / tp / pp;
       const bool agrees = (!keys.has("mapping.dp") || settings.dp == given.dp) &&
                           (!keys.has("mapping.tp") || tp == given.tp) && (!has_pp || pp == given.pp);
-      const bool possible = (strategy.tensor_parallel || tp == 1) &&
+      const bool possible = tp <= (strategy.tensor_parallel ? widest_group(job) : 1) &&
                             (strategy.pipeline_parallel || pp == 1) && settings.dp <= job.workload.batch &&
                             settings.dp * tp % given.ep == 0;
       if (agrees && possible) all.push_back(std::move(settings));

@@ -61,7 +61,7 @@ std::vector<std::string> modules_of(const Graph& graph) {
 /// Plain where YAML allows it. Otherwise fmt's escapes are among YAML's own.
 std::string scalar(const std::string& text) {
   const bool is_plain =
-      text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._- ") == std::string::npos &&
+      lower_case(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._- ") == std::string::npos &&
       !text.starts_with('-');
   return is_plain ? text : fmt::format("{:?}", text);
 }
@@ -75,7 +75,7 @@ class Adopter {
   explicit Adopter(Plan& plan)
       : plan_(plan), given_(plan.job->own_mapping), instances_(instances_of(plan.graph)) {
     for (std::size_t index = 0; index < instances_.size(); ++index)
-      numbers_.emplace(instances_[index].name, index);
+      numbers_.emplace(lower_case(instances_[index].name), index);
   }
 
   void run() {
@@ -104,11 +104,13 @@ class Adopter {
 
   void adopt_shards(const Keys& shards) {
     const std::vector<std::string> modules = modules_of(plan_.graph);
-    const std::set<std::string_view> known(modules.begin(), modules.end());
+    std::map<std::string, std::string> known;
+    for (const std::string& module : modules) known.emplace(lower_case(module), module);
     for (const Entry& entry : shards) {
-      const std::string name = name_in(entry, "layer.mlp: split");
-      if (!known.contains(name))
-        entry.reject("the graph has no such module. " + choices_for(name, {modules.begin(), modules.end()}));
+      const std::string typed = name_in(entry, "layer.mlp: split");
+      if (!known.contains(typed))
+        entry.reject("the graph has no such module. " + choices_for(typed, {modules.begin(), modules.end()}));
+      const std::string& name = known.at(typed);
       if (same_name(entry.text, "split")) continue;
       if (!same_name(entry.text, "whole")) entry.reject(choices_for(entry.text, {"split", "whole"}));
       if (plan_.settings.sequence_parallel)
@@ -200,7 +202,7 @@ class Adopter {
   Plan& plan_;
   const Keys& given_;
   std::vector<Instance> instances_;
-  std::unordered_map<std::string_view, Count> numbers_;
+  std::unordered_map<std::string, Count> numbers_;  ///< By names in lower case, as keys are.
 };
 
 void check_apart(const Plan& plan, const std::vector<Instance>& instances) {
@@ -218,7 +220,7 @@ void check_apart(const Plan& plan, const std::vector<Instance>& instances) {
          other != order.end() && *other < std::array<Count, 3>{stage, left + a.width, 0}; ++other) {
       const Region& b = regions[other->back()];
       if (a.y >= b.y + b.height || b.y >= a.y + a.height) continue;
-      plan.job->own_mapping.find("regions." + instances[op].name)
+      plan.job->own_mapping.find("regions." + lower_case(instances[op].name))
           ->reject(
               fmt::format("it overlaps '{}' on chip {}", instances[other->back()].name, plan.chip_of(stage)));
     }

@@ -96,6 +96,8 @@ Settings read_settings(const Keys& keys, const System& system) {
       .kernel = in.choice<Tuning>("kernel"),
       .layout = in.choice<TensorLayout>("layout"),
       .call = in.choice<Call>("call")};
+  if (in.has("seed") && settings.placement == Arrangement::adjacent)
+    in.entry("seed").reject("only mapping.placement=shuffled uses it; remove this key");
   if (in.has("disable_passes")) settings.disabled_passes = in.list("disable_passes");
   if (settings.layout == TensorLayout::sharded && settings.place.activations != sram) {
     in.entry("place.activations").reject("mapping.layout=sharded keeps activations in sram");

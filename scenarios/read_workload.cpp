@@ -8,6 +8,7 @@
 
 #include "base/errors.h"
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "graph/user_graph.h"
 #include "sim/trace/trace.h"
@@ -147,8 +148,7 @@ void read_transformer(WorkloadReader& reader, Workload& workload, const System& 
   workload.seq_len = reader.count("seq_len", std::min<Count>(model.max_positions, 1024));
   if (workload.seq_len == 0 && !workload.decodes())
     reader.in().entry("seq_len").reject("only decode can start from no tokens");
-  constexpr Count most_tokens = Count{1} << 40;
-  if (workload.batch * workload.seq_len > most_tokens) {
+  if (workload.batch * workload.seq_len > limits::step_tokens) {
     reader.in().entry("seq_len").reject(fmt::format(
         "with a batch of {}, that is past the limit of 2^40 tokens", with_commas(workload.batch)));
   }
@@ -224,8 +224,7 @@ void read_graph(WorkloadReader& reader, Workload& workload, const System& system
 void read_traffic(WorkloadReader& reader, Workload& workload, const System& system) {
   NocTraffic& traffic = workload.traffic;
   if (reader.in().has("file")) {
-    constexpr std::size_t max_trace_bytes = 1 << 28;
-    Listing file = read_named_file(reader.in().entry("file"), max_trace_bytes);
+    Listing file = read_named_file(reader.in().entry("file"), limits::noc_trace_bytes);
     traffic.file = std::move(file.name);
     traffic.text = std::move(file.text);
     traffic.recorded = parse_noc_trace(traffic.text, traffic.file);
@@ -238,10 +237,9 @@ void read_traffic(WorkloadReader& reader, Workload& workload, const System& syst
   workload.bytes = reader.bytes(
       "bytes",
       Bytes(std::max<Count>(std::llround(system.noc.link_bandwidth.real() / system.clock.real()), 1)));
-  constexpr Count most_packets = 1'000'000'000;
-  if (traffic.packets * system.pes() > most_packets) {
+  if (traffic.packets * system.pes() > limits::packets) {
     reader.in().entry("packets").reject(fmt::format("with {} PEs, that is past the limit of {} packets",
-                                                    with_commas(system.pes()), with_commas(most_packets)));
+                                                    with_commas(system.pes()), with_commas(limits::packets)));
   }
   if (system.pes() == 1) throw InputError("a traffic workload needs more than one PE");
 }

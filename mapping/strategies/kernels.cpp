@@ -9,7 +9,7 @@
 namespace dfsim {
 namespace {
 
-std::vector<Knob> knobs(const Job& job, const Settings& settings) {
+std::vector<Knob> kernel_knobs(const Job& job, const Settings& settings) {
   std::vector<Knob> all =
       usual_knobs(job, settings, {.weights_on_chip = false, .activations_on_chip = false});
   all.push_back({"dispatch", {"trace"}});
@@ -42,7 +42,7 @@ Strategy kernels_strategy() {
           .description = "GPUs and CPUs: kernel by kernel, from off-chip memory",
           .layout = {.replicas_inside = true},
           .serial_layers = true,
-          .knobs = knobs,
+          .knobs = kernel_knobs,
           .deciding = passes::usual(),
           .lowering = {{"fuse-pointwise", fuse_pointwise, true}, {"launch-kernels", launch_kernels}}};
 }

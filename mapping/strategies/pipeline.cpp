@@ -8,7 +8,7 @@
 namespace dfsim {
 namespace {
 
-std::vector<Knob> knobs(const Job& job, const Settings& settings) {
+std::vector<Knob> pipeline_knobs(const Job& job, const Settings& settings) {
   std::vector<Knob> all = usual_knobs(job, settings,
                                       {.micro_batch = job.workload.trains() ? 1 : 0,
                                        .schedule = Schedule::grouped,
@@ -30,7 +30,7 @@ Strategy pipeline_strategy() {
           .layout = {.grain = Layout::Grain::module, .ends_apart = true},
           .prefers_stages = true,
           .serial_layers = true,
-          .knobs = knobs,
+          .knobs = pipeline_knobs,
           .deciding = passes::usual(),
           .lowering = {{"run-supersteps", run_supersteps}}};
 }

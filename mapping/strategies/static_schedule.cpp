@@ -119,7 +119,7 @@ class ListScheduler {
   Routine routine_;
 };
 
-std::vector<Knob> knobs(const Job& job, const Settings& settings) {
+std::vector<Knob> static_knobs(const Job& job, const Settings& settings) {
   std::vector<Knob> all =
       usual_knobs(job, settings, {.chunk = settings.pp > 1 ? job.system.compiler.tile_tokens : 0});
   drop_knobs(all, {"algorithm", "chunks", "virtual_stages"});
@@ -140,7 +140,8 @@ Strategy static_strategy() {
       .name = "static",
       .description = "Groq: a fixed cycle for every operation and link, in stages cut inside layers",
       .layout = {.grain = Layout::Grain::column},
-      .knobs = knobs,
+      .serial_layers = true,
+      .knobs = static_knobs,
       .deciding = passes::usual(),
       .lowering = {switch_on<&Optimisations::overlaps>("overlap-slices"), {"list-schedule", list_schedule}}};
 }

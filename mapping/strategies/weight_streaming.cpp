@@ -10,7 +10,7 @@
 namespace dfsim {
 namespace {
 
-std::vector<Knob> knobs(const Job& job, const Settings& settings) {
+std::vector<Knob> streaming_knobs(const Job& job, const Settings& settings) {
   const std::vector<MemoryTier>& tiers = job.system.tiers;
   if (tiers.empty()) {
     throw InputError("strategy weight-streaming needs an off-chip memory to stream from, and " +
@@ -47,7 +47,7 @@ Strategy weight_streaming_strategy() {
       .description = "Cerebras: activations on the wafer, weights streamed from off-chip memory",
       .tensor_parallel = false,
       .pipeline_parallel = false,
-      .knobs = knobs,
+      .knobs = streaming_knobs,
       .deciding = passes::usual({"balance", "scatter"}),
       .lowering = {switch_on<&Optimisations::overlaps>("overlap-input"), {"stream-weights", stream_weights}}};
 }

@@ -106,6 +106,9 @@ std::string windows_of(const std::string& json) {
 TEST(HuggingFace, WindowsFollowEachFamilysRule) {
   EXPECT_EQ(windows_of(R"({"model_type": "mistral"})"), "wwwwwwww");
   EXPECT_EQ(windows_of(R"({"model_type": "mistral", "sliding_window": null})"), "--------");
+  EXPECT_EQ(
+      windows_of(R"({"model_type": "mistral", "layer_types": ["full_attention", "sliding_attention"]})"),
+      "-w-w-w-w");
   EXPECT_EQ(windows_of(R"({"model_type": "gemma2"})"), "w-w-w-w-");
   EXPECT_EQ(windows_of(R"({"model_type": "gemma3_text"})"), "wwwww-ww");
   EXPECT_EQ(windows_of(R"({"model_type": "qwen2", "sliding_window": 64, "max_window_layers": 3})"),
@@ -115,6 +118,20 @@ TEST(HuggingFace, WindowsFollowEachFamilysRule) {
   EXPECT_EQ(windows_of(R"({"model_type": "gpt_oss", "num_hidden_layers": 3,
                            "layer_types": ["full_attention", "full_attention", "sliding_attention"]})"),
             "--w--w--");
+}
+
+TEST(HuggingFace, CacheFollowsAGivenHeadWidth) {
+  const Model qwen = model_of(R"({"model_type": "qwen3", "hidden_size": 1024, "num_hidden_layers": 28,
+      "num_attention_heads": 16, "num_key_value_heads": 8, "head_dim": 128})");
+  EXPECT_EQ(narrow(kv_bytes_per_token(qwen, Format::bf16)), 114'688);
+}
+
+TEST(HuggingFace, LayersWithAWindowCacheOnlyThat) {
+  const Graph graph = build_graph(scenario_of("workload.seq_len=8192 model=" DFSIM_SOURCE_DIR
+                                              "/scenarios/examples/configs/gpt-oss-20b.json")
+                                      .job.workload);
+  EXPECT_EQ(narrow(graph.total([](const Block& block) { return bytes_of(block, Role::cache); })),
+            204'472'320);
 }
 
 TEST(HuggingFace, DenseLayersMayLieBetweenExpertLayers) {
@@ -151,6 +168,11 @@ TEST(HuggingFace, BadFilesAreRefusedWithTheCause) {
                        {"config.json", "mamba", "gpt2", "deepseek_v3", "bert"}));
   EXPECT_TRUE(mentions(refusal(R"({"hidden_size": 64})"), {"model_type is missing", "llama"}));
   EXPECT_TRUE(mentions(refusal("[1]"), {"model_type is missing"}));
+  EXPECT_TRUE(mentions(refusal(std::string(1000, '[')), {"levels of nesting"}));
+  EXPECT_TRUE(mentions(refusal(R"({"model_type": "llama", "num_hidden_layers": null})"),
+                       {"num_hidden_layers", "whole number"}));
+  EXPECT_TRUE(mentions(refusal(R"({"model_type": "gpt2", "add_cross_attention": true})"),
+                       {"add_cross_attention", "not modelled"}));
   EXPECT_TRUE(mentions(refusal("{\n\"model_type\": "), {"not valid JSON", "line 2"}));
   EXPECT_TRUE(
       mentions(refusal(R"({"model_type": "llama", "num_hidden_layers": -3})"), {"num_hidden_layers", "-3"}));

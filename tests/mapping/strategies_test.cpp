@@ -1,21 +1,12 @@
 #include <gtest/gtest.h>
 
 #include "sim/simulate.h"
+#include "tests/support/ideal.h"
 #include "tests/support/mapped.h"
 #include "tests/support/messages.h"
 
 namespace dfsim::test {
 namespace {
-
-/// One PE of 1 TFLOP/s, on which moving data on or between chips takes no time to speak of.
-const std::string ideal =
-    "system=generic system.pe.grid=1x1 system.pe.memory=8GB system.pe.memory_bandwidth=1000PB/s "
-    "system.pe.matrix.rate.bf16=1TFLOP/s system.pe.vector.rate.bf16=1000PFLOP/s "
-    "system.network.node.bandwidth=1000PB/s system.network.node.latency=0s ";
-const std::string small_llama =
-    "model=llama-2-7b model.layers=4 model.hidden=256 model.heads=4 model.ffn=512 model.vocab=1000 ";
-/// Its matrices: four of 256 x 256 and three of 256 x 512 a layer.
-constexpr double layer_weights = 4 * 256 * 256 + 3 * 256 * 512;
 
 std::string refusal_of(const std::string& arguments) {
   return run_line(arguments).refusal.value_or("(it fits)");
@@ -23,7 +14,7 @@ std::string refusal_of(const std::string& arguments) {
 
 TEST(Roofline, MatmulTakesTheLongerOfComputeAndMemory) {
   const std::string line =
-      ideal +
+      ideal_chip +
       "system.memory.dram.bandwidth=100GB/s system.memory.dram.attach=pe "
       "mapping.place.activations=sram workload.kind=matmul workload.k=20000 workload.n=25000 ";
   EXPECT_NEAR(time_of(line + "workload.m=1"), 10e-3, 1e-9);
@@ -31,7 +22,7 @@ TEST(Roofline, MatmulTakesTheLongerOfComputeAndMemory) {
 }
 
 TEST(Roofline, EnergyIsIdlePowerAsidePerFlopAndByte) {
-  const Result result = run_line(ideal +
+  const Result result = run_line(ideal_chip +
                                  "system.power.idle=1W system.power.flop=2pJ system.memory.dram.energy=10pJ "
                                  "workload.kind=matmul workload.m=100 workload.k=100 workload.n=100");
   EXPECT_NEAR(result.metrics.dynamic_joules, 2e6 * 2e-12 + 3 * 20'000 * 10e-12, 1e-15);
@@ -64,15 +55,15 @@ TEST(Capacity, RefusalFindsABatchThatAGivenMicroBatchAllows) {
 
 TEST(Capacity, RefusalNamesAnotherStrategyWhereNothingElseHelps) {
   // Dozens of kernels cannot each have a PE on the two chips that this network joins.
-  EXPECT_TRUE(mentions(refusal_of(small_llama + "mapping.strategy=whole-graph system.pe.grid=2x2 "
-                                                "system.network.node.size=2 system.network.cluster=null"),
+  EXPECT_TRUE(mentions(refusal_of(tiny_llama + "mapping.strategy=whole-graph system.pe.grid=2x2 "
+                                               "system.network.node.size=2 system.network.cluster=null"),
                        {"It would fit with mapping.strategy=weight-streaming."}));
 }
 
 TEST(Capacity, VirtualStagesFitExactlyWhenTheirPeakDoes) {
   for (const char* schedule : {"1f1b", "grouped", "interleaved"}) {
     const std::string line =
-        small_llama +
+        tiny_llama +
         "workload.kind=train workload.batch=16 mapping.micro_batch=1 mapping.recompute=none "
         "model.max_positions=512 mapping.optimizer=resident mapping.virtual_stages=2 "
         "mapping.layers_per_stage=[2,1,1,0] mapping.schedule=" +
@@ -87,7 +78,7 @@ TEST(Capacity, VirtualStagesFitExactlyWhenTheirPeakDoes) {
 }
 
 TEST(Choices, ChipsAreDividedSoThatAGivenMicroBatchIsPossible) {
-  const Mapped mapped(small_llama + "workload.kind=train chips=8 workload.batch=8 mapping.micro_batch=4");
+  const Mapped mapped(tiny_llama + "workload.kind=train chips=8 workload.batch=8 mapping.micro_batch=4");
   EXPECT_EQ(mapped.plan.settings.dp, 2);
 }
 
@@ -100,7 +91,7 @@ INSTANTIATE_TEST_SUITE_P(Strategies, EveryStrategy,
                                          "kernels"));
 
 TEST_P(EveryStrategy, ResidentDataMovesNothingOffChip) {
-  const Result result = run_line(small_llama + strategy() +
+  const Result result = run_line(tiny_llama + strategy() +
                                  "workload.kind=decode mapping.place.weights=sram mapping.place.kv=sram "
                                  "mapping.place.activations=sram");
   EXPECT_EQ(result.metrics.moved_bytes.at(0), 0);
@@ -108,9 +99,9 @@ TEST_P(EveryStrategy, ResidentDataMovesNothingOffChip) {
 
 TEST_P(EveryStrategy, WeightsStreamOnceFromAnEdgeOrAStackedTier) {
   // The layers with their norms, one row of the embedding, the last norm and the head.
-  const double bytes = 2 * (4 * (layer_weights + 2 * 256) + 256 + 256 + 256 * 1000);
+  const double bytes = 2 * (4 * (tiny_layer_weights + 2 * 256) + 256 + 256 + 256 * 1000);
   for (const char* attach : {"edge", "pe"}) {
-    const Result result = run_line(small_llama + strategy() +
+    const Result result = run_line(tiny_llama + strategy() +
                                    "workload.kind=decode mapping.place.weights=dram mapping.place.kv=sram "
                                    "mapping.place.activations=sram system.memory.dram.bandwidth=1GB/s "
                                    "system.memory.dram.attach=" +
@@ -132,15 +123,15 @@ TEST_P(EveryStrategy, StackedTierEscapesTheNocsEdge) {
 }
 
 TEST(Strategies, EqualProgramsTakeEqualTimeUnderAnyName) {
-  const std::string line = small_llama +
+  const std::string line = tiny_llama +
                            "system.overhead.kernel=1us mapping.place.weights=dram mapping.place.kv=sram "
                            "mapping.place.activations=sram mapping.strategy=";
   EXPECT_EQ(time_of(line + "pipeline"), time_of(line + "weight-streaming"));
 }
 
 /// A layer's forward pass over one sequence of 64 tokens, at 1 TFLOP/s.
-constexpr double layer_time = (2 * 64 * layer_weights + 4 * 64 * 64 * 256) / 1e12;
-const std::string four_stages = ideal + small_llama +
+constexpr double layer_time = (2 * 64 * tiny_layer_weights + 4 * 64 * 64 * 256) / 1e12;
+const std::string four_stages = ideal_chip + tiny_llama +
                                 "workload.seq_len=64 workload.head_tokens=0 workload.attention=unfused "
                                 "workload.batch=20 mapping.micro_batch=1 mapping.layers_per_stage=[1,1,1,1] "
                                 "mapping.place.weights=sram mapping.place.activations=sram ";
@@ -198,7 +189,7 @@ TEST(Pipeline, GroupedStashesMoreThanInterleaved) {
 }
 
 TEST(WholeGraph, ShuffledPlacementSlowsAModelThatIsBoundByCommunication) {
-  const std::string line = small_llama +
+  const std::string line = tiny_llama +
                            "system.pe.grid=64x64 system.compiler.max_kernel_pes=1 system.pe.memory=8MiB "
                            "system.noc.link_bandwidth=10MB/s workload.batch=64 workload.seq_len=16 "
                            "mapping.strategy=whole-graph ";
@@ -209,17 +200,17 @@ TEST(WholeGraph, ShuffledPlacementSlowsAModelThatIsBoundByCommunication) {
 }
 
 TEST(WeightStreaming, EachMicroBatchStreamsTheWeightsAgain) {
-  const std::string line = small_llama +
+  const std::string line = tiny_llama +
                            "mapping.strategy=weight-streaming workload.batch=4 workload.seq_len=1 "
                            "workload.head_tokens=0 mapping.micro_batch=";
   const auto moved = [&](const char* size) { return run_line(line + size).metrics.moved_bytes.at(0); };
-  EXPECT_EQ(moved("1") - moved("4"), 3 * 2 * 4 * (layer_weights + 2 * 256));
+  EXPECT_EQ(moved("1") - moved("4"), 3 * 2 * 4 * (tiny_layer_weights + 2 * 256));
 }
 
 TEST(Sections, LevelDecidesHowManyLoadsAStepPays) {
   const auto loads = [](const std::string& level) {
     const std::string line =
-        small_llama + "workload.seq_len=16 mapping.strategy=sections mapping.level=" + level;
+        tiny_llama + "workload.seq_len=16 mapping.strategy=sections mapping.level=" + level;
     return time_of(line + " system.overhead.section=1s") - time_of(line);
   };
   // The look-up, 11 operators or 2 modules a layer, and the head's norm, product and sampling.
@@ -230,7 +221,7 @@ TEST(Sections, LevelDecidesHowManyLoadsAStepPays) {
 
 TEST(DaBench, TrainingIntensityIsSixFlopsAWeightAndTokenOverBytes) {
   // With one token the stash is under 1% of the 4 bytes a weight.
-  const Result result = run_line(small_llama + "workload.kind=train workload.seq_len=1");
+  const Result result = run_line(tiny_llama + "workload.kind=train workload.seq_len=1");
   EXPECT_NEAR(result.arithmetic_intensity, 6.0 / 4, 0.015);
   EXPECT_LT(result.arithmetic_intensity, 6.0 / 4);
 }

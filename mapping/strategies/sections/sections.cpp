@@ -203,7 +203,7 @@ void load_sections(Plan& plan) {
   schedule_pipeline(machine, code);
 }
 
-std::vector<Knob> knobs(const Job& job, const Settings& settings) {
+std::vector<Knob> section_knobs(const Job& job, const Settings& settings) {
   std::vector<Knob> all =
       usual_knobs(job, settings, {.weights_on_chip = false, .activations_on_chip = false});
   all.push_back({"level", {"O1"}});
@@ -217,7 +217,7 @@ Strategy sections_strategy() {
       .name = "sections",
       .description = "SambaNova: spatial sections that load in turn and meet in off-chip memory",
       .serial_layers = true,
-      .knobs = knobs,
+      .knobs = section_knobs,
       .deciding = passes::usual(),
       .lowering = {switch_on<&Optimisations::evens_pace>("even-pace"),
                    switch_on<&Optimisations::deep_buffers>("deepen-buffers"),

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/errors.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "graph/block_builder.h"
 #include "mapping/knobs.h"
@@ -19,15 +20,16 @@ namespace dfsim {
 namespace {
 
 constexpr Count most_cores = 4096;
-/// A product that is played core by core takes up to a megabyte of program.
-constexpr Count most_products = 2000;
+/// A product takes up to a megabyte of program. Past this many, those of one shape share a routine, and go by
+/// that shape in a trace.
+constexpr Count most_named_products = 200;
 
 bool runs_core_by_core(const Op& op) {
   return op.kind == OpKind::matmul && op.products.size() == 1 && op.products[0].batch == 1 &&
          op.products[0].weighted;
 }
 
-std::vector<Knob> knobs(const Job& job, const Settings& settings) {
+std::vector<Knob> tiled_knobs(const Job& job, const Settings& settings) {
   const Grid grid = settings.grid.value_or(job.system.pe.grid);
   if (grid.x > job.system.pe.grid.x || grid.y > job.system.pe.grid.y) {
     throw InputError(fmt::format("mapping.grid = {}: the grid of {} is {}", to_text(grid), job.system.name,
@@ -70,17 +72,16 @@ void run_operators(Plan& plan) {
   Count products = 0;
   for (const Block& block : plan.graph.blocks)
     products += std::ranges::count_if(block.ops, runs_core_by_core);
-  // In a large graph, products of one shape share a routine, and go by that shape in a trace.
-  const bool shared = products > most_products / 10;
+  const bool shared = products > most_named_products;
   std::map<std::string, RoutineId> by_shape;
   const auto core_by_core = [&](const Block& kernel) {
     if (!runs_core_by_core(kernel.ops[0])) return none;
     if (!shared) return multicast_matmul(machine, kernel, kernel.name + "." + kernel.ops[0].name);
     const auto [routine, is_new] = by_shape.try_emplace(shape_of(kernel));
-    if (std::ssize(by_shape) > most_products) {
+    if (std::ssize(by_shape) > limits::tiled_products) {
       throw InputError(
           fmt::format("strategy tiled plays products of at most {} shapes; set another mapping.strategy",
-                      with_commas(most_products)));
+                      with_commas(limits::tiled_products)));
     }
     if (is_new) routine->second = multicast_matmul(machine, kernel, routine->first);
     return routine->second;
@@ -122,7 +123,7 @@ Strategy tiled_strategy() {
   Strategy strategy{.name = "tiled",
                     .description = "Tenstorrent: core by core, in tiles that stream through circular buffers",
                     .serial_layers = true,
-                    .knobs = knobs,
+                    .knobs = tiled_knobs,
                     .deciding = passes::usual(),
                     .lowering = {switch_on<&Optimisations::multicasts>("multicast"),
                                  {"run-operators", run_operators},

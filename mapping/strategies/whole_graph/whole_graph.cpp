@@ -15,7 +15,7 @@ Count sequences_together(const Workload& workload, const Settings& settings) {
   return ceil_div(workload.batch, settings.dp * settings.replicas * workload.model.layers * kernels_a_layer);
 }
 
-std::vector<Knob> knobs(const Job& job, const Settings& settings) {
+std::vector<Knob> whole_graph_knobs(const Job& job, const Settings& settings) {
   const Count tile = job.system.compiler.tile_tokens;
   std::vector<Knob> all =
       usual_knobs(job, settings, {.micro_batch = sequences_together(job.workload, settings), .chunk = tile});
@@ -39,7 +39,7 @@ Strategy whole_graph_strategy() {
                     .description = "Cerebras: a placed kernel for each operator of each layer, all resident",
                     .layout = {.grain = Layout::Grain::op, .spatial = true},
                     .tensor_parallel = false,
-                    .knobs = knobs,
+                    .knobs = whole_graph_knobs,
                     .deciding = passes::usual({"scatter"}),
                     .lowering = {switch_on<&Optimisations::deep_buffers>("deepen-buffers"),
                                  {"connect-kernels", passes::connect_kernels}}};

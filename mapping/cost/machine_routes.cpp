@@ -100,8 +100,8 @@ Route Machine::exchange_route(const std::string& name, Bytes bytes, Count from, 
     const std::vector<NetworkHop> hops = network_.route(from, to);
     return std::pair(hops.back().axis, hops.size());
   };
-  const Count farthest = std::ranges::max(
-      {from + group.stride * (group.count / 2), from + group.stride * (group.count - 1)}, {}, distance);
+  const Count farthest = std::ranges::max(from + group.stride * (group.count / 2),
+                                          from + group.stride * (group.count - 1), {}, distance);
   return stage_route(name, bytes - ceil_div(bytes, group.count), from, farthest);
 }
 

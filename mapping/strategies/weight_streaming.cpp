@@ -22,7 +22,7 @@ std::vector<Knob> streaming_knobs(const Job& job, const Settings& settings) {
   for (const MemoryTier& tier : tiers) weights.values.push_back(tier.name);
   set_knob(all, std::move(weights));
   // Every micro-batch streams all weights again, so a large one is worth recomputing for.
-  std::ranges::stable_partition(all, [](const Knob& knob) { return knob.key != "recompute"; });
+  std::stable_partition(all.begin(), all.end(), [](const Knob& knob) { return knob.key != "recompute"; });
   return all;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "mapping/passes/collectives.h"
 #include "mapping/passes/memory.h"
@@ -153,7 +154,8 @@ class Connector {
   void add_routes() {
     const auto slot_of = [&](const KernelGraph::Edge& edge) { return graph_.kernels[edge.to].slot; };
     for (Count slot = 0; slot < plan_.settings.pp; ++slot) {
-      const auto edges = std::ranges::equal_range(graph_.edges, slot, {}, slot_of);
+      const std::span edges(std::ranges::lower_bound(graph_.edges, slot, {}, slot_of),
+                            std::ranges::upper_bound(graph_.edges, slot, {}, slot_of));
       std::vector<RegionFlow> flows;
       for (const KernelGraph::Edge& edge : edges) {
         if (graph_.kernels[edge.from].slot == slot)

@@ -124,8 +124,9 @@ void allocate_and_place(Plan& plan) {
   curves.reserve(graph.kinds.size());
   for (const KernelKind& kind : graph.kinds) curves.push_back(curve_of(plan, kind));
   for (Count slot = 0; slot < plan.settings.pp; ++slot) {
-    const std::vector<Region> regions = floor_plan(
-        plan, std::ranges::equal_range(graph.kernels, slot, {}, &KernelGraph::Kernel::slot), curves);
+    const Kernels kernels(std::ranges::lower_bound(graph.kernels, slot, {}, &KernelGraph::Kernel::slot),
+                          std::ranges::upper_bound(graph.kernels, slot, {}, &KernelGraph::Kernel::slot));
+    const std::vector<Region> regions = floor_plan(plan, kernels, curves);
     plan.decisions.regions.insert(plan.decisions.regions.end(), regions.begin(), regions.end());
   }
 }

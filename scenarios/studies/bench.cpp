@@ -147,13 +147,14 @@ class Planner {
            times <= 16 && start.*ways * times <= most && job.chips * times <= max_chips(job.system);
            times *= 2) {
         settings.*ways = start.*ways * times;
-        // Each replica keeps its batch, as in a cluster that grows.
+        // Each replica keeps its batch, as in a cluster that grows, and so does each stage that serves.
+        const bool batch_grows = ways == &Settings::dp || (ways == &Settings::pp && !job.workload.trains());
         add(2, series, settings.*ways,
             with(base_, {{"chips", job.chips * times},
                          {"mapping.dp", settings.dp},
                          {"mapping.tp", settings.tp},
                          {"mapping.pp", settings.pp},
-                         {"workload.batch", job.workload.batch * settings.dp / start.dp}}));
+                         {"workload.batch", job.workload.batch * (batch_grows ? times : 1)}}));
       }
     };
     const Model& model = job.workload.model;
@@ -167,8 +168,13 @@ class Planner {
   }
 
   void add_deployment(const System& system) {
-    for (Count batch = 1; batch <= 2048; batch *= 2)
+    bool has_fitted = false;
+    for (Count batch = 1; batch <= 2048; batch *= 2) {
       add(2, "batch", batch, with(base_, {{"workload.batch", batch}}));
+      const bool fits = !refusal_of(points_.back().keys);
+      if (has_fitted && !fits) break;
+      has_fitted = fits;
+    }
     const Workload workload = read_scenario(base_).job.workload;
     std::vector<Format> formats{workload.formats.precision};
     for (std::size_t index = 0; index < format_count; ++index) {

@@ -249,7 +249,7 @@ std::optional<double> PipelineBound::least_time(Item& item, const Division& divi
   const Count items = micro_batches * item.chunks;
   if (staging.virtual_stages > 1 && items % division.pp != 0) return never;
   const Stages& cut = stages(division.pp, staging);
-  if (cut.of_chip.empty()) return std::nullopt;
+  if (cut.of_chip.empty()) return never;
   return overflows(item, cut, division, staging, micro_batches) ? never : pipeline_time(item, cut, items);
 }
 

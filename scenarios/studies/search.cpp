@@ -126,7 +126,7 @@ class Search {
     return batch;
   }
 
-  /// Queues the candidate again, under the bound of its settled mapping, or drops it if it does not fit.
+  /// Queues the candidate again, under the bound of its settled mapping, or drops it if it cannot run.
   /// Returns false, and does neither, if that bound needs an item that has yet to be played.
   bool look_closer(Candidate candidate) {
     const Branch& branch = branches_[candidate.branch];
@@ -137,7 +137,10 @@ class Search {
           branch.variant->least_time_as_mapped(branch.division, changes_of(candidate), candidate.least);
     } catch (const DoesNotFit&) {
       return too_large_ = true;
-    } catch (const std::runtime_error&) {
+    } catch (const InputError& error) {
+      note_error(error.what());
+      return true;
+    } catch (const RunError&) {
       // Its run will say what is wrong.
       candidate.least.may_rise = false;
     }

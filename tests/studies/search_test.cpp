@@ -204,6 +204,13 @@ TEST(Search, SaysWhyThereIsNoAnswer) {
   EXPECT_THAT(slow["reason"].get<std::string>(), HasSubstr("time_s of at most 1e-06"));
 }
 
+TEST(Search, SpendsNoBudgetOnMoreStagesThanLayers) {
+  const Json found = search_line(small_training + "chips=48");
+  EXPECT_EQ(found["search"]["tried"], found["search"]["simulated"]);
+  EXPECT_THAT([] { search_line(small_training + "chips=8 mapping.pp=8"); },
+              testing::ThrowsMessage<InputError>(HasSubstr("more than the 4 layers")));
+}
+
 TEST(Search, SaysWhenItsBudgetStopsIt) {
   const Json found = search_line(small_training + "chips=4 search.budget=3");
   EXPECT_EQ(found["search"]["tried"], 3);

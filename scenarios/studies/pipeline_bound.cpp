@@ -16,6 +16,7 @@
 #include "mapping/passes/passes.h"
 #include "scenarios/result_json.h"
 #include "scenarios/studies/workers.h"
+#include "scenarios/workload_figures.h"
 #include "sim/simulate.h"
 
 namespace dfsim {
@@ -32,6 +33,36 @@ bool is_alike_in_all(const System& system, Count tp, Count chips) {
            return tp == 1 || axis.level->size > 0 || axis.shape == NetworkAxis::Shape::switched ||
                   (axis.stride >= tp && axis.level->topology == Topology::ring);
          });
+}
+
+/// The least time in which each chip of a group can take in what the others hold of a buffer.
+double exchange_time(double bytes, Count ways, Count stride, const System& system, Count chips) {
+  if (ways == 1) return 0;
+  const Network network(system, chips);
+  double bandwidth = 0;
+  for (const NetworkAxis& axis : network.axes()) {
+    const bool joins_group = stride % (axis.stride * axis.size) != 0;
+    const Count links = axis.shape == NetworkAxis::Shape::switched ? 1 : axis.ports();
+    if (joins_group) bandwidth += axis.level->bandwidth.real() * real(links);
+  }
+  return bytes * real(ways - 1) / real(ways) / bandwidth;
+}
+
+/// What a block of a sharded graph takes at the peaks of a chip and its links.
+double time_at_peak(const Plan& plan, const Block& block) {
+  double exchanged = 0;
+  for (const Op& op : block.ops) {
+    if (op.kind != OpKind::collective || op.phase == Phase::update ||
+        op.collective == Collective::all_to_all || op.collective == Collective::broadcast)
+      continue;
+    exchanged += size_of(op.elements, block.tensors[op.reads[0].tensor].format).real() *
+                 (op.collective == Collective::all_reduce ? 2 : 1);
+  }
+  Graph alone;
+  alone.blocks = {block};
+  alone.runs = {{0, 1}};
+  return hardware_bound(plan.workload(), alone, plan.system(), 1).real() +
+         exchange_time(exchanged, plan.settings.tp, 1, plan.system(), plan.job->chips);
 }
 
 void add_whole_blocks(std::vector<double>& counts, const Graph& graph, const Stage& stage) {
@@ -83,8 +114,7 @@ PipelineBound::Item& PipelineBound::item_named(const Division& division, std::st
   settings.layers_per_stage.clear();
   settings.optimizer = OptimizerPlace::resident;
   settings.schedule = Schedule::one_f_one_b;
-  // At this level a section may span layers, so a layer has no time of its own.
-  item.timed = settings.level == Level::o3;
+
   const bool stays_put = settings.dp == 1 || strategy_->layout.replicas_inside;
   try {
     if (settings.replicas == 1 && stays_put) weigh(item);
@@ -112,27 +142,33 @@ void PipelineBound::weigh(Item& item) {
   item.chunks = plan.chunks;
   for (const Block& block : plan.graph.blocks) {
     Item::Block& total = item.blocks.emplace_back();
+    total.seconds = time_at_peak(plan, block);
     for (const Needs& needs : needs_of(plan, block)) {
       for (std::size_t role = 0; role < total.stored.size(); ++role)
         total.stored.at(role) += needs.stored.at(role).real();
       total.stash += needs.stash.real();
     }
   }
+  // At this level a section may span layers, so a layer has no time of its own.
+  item.playable = item.settings.level != Level::o3;
   if (graph_.runs.empty()) graph_ = std::move(plan.graph);
 }
 
+void PipelineBound::want(Item& item) {
+  if (std::ranges::count(wanted_, &item) == 0) wanted_.push_back(&item);
+}
+
 void PipelineBound::play_wanted(int workers) {
-  std::vector<Item*> items;
-  for (Item* item : std::exchange(wanted_, {})) {
-    if (!std::exchange(item->timed, true)) items.push_back(item);
-  }
+  const std::vector<Item*> items = std::exchange(wanted_, {});
   const std::vector<std::string> lines = map_in_workers(items.size(), workers, [&](std::size_t index) {
     return Json(seconds_of_blocks(*items[index])).dump();
   });
   for (std::size_t index = 0; index < items.size(); ++index) {
     const std::vector<double> seconds = Json::parse(lines[index]);
+    Item& item = *items[index];
+    item.playable = false;
     for (std::size_t block = 0; block < seconds.size(); ++block)
-      items[index]->blocks[block].seconds = seconds[block];
+      item.blocks[block].seconds = std::max(item.blocks[block].seconds, seconds[block]);
   }
 }
 
@@ -159,7 +195,7 @@ std::vector<double> PipelineBound::seconds_of_blocks(const Item& item) const {
       }
     }
   } catch (const std::runtime_error&) {
-    // The blocks then count as taking no time, and the candidates themselves will say what is wrong.
+    // The blocks then keep their times at peak, and the candidates themselves will say what is wrong.
   }
   return seconds;
 }
@@ -222,8 +258,23 @@ bool PipelineBound::overflows(const Item& item, const Stages& stages, const Divi
   });
 }
 
-double PipelineBound::pipeline_time(Item& item, const Stages& stages, Count items) {
-  if (!item.timed) wanted_.push_back(&item);
+/// After the last item, replicas sum their gradients, and spread either the sums or the new weights.
+double PipelineBound::gradient_time(const Item& item, const Stages& stages, const Division& division) const {
+  const TierId home = item.settings.place.weights;
+  const bool summed_by_memory = home != sram && step_.system.tiers[home].update_bandwidth;
+  if (!step_.workload.trains() || step_.workload.model.experts || summed_by_memory) return 0;
+  double most = 0;
+  for (const Counts& counts : stages.of_chip) {
+    most = std::max(most, sum(counts, item.blocks, [](const Item::Block& block) {
+                      const double gradients = block.stored[index_of(Role::gradient)];
+                      return gradients + std::min(gradients, block.stored[index_of(Role::weight)]);
+                    }));
+  }
+  const Count stride = division.tp * (strategy_->layout.replicas_inside ? 1 : division.pp);
+  return exchange_time(most, division.dp, stride, step_.system, division.chips());
+}
+
+double PipelineBound::pipeline_time(const Item& item, const Stages& stages, Count items) const {
   double one_item = 0;
   for (const Graph::Run& run : graph_.runs) one_item += real(run.repeat) * item.blocks[run.block].seconds;
   // No chip starts before the first item has come through those before it, and in training the last gradient
@@ -241,19 +292,20 @@ double PipelineBound::pipeline_time(Item& item, const Stages& stages, Count item
   return std::max(one_item, step_.workload.decodes() ? busy : least);
 }
 
-std::optional<double> PipelineBound::least_time(Item& item, const Division& division,
-                                                const Choices::Staging& staging) {
-  if (item.blocks.empty()) return std::nullopt;
+double PipelineBound::least_time(const Item& item, const Division& division,
+                                 const Choices::Staging& staging) {
+  if (item.blocks.empty()) return 0;
   const Count micro_batches =
       ceil_div(ceil_div(step_.workload.batch, division.dp), item.settings.micro_batch);
   const Count items = micro_batches * item.chunks;
   if (staging.virtual_stages > 1 && items % division.pp != 0) return never;
   const Stages& cut = stages(division.pp, staging);
   if (cut.of_chip.empty()) return never;
-  return overflows(item, cut, division, staging, micro_batches) ? never : pipeline_time(item, cut, items);
+  if (overflows(item, cut, division, staging, micro_batches)) return never;
+  return pipeline_time(item, cut, items) + gradient_time(item, cut, division);
 }
 
-double PipelineBound::least_time(const Division& division, const Choice& choice) {
+PipelineBound::Item& PipelineBound::item(const Division& division, const Choice& choice) {
   constexpr auto of_staging = name_list("mapping.dp", "mapping.pp", "mapping.virtual_stages",
                                         "mapping.layers_per_stage", "mapping.optimizer", "mapping.schedule");
   std::string name;
@@ -262,9 +314,14 @@ double PipelineBound::least_time(const Division& division, const Choice& choice)
                          (entry.key != "mapping.chunk" || !step_.workload.decodes());
     if (matters) name += fmt::format("{}={} ", entry.key, entry.text);
   }
-  Item& item = item_named(division, std::move(name), [&] { return choice.keys; });
+  return item_named(division, std::move(name), [&] { return choice.keys; });
+}
+
+double PipelineBound::least_time(const Item& item, const Division& division, const Choice& choice) const {
   if (item.blocks.size() != choice.plan.graph.blocks.size()) return 0;
-  return pipeline_time(item, count_blocks(choice.plan), choice.plan.micro_batches * item.chunks);
+  const Stages cut = count_blocks(choice.plan);
+  return pipeline_time(item, cut, choice.plan.micro_batches * item.chunks) +
+         gradient_time(item, cut, division);
 }
 
 }  // namespace dfsim

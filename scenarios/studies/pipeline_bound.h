@@ -13,9 +13,9 @@
 
 namespace dfsim {
 
-/// Bounds one step under a strategy with `serial_layers`. It plays each kind of item once, on one tp group,
-/// for the time and the memory that each block takes. What any pipeline of such items needs at least is then
-/// a sum.
+/// Bounds one step under a strategy with `serial_layers`. Each kind of item has a time and a memory for each
+/// block: at first from the hardware's peaks, and once it is wanted, from a play on one tp group. What any
+/// pipeline of such items needs at least is then a sum.
 class PipelineBound {
  public:
   PipelineBound(Job step, const Strategy& strategy) : step_(std::move(step)), strategy_(&strategy) {}
@@ -30,17 +30,19 @@ class PipelineBound {
     Settings settings;
     Count chunks = 1;
     std::vector<Block> blocks;  ///< None if nothing is known.
-    bool timed = false;
+    bool playable = false;      ///< A play would tell more.
   };
 
+  /// It has no blocks where the strategy has yet to settle the item or the cuts.
   Item& item(const Division& division, const Choices& choices, std::size_t index);
-  /// Infinite if the candidate cannot fit, or is not a valid mapping. There is no answer where the strategy
-  /// has yet to settle the item or the cuts.
-  std::optional<double> least_time(Item& item, const Division& division, const Choices::Staging& staging);
-  /// For a mapping that is settled, and fits.
-  double least_time(const Division& division, const Choice& choice);
+  /// Infinite if the candidate cannot fit, or is not a valid mapping.
+  double least_time(const Item& item, const Division& division, const Choices::Staging& staging);
 
-  /// Bounds take an item that has not been played as taking no time, and put it on this list.
+  /// The same for a mapping that is settled, and fits.
+  Item& item(const Division& division, const Choice& choice);
+  double least_time(const Item& item, const Division& division, const Choice& choice) const;
+
+  void want(Item& item);
   std::size_t wanted() const { return wanted_.size(); }
   void play_wanted(int workers);
 
@@ -60,7 +62,8 @@ class PipelineBound {
   std::vector<double> seconds_of_blocks(const Item& item) const;
   static Stages count_blocks(const Plan& plan);
   const Stages& stages(Count pp, const Choices::Staging& staging);
-  double pipeline_time(Item& item, const Stages& stages, Count items);
+  double pipeline_time(const Item& item, const Stages& stages, Count items) const;
+  double gradient_time(const Item& item, const Stages& stages, const Division& division) const;
   bool overflows(const Item& item, const Stages& stages, const Division& division,
                  const Choices::Staging& staging, Count micro_batches) const;
 

@@ -95,58 +95,63 @@ class Search {
  private:
   void tell_progress() const {
     if (!options_.for_a_person) return;
-    show_progress(fmt::format("{} mapped, {} tried; at most {} and {} to go", with_commas(mapped_),
-                              with_commas(tried_), counted(std::ssize(queue_), "candidate"),
+    show_progress(fmt::format("{} tried; at most {} and {} to go", with_commas(tried_),
+                              counted(std::ssize(queue_), "candidate"),
                               counted(std::ssize(unopened_), "division")));
   }
 
+  /// The most promising candidates, after a closer look at each one that comes up.
   std::vector<Candidate> next_batch(std::size_t size) {
     constexpr std::size_t mapped_for_each_tried = 10;
-    constexpr std::size_t most_waiting = 32;
+    constexpr std::size_t items_at_once = 16;
+    const auto is_rough = [&](const Candidate& candidate) {
+      return candidate.least.may_rise &&
+             (!candidate.least.needs_mapping || mapped_ < mapped_for_each_tried * plan_.budget);
+    };
     std::vector<Candidate> batch;
     std::vector<Candidate> waiting;
-    const auto is_rough = [&](const Candidate& candidate) {
-      return candidate.least.may_rise && mapped_ < mapped_for_each_tried * plan_.budget;
-    };
     while (batch.size() < size && !(queue_.empty() && waiting.empty())) {
-      if (!waiting.empty() && (waiting.size() == most_waiting || queue_.empty() || !is_rough(queue_.top()))) {
+      if (!waiting.empty() && (queue_.empty() || !is_rough(queue_.top()) ||
+                               branches_[waiting.back().branch].variant->wanted() >= items_at_once)) {
         for (Variant& variant : variants_) variant.play_wanted(options_.workers);
-        for (const Candidate& candidate : std::exchange(waiting, {})) look_closer(candidate);
+        for (Candidate& candidate : std::exchange(waiting, {})) {
+          if (look_closer(candidate, false)) queue_.push(candidate);
+        }
+        tell_progress();
         continue;
       }
-      const Candidate next = queue_.top();
+      Candidate next = queue_.top();
       queue_.pop();
       if (is_hopeless(branches_[next.branch], next.least)) continue;
       if (!is_rough(next)) {
         batch.push_back(next);
-      } else if (!look_closer(next)) {
-        waiting.push_back(next);
+      } else if (look_closer(next, true)) {
+        next.least.may_rise ? waiting.push_back(next) : queue_.push(next);
       }
     }
     return batch;
   }
 
-  /// Queues the candidate again, under the bound of its settled mapping, or drops it if it cannot run.
-  /// Returns false, and does neither, if that bound needs an item that has yet to be played.
-  bool look_closer(Candidate candidate) {
+  /// Raises the candidate's bound. Returns false if it turns out that it cannot run.
+  bool look_closer(Candidate& candidate, bool wants_items) {
     const Branch& branch = branches_[candidate.branch];
-    if (++mapped_ % 64 == 0) tell_progress();
-    const std::size_t wanted = branch.variant->wanted();
+    if (candidate.least.needs_mapping && ++mapped_ % 64 == 0) tell_progress();
     try {
+      const Choices& choices = branch.choices.value();
       candidate.least =
-          branch.variant->least_time_as_mapped(branch.division, changes_of(candidate), candidate.least);
+          branch.variant->look_closer(branch.division, choices, candidate.item,
+                                      choices.stagings()[candidate.staging], candidate.least, wants_items);
     } catch (const DoesNotFit&) {
-      return too_large_ = true;
+      too_large_ = true;
+      return false;
     } catch (const InputError& error) {
       note_error(error.what());
-      return true;
+      return false;
     } catch (const RunError&) {
       // Its run will say what is wrong.
       candidate.least.may_rise = false;
     }
-    if (branch.variant->wanted() > wanted) return false;
     candidate.promise = promise_of(branch, candidate.least);
-    queue_.push(candidate);
     return true;
   }
 
@@ -213,11 +218,10 @@ class Search {
     if (is_hopeless(branch, branch.least)) return false;
     try {
       const Choices& choices = branch.choices.emplace(branch.variant->choices(branch.division));
-      const std::vector<std::vector<LeastTime>> all =
-          plan_.prunes ? branch.variant->least_times(branch.division, choices, branch.least, options_.workers)
-                       : std::vector(choices.items(), std::vector<LeastTime>(choices.stagings().size()));
-      for (std::uint32_t item = 0; item < all.size(); ++item) {
-        const std::vector<LeastTime>& times = all[item];
+      for (std::uint32_t item = 0; item < choices.items(); ++item) {
+        const std::vector<LeastTime> times =
+            plan_.prunes ? branch.variant->least_times(branch.division, choices, item, branch.least)
+                         : std::vector<LeastTime>(choices.stagings().size());
         for (std::uint32_t staging = 0; staging < times.size(); ++staging) {
           if (!is_hopeless(branch, times[staging]))
             queue_.push({promise_of(branch, times[staging]), index, item, staging, times[staging]});

@@ -30,7 +30,8 @@ std::optional<std::vector<StageLayers>> all_splits(Count layers, Count stages) {
   StageLayers split;
   const auto extend = [&](const auto& self, Count left) -> void {
     const bool last = std::ssize(split) + 1 == stages;
-    for (Count count = last ? left : Count{!split.empty()}; count <= left; ++count) {
+    const Count later_middles = std::max<Count>(stages - 2 - std::ssize(split), 0);
+    for (Count count = last ? left : Count{!split.empty()}; count <= left - later_middles; ++count) {
       split.push_back(count);
       last ? splits.push_back(split) : self(self, left - count);
       split.pop_back();

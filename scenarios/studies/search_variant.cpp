@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "arch/cost.h"
 #include "mapping/program/analysis.h"
@@ -76,20 +77,6 @@ LeastTime Variant::least_time(const Division& division) {
   return time;
 }
 
-std::vector<std::vector<LeastTime>> Variant::least_times(const Division& division, const Choices& choices,
-                                                         LeastTime floor, int workers) {
-  std::vector<std::vector<LeastTime>> times(choices.items());
-  std::vector<std::size_t> again;
-  for (std::size_t item = 0; item < times.size(); ++item) {
-    const std::size_t before = wanted();
-    times[item] = times_of_item(division, choices, item, floor);
-    if (wanted() > before) again.push_back(item);
-  }
-  play_wanted(workers);
-  for (const std::size_t item : again) times[item] = times_of_item(division, choices, item, floor);
-  return times;
-}
-
 std::size_t Variant::wanted() const {
   std::size_t count = 0;
   for (const auto& [step, bound] : bounds_) count += bound.wanted();
@@ -100,42 +87,52 @@ void Variant::play_wanted(int workers) {
   for (auto& [step, bound] : bounds_) bound.play_wanted(workers);
 }
 
-std::vector<LeastTime> Variant::times_of_item(const Division& division, const Choices& choices,
-                                              std::size_t item, LeastTime floor) {
+std::vector<LeastTime> Variant::least_times(const Division& division, const Choices& choices,
+                                            std::size_t item, LeastTime floor) {
   const Strategy& strategy = *division.strategy;
   const bool is_as_promised = !keys_.has("mapping.file") && !keys_.has("mapping.disable_passes");
   // Placed kernels take far longer to play than to lower.
-  floor.may_rise = is_as_promised && strategy.layout.spatial && !steps_.empty() && !steps_[0].decodes();
+  floor.may_rise = floor.needs_mapping =
+      is_as_promised && strategy.layout.spatial && !steps_.empty() && !steps_[0].decodes();
   std::vector<LeastTime> times(choices.stagings().size(), floor);
   if (!strategy.serial_layers || !is_as_promised) return times;
   for (std::size_t step = 0; step < steps_.size(); ++step) {
     PipelineBound& bound = bound_of(strategy, step);
-    PipelineBound::Item& played = bound.item(division, choices, item);
+    const PipelineBound::Item& played = bound.item(division, choices, item);
     for (std::size_t staging = 0; staging < times.size(); ++staging) {
-      const std::optional<double> least = bound.least_time(played, division, choices.stagings()[staging]);
-      double& time = step_of(times[staging], step);
-      time = std::max(time, least.value_or(0));
-      times[staging].may_rise = times[staging].may_rise || !least;
+      LeastTime& time = times[staging];
+      step_of(time, step) =
+          std::max(step_of(time, step), bound.least_time(played, division, choices.stagings()[staging]));
+      time.needs_mapping = time.needs_mapping || played.blocks.empty();
+      time.may_rise = time.may_rise || time.needs_mapping || played.playable;
     }
   }
   return times;
 }
 
-LeastTime Variant::least_time_as_mapped(const Division& division, const Keys& mapping, LeastTime floor) {
+LeastTime Variant::look_closer(const Division& division, const Choices& choices, std::size_t item,
+                               const Choices::Staging& staging, LeastTime floor, bool wants) {
   const Strategy& strategy = *division.strategy;
   job_.chips = division.chips();
-  Choice choice = choose_mapping(job_, strategy, mapping, false);
+  std::optional<Choice> choice;
+  if (floor.needs_mapping) choice = choose_mapping(job_, strategy, choices.keys_of(item, staging), false);
   floor.may_rise = false;
-  if (strategy.serial_layers) {
-    for (std::size_t step = 0; step < steps_.size(); ++step)
-      step_of(floor, step) =
-          std::max(step_of(floor, step), bound_of(strategy, step).least_time(division, choice));
-    return floor;
+  // Decoding comes first, since it is most of `generate`, and may spare the play of the prefill.
+  for (std::size_t step = steps_.size(); strategy.serial_layers && step-- > 0;) {
+    PipelineBound& bound = bound_of(strategy, step);
+    PipelineBound::Item& played =
+        choice ? bound.item(division, *choice) : bound.item(division, choices, item);
+    const double least =
+        choice ? bound.least_time(played, division, *choice) : bound.least_time(played, division, staging);
+    step_of(floor, step) = std::max(step_of(floor, step), least);
+    if (played.playable && !std::exchange(floor.may_rise, true) && wants) bound.want(played);
   }
+  if (strategy.serial_layers || !choice) return floor;
   const Job first{job_.system, job_.chips, steps_[0]};
-  choice.plan.job = &first;
-  lower(choice.plan, strategy);
-  if (choice.plan.program.rounds == 1) floor.first = std::max(floor.first, busiest_lane(choice.plan.program));
+  choice->plan.job = &first;
+  lower(choice->plan, strategy);
+  if (choice->plan.program.rounds == 1)
+    floor.first = std::max(floor.first, busiest_lane(choice->plan.program));
   return floor;
 }
 

@@ -12,8 +12,9 @@ namespace dfsim {
 /// The least that the steps of a candidate take. Infinite if it cannot fit.
 struct LeastTime {
   double first = 0;
-  double each_later = 0;  ///< Of `generate`'s decode steps.
-  bool may_rise = false;  ///< Once the strategy has settled the mapping, more can be said.
+  double each_later = 0;       ///< Of `generate`'s decode steps.
+  bool may_rise = false;       ///< A closer look would tell more.
+  bool needs_mapping = false;  ///< That look has to run the strategy's deciding passes.
 };
 
 /// A scenario that search maps, one for each combination in `search.over`, and what can be known of its
@@ -30,12 +31,13 @@ class Variant {
 
   /// For any mapping within the division: from the hardware's peaks and capacities.
   LeastTime least_time(const Division& division);
-  /// For each staging of each item, and no less than `floor`.
-  std::vector<std::vector<LeastTime>> least_times(const Division& division, const Choices& choices,
-                                                  LeastTime floor, int workers);
-  /// For a bound that `may_rise`. Runs the strategy's deciding passes, and throws what they throw.
-  LeastTime least_time_as_mapped(const Division& division, const Keys& mapping, LeastTime floor);
-  /// How often bounds have lacked the time of an item. After `play_wanted`, they are worth asking for again.
+  /// For each staging of one item, and no less than `floor`.
+  std::vector<LeastTime> least_times(const Division& division, const Choices& choices, std::size_t item,
+                                     LeastTime floor);
+  /// For a bound that `may_rise`. Throws what the deciding passes throw. If the new bound still may, it waits
+  /// for the play of an item, which is put on a list if the caller `wants` it.
+  LeastTime look_closer(const Division& division, const Choices& choices, std::size_t item,
+                        const Choices::Staging& staging, LeastTime floor, bool wants);
   std::size_t wanted() const;
   void play_wanted(int workers);
   double total(LeastTime time) const;
@@ -46,8 +48,6 @@ class Variant {
   std::optional<double> best_case(const Goal& goal, Count chips, LeastTime time) const;
 
  private:
-  std::vector<LeastTime> times_of_item(const Division& division, const Choices& choices, std::size_t item,
-                                       LeastTime floor);
   PipelineBound& bound_of(const Strategy& strategy, std::size_t step);
 
   Keys keys_;

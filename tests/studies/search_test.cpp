@@ -211,6 +211,12 @@ TEST(Search, SpendsNoBudgetOnMoreStagesThanLayers) {
               testing::ThrowsMessage<InputError>(HasSubstr("more than the 4 layers")));
 }
 
+TEST(Search, ListsTheSplitsOfAPipelineThatHasAStageForEachLayer) {
+  const Json found = search_line(small_training + "model.layers=126 chips=128 mapping.pp=128");
+  EXPECT_EQ(found["mapping"]["layers_per_stage"].front(), 0);
+  EXPECT_EQ(found["mapping"]["layers_per_stage"].back(), 0);
+}
+
 TEST(Search, SaysWhenItsBudgetStopsIt) {
   const Json found = search_line(small_training + "chips=4 search.budget=3");
   EXPECT_EQ(found["search"]["tried"], 3);
@@ -242,20 +248,19 @@ TEST_P(Bounds, HoldForEveryCandidate) {
   double tightest = 0;
   for (const Division& division : divisions_to_search(scenario, strategy_of(scenario), {})) {
     const Choices choices = variant.choices(division);
-    const auto all = variant.least_times(division, choices, variant.least_time(division), 1);
-    for (std::size_t item = 0; item < all.size(); ++item) {
-      std::vector<LeastTime> bounds = all[item];
+    for (std::size_t item = 0; item < choices.items(); ++item) {
+      std::vector<LeastTime> bounds =
+          variant.least_times(division, choices, item, variant.least_time(division));
       for (std::size_t staging = item % 3; staging < bounds.size(); staging += 3) {
-        const Keys mapping = choices.keys_of(item, choices.stagings()[staging]);
         Keys keys = variant.keys();
-        keys.merge(mapping);
+        keys.merge(choices.keys_of(item, choices.stagings()[staging]));
         const Json result = answer(keys);
         ASSERT_NE(result["status"], "failed") << result;
         if (result["status"] != "ok") continue;
-        if (bounds[staging].may_rise) {
-          variant.least_time_as_mapped(division, mapping, bounds[staging]);
+        while (bounds[staging].may_rise) {
+          bounds[staging] = variant.look_closer(division, choices, item, choices.stagings()[staging],
+                                                bounds[staging], true);
           variant.play_wanted(1);
-          bounds[staging] = variant.least_time_as_mapped(division, mapping, bounds[staging]);
         }
         const double share = variant.total(bounds[staging]) / result["time_s"].get<double>();
         ASSERT_LE(share, 1 + 1e-9) << result["mapping"];
@@ -286,6 +291,10 @@ INSTANTIATE_TEST_SUITE_P(
         "workload.batch=2 mapping.strategy=sections",
         "system=generic chips=4 model.layers=4 workload.kind=decode "
         "workload.batch=4 mapping.strategy=static",
+        "system=groqchip chips=12 model.layers=3 workload.batch=4 workload.seq_len=512",
+        "system=groqchip chips=16 model.layers=4 workload.kind=decode workload.batch=8",
+        "system=generic chips=6 model.layers=3 workload.kind=train workload.batch=6 workload.seq_len=64 "
+        "system.network.node={size:\t2,topology:\tfull} system.network.cluster.bandwidth=1GB/s",
         "system=gc200 chips=4 model.layers=5 workload.kind=train workload.batch=4 workload.seq_len=256",
         "system=gc200 chips=4 model.layers=5 workload.kind=generate workload.batch=4 workload.output_len=2",
         "system=sn40l chips=4 model.layers=5 workload.kind=decode workload.batch=4",

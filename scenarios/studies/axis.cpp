@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/errors.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "scenarios/scenario.h"
@@ -44,7 +45,7 @@ std::string_view name_below(const Entry& entry, std::string_view section) {
 }
 
 Type type_of_key(std::string_view key) {
-  if (key == "chips") return types::count(1 << 20);
+  if (key == "chips") return types::count(limits::chips);
   const KeySpec* spec = spec_of(key);
   return spec == nullptr ? types::text() : spec->type;
 }
@@ -114,8 +115,9 @@ void Axis::read_range(const Keys& parts, bool sampled) {
   double steps = amount - 1;
   if (count == nullptr)
     steps = step != nullptr ? (to_ - from_) / amount : std::log(to_ / from_) / std::log(amount);
-  if (steps >= most_points)
-    division.reject(fmt::format("that makes more than the limit of {} points", with_commas(most_points)));
+  if (steps >= limits::sweep_points)
+    division.reject(
+        fmt::format("that makes more than the limit of {} points", with_commas(limits::sweep_points)));
   // The margin keeps the last value from being lost to rounding.
   for (Count index = 0; real(index) <= steps + 1e-9; ++index) {
     if (count != nullptr) values_.push_back(text_of(at(real(index) / steps), 9));

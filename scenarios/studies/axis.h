@@ -7,9 +7,6 @@
 
 namespace dfsim {
 
-/// The most points of a sweep, and so the most values of an axis.
-constexpr Count most_points = 1'000'000;
-
 /// A scenario key, and the values that a study gives it: a list, or a range.
 class Axis {
  public:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace dfsim {
@@ -44,12 +45,12 @@ SearchPlan read_search(const Keys& keys) {
   if (in.has("objective") || in.has("goal"))
     plan.objective =
         read_goal(in.entry("objective"), in.text("objective"), in.has("goal") ? in.text("goal") : "");
-  constexpr double most_variants = 1000;
   double variants = 1;
   for (const Axis& axis : plan.over) {
-    if ((variants *= real(axis.values().size())) > most_variants)
-      axis.entry().reject(fmt::format(
-          "search.over is past the limit of {} combinations; sweep some of its keys", most_variants));
+    if ((variants *= real(axis.values().size())) > limits::search_variants)
+      axis.entry().reject(
+          fmt::format("search.over is past the limit of {} combinations; sweep some of its keys",
+                      with_commas(limits::search_variants)));
   }
   return plan;
 }

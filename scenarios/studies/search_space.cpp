@@ -7,6 +7,7 @@
 
 #include "arch/network.h"
 #include "base/errors.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "mapping/compile.h"
 #include "mapping/knobs.h"
@@ -128,10 +129,10 @@ std::vector<Division> divisions_to_search(const Scenario& scenario, const Strate
       for (const Count pp : values_of(keys, "mapping.pp", given.pp, depths)) {
         if (dp * tp * pp <= most && dp * tp % given.ep == 0) all.push_back({&strategy, dp, tp, pp});
       }
-      if (std::ssize(all) > most_points) {
+      if (std::ssize(all) > limits::sweep_points) {
         throw InputError(fmt::format(
             "search.limits.chips = {}: that is past the limit of {} divisions; lower it, or set mapping.pp",
-            *most_chips, with_commas(most_points)));
+            *most_chips, with_commas(limits::sweep_points)));
       }
     }
   }

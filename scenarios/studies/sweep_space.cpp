@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/errors.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "scenarios/studies/search_plan.h"
@@ -90,9 +91,10 @@ Group read_zip(const Keys& keys, const std::string& section) {
 }
 
 Group read_random(Keys keys) {
-  static const Schema schema{"sweep.random",
-                             {{"samples", types::count(most_points), "", "It says how many points to draw"},
-                              {"seed", types::count(4e9).or_zero(), "1", ""}}};
+  static const Schema schema{
+      "sweep.random",
+      {{"samples", types::count(limits::sweep_points), "", "It says how many points to draw"},
+       {"seed", types::count(4e9).or_zero(), "1", ""}}};
   Keys own;
   for (const char* key : {"sweep.random.samples", "sweep.random.seed"}) {
     own.merge(keys.section(key));
@@ -201,10 +203,12 @@ void SweepSpace::add_case(std::string name, Keys keys) {
             fmt::format("the sweep would override it; change the axis at {} instead", axis.entry().origin));
     }
   }
-  if (real(size_) + size > most_points) {
+  if (real(size_) + size > limits::sweep_points) {
     throw InputError(
-        fmt::format("the sweep has {}{:.0f} points, and the limit is {}; draw some with sweep.random",
-                    cases_.empty() ? "" : "at least ", real(size_) + size, with_commas(most_points)));
+        fmt::format("the sweep has {}{} points, and the limit is {}; draw some with sweep.random",
+                    cases_.empty() && size < 1e30 ? "" : "at least ",
+                    with_commas(static_cast<Wide>(std::min(real(size_) + size, 1e30))),
+                    with_commas(limits::sweep_points)));
   }
   added.size = static_cast<std::size_t>(size);
   added.keys = std::move(keys);

@@ -100,7 +100,7 @@ TEST(SweepSpace, RejectsWhatIsWrongWithTheWholeStudy) {
            {"sweep: {zip: {chips: [1]}, chips: [2]}", "already sweeps"},
            {"sweep: {random: {chips: [1, 2]}}", "samples is missing"},
            {"sweep: {chips: {from: 1, to: 2000, step: 1}, model.layers: {from: 1, to: 501, step: 1}}",
-            "1002000 points"},
+            "1,002,000 points"},
            {"{sweep: {chips: [1]}, cases: {a: {chips: 2}}}", "would override it"},
            {"cases: {a: {modle: gpt2-small}}", "Did you mean 'model'"},
            {"{sweep: {chips: [1]}, pareto: {time_s: min, within: case}}", "does not vary 'case'"},

@@ -11,9 +11,11 @@
 #include "arch/network.h"
 #include "base/errors.h"
 
+#include "mapping/cost/machine.h"
 #include "mapping/passes/alternation.h"
 #include "mapping/passes/memory.h"
 #include "mapping/passes/passes.h"
+#include "mapping/program/analysis.h"
 #include "scenarios/result_json.h"
 #include "scenarios/studies/workers.h"
 #include "scenarios/workload_figures.h"
@@ -140,6 +142,9 @@ void PipelineBound::weigh(Item& item) {
   passes::build(plan);
   passes::shard(plan);
   item.chunks = plan.chunks;
+  Lane start;
+  Machine(plan).start_step(start);
+  item.step_overhead = real(length_without_waits(plan.program, start, {})) / ticks_per_second;
   for (const Block& block : plan.graph.blocks) {
     Item::Block& total = item.blocks.emplace_back();
     total.seconds = time_at_peak(plan, block);
@@ -289,7 +294,9 @@ double PipelineBound::pipeline_time(const Item& item, const Stages& stages, Coun
   }
   // A round of decoding is timed at the last stage, which sees all items, each after its way through all
   // stages.
-  return std::max(one_item, step_.workload.decodes() ? busy : least);
+  if (step_.workload.decodes())
+    return std::max(one_item + item.step_overhead, busy + real(items) * item.step_overhead);
+  return std::max(one_item, least) + item.step_overhead;
 }
 
 double PipelineBound::least_time(const Item& item, const Division& division,

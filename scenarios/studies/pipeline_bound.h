@@ -29,6 +29,7 @@ class PipelineBound {
     Count chips = 0;
     Settings settings;
     Count chunks = 1;
+    double step_overhead = 0;   ///< Once a step, or in decoding once an item, on the last stage.
     std::vector<Block> blocks;  ///< None if nothing is known.
     bool playable = false;      ///< A play would tell more.
   };

@@ -108,8 +108,7 @@ TEST_P(Pruning, ChangesNothingOnEachVendor) {
     for (const Json& result : found["runners_up"]) times.push_back(result["time_s"]);
     return times;
   };
-  const std::string scenario =
-      std::string("model.layers=4 workload.seq_len=128 system.overhead=null ") + GetParam();
+  const std::string scenario = std::string("model.layers=4 workload.seq_len=128 ") + GetParam();
   const Json pruned = search_line(scenario);
   const Json whole = search_line(scenario + " search.prune=false");
   EXPECT_EQ(ranking(pruned), ranking(whole));
@@ -241,8 +240,7 @@ TEST(Search, RejectsBadKeys) {
 class Bounds : public testing::TestWithParam<const char*> {};
 
 TEST_P(Bounds, HoldForEveryCandidate) {
-  // A step's overheads would dwarf these small models, and the bound leaves them out.
-  Variant variant(keys_of(std::string("system.overhead=null ") + GetParam()), {});
+  Variant variant(keys_of(GetParam()), {});
   const Scenario& scenario = variant.scenario();
   int ran = 0;
   double tightest = 0;

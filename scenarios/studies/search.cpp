@@ -295,9 +295,10 @@ class Search {
     std::ranges::sort(finalists_, {},
                       [](const Finalist& each) { return std::pair(each.merit, each.candidate.number()); });
     // Equal figures within a division are one mapping under two spellings.
-    const auto twins = std::ranges::unique(
-        finalists_, {}, [](const Finalist& each) { return std::pair(each.merit, each.candidate.branch); });
-    finalists_.erase(twins.begin(), twins.end());
+    const auto are_twins = [](const Finalist& a, const Finalist& b) {
+      return a.merit == b.merit && a.candidate.branch == b.candidate.branch;
+    };
+    finalists_.erase(std::unique(finalists_.begin(), finalists_.end(), are_twins), finalists_.end());
     if (finalists_.size() > places_) finalists_.pop_back();
   }
 

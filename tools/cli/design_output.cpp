@@ -188,8 +188,8 @@ void print_search(const Json& found) {
   };
   add(found);
   std::ranges::for_each(found["runners_up"], add);
-  std::ranges::stable_partition(columns,
-                                [](const std::string& column) { return column != "layers_per_stage"; });
+  std::stable_partition(columns.begin(), columns.end(),
+                        [](const std::string& column) { return column != "layers_per_stage"; });
   print_rows(rows, columns);
   std::vector<std::string> arguments;
   for (const Json& argument : found["arguments"]) arguments.push_back(quoted(argument));

@@ -1,3 +1,4 @@
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -29,7 +30,7 @@ std::int64_t nanoseconds(double seconds) {
 }
 
 std::string microseconds(std::int64_t nanoseconds) {
-  return fmt::format("{}.{:03}", nanoseconds / 1000, nanoseconds % 1000);
+  return fmt::format(FMT_COMPILE("{}.{:03}"), nanoseconds / 1000, nanoseconds % 1000);
 }
 
 class Exporter {
@@ -47,9 +48,10 @@ class Exporter {
     add_packets();
     add_memory();
     for (const std::int32_t chip : chips_) {
-      event(R"("ph":"M","name":"process_name","pid":{},"args":{{"name":"chip {}"}})", process(chip), chip);
-      event(R"("ph":"M","name":"process_sort_index","pid":{},"args":{{"sort_index":{}}})", process(chip),
-            chip);
+      event(FMT_COMPILE(R"("ph":"M","name":"process_name","pid":{},"args":{{"name":"chip {}"}})"),
+            process(chip), chip);
+      event(FMT_COMPILE(R"("ph":"M","name":"process_sort_index","pid":{},"args":{{"sort_index":{}}})"),
+            process(chip), chip);
     }
     out_ << "\n]}\n";
   }
@@ -62,11 +64,13 @@ class Exporter {
   }
   const Track& track(const Block& block) const { return activity_.tracks[block.track]; }
 
-  template <class... Values>
-  void event(fmt::format_string<Values...> format, Values&&... values) {
-    line_.assign(std::exchange(separator_, ",\n{"));
-    fmt::format_to(std::back_inserter(line_), format, std::forward<Values>(values)...);
-    out_ << line_ << '}';
+  template <class Format, class... Values>
+  void event(const Format& format, const Values&... values) {
+    line_.clear();
+    line_.append(std::exchange(separator_, ",\n{"));
+    fmt::format_to(fmt::appender(line_), format, values...);
+    line_.push_back('}');
+    out_.write(line_.data(), std::ssize(line_));
   }
 
   /// Slices of a thread may not overlap, so a track takes as many threads as it has blocks under way at once.
@@ -94,8 +98,8 @@ class Exporter {
         std::string name = track.name.empty() ? "no link" : track.name;
         if (track.copies > 1) name += fmt::format(" (1 of {})", track.copies);
         if (lane > 0) name += fmt::format(" #{}", lane + 1);
-        event(R"("ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}})", process(track.chip),
-              thread++, json_string(name));
+        event(FMT_COMPILE(R"("ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}})"),
+              process(track.chip), thread++, json_string(name));
       }
     }
     for (std::size_t block = 0; block < threads_.size(); ++block)
@@ -112,8 +116,8 @@ class Exporter {
     const Block& block = activity_.blocks[index];
     const bool moves = track(block).kind == Track::Kind::transfers;
     const std::int64_t start = nanoseconds(block.start);
-    event(R"("ph":"X","name":{},"cat":"{}","pid":{},"tid":{},"ts":{},"dur":{},)"
-          R"("args":{{"count":{},"busy_s":{:.9g},"{}":{},"critical":{}}})",
+    event(FMT_COMPILE(R"("ph":"X","name":{},"cat":"{}","pid":{},"tid":{},"ts":{},"dur":{},)"
+                      R"("args":{{"count":{},"busy_s":{:.9g},"{}":{},"critical":{}}})"),
           block.is_sum() ? (moves ? "\"transfers, summed\"" : "\"tasks, summed\"")
                          : name_string(block.name).c_str(),
           block.is_sum() ? "summed" : name_of(block.cause), process(track(block).chip), threads_[index],
@@ -153,7 +157,8 @@ class Exporter {
       }
       for (std::size_t link = 0; link < chain.size() && chain.size() > 1; ++link) {
         const char* last = link + 1 == chain.size() ? "f" : "t";
-        event(R"("ph":"{}","bp":"e","name":"transfer","cat":"flow","id":{},"pid":{},"tid":{},"ts":{})",
+        event(FMT_COMPILE(
+                  R"("ph":"{}","bp":"e","name":"transfer","cat":"flow","id":{},"pid":{},"tid":{},"ts":{})"),
               link == 0 ? "s" : last, index + 1, process(track(blocks[chain[link]]).chip),
               threads_[chain[link]], microseconds(nanoseconds(blocks[chain[link]].start)));
       }
@@ -164,10 +169,11 @@ class Exporter {
     std::size_t id = 0;
     trace_.each<PacketRow>([&](const PacketRow& row) {
       event(
-          R"("ph":"b","name":"packet","cat":"noc","id":{},"pid":{},"ts":{},"args":{{"from":"{}x{}","to":"{}x{}"}})",
+          FMT_COMPILE(
+              R"("ph":"b","name":"packet","cat":"noc","id":{},"pid":{},"ts":{},"args":{{"from":"{}x{}","to":"{}x{}"}})"),
           ++id, process(0), microseconds(nanoseconds(row.start_s)), row.from_x, row.from_y, row.to_x,
           row.to_y);
-      event(R"("ph":"e","name":"packet","cat":"noc","id":{},"pid":{},"ts":{})", id, process(0),
+      event(FMT_COMPILE(R"("ph":"e","name":"packet","cat":"noc","id":{},"pid":{},"ts":{})"), id, process(0),
             microseconds(nanoseconds(row.start_s + row.duration_s)));
     });
   }
@@ -176,8 +182,8 @@ class Exporter {
     for (const MemoryLevels& memory : memory_levels(trace_)) {
       const std::string name = json_string(memory.tier);
       for (const MemoryLevels::Level& level : memory.levels) {
-        event(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"bytes":{}}})", name, process(memory.chip),
-              microseconds(nanoseconds(level.time)), level.bytes);
+        event(FMT_COMPILE(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"bytes":{}}})"), name,
+              process(memory.chip), microseconds(nanoseconds(level.time)), level.bytes);
       }
     }
   }
@@ -185,8 +191,8 @@ class Exporter {
   const Reader& trace_;
   Activity activity_;
   std::ostream& out_;
-  std::string line_;
-  const char* separator_ = "\n{";
+  fmt::memory_buffer line_;
+  std::string_view separator_ = "\n{";
   std::vector<std::int64_t> threads_;  ///< By block.
   std::set<std::int32_t> chips_;
   std::unordered_map<Name, std::string> names_;

@@ -27,11 +27,11 @@ std::vector<Bundle> bundles_of(const Activity& activity, Track::Kind kind) {
   }
   std::vector<Bundle> bundles;
   for (auto& [chip, tracks] : by_chip) {
-    constexpr std::size_t few_routes = 4;
-    const auto routes = std::ranges::stable_partition(tracks, [&](std::int32_t track) {
+    constexpr std::ptrdiff_t few_routes = 4;
+    const auto routes = std::stable_partition(tracks.begin(), tracks.end(), [&](std::int32_t track) {
       return kind != Track::Kind::transfers || activity.tracks[track].cause != Cause::noc;
     });
-    const auto end = routes.size() > few_routes ? routes.begin() : tracks.end();
+    const auto end = tracks.end() - routes > few_routes ? routes : tracks.end();
     for (auto track = tracks.begin(); track != end; ++track)
       bundles.push_back({activity.tracks[*track].name, {*track}});
     if (end != tracks.end()) bundles.push_back({"noc", {end, tracks.end()}});

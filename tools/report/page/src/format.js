@@ -44,6 +44,9 @@ export function quantity(value, unit = "") {
 export const percent = (share) =>
   `${Math.abs(share) < 1e-6 ? 0 : number(100 * share, Math.abs(share) < 0.1 ? 2 : 3)}%`;
 
+/** The parts that are there, as one text. */
+export const joined = (separator, parts) => parts.filter(Boolean).join(separator);
+
 export const counted = (count, thing) => `${number(count)} ${thing}${count === 1 ? "" : "s"}`;
 
 const figures = new Map([

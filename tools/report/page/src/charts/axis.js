@@ -11,7 +11,7 @@ function logTicks([low, high], values, room) {
   const own = distinct(values).sort((a, b) => a - b);
   const doubles = own.length > 2 && own.every((value) => Number.isInteger(Math.log2(value / own[0])));
   const decades = Math.log10(high / low);
-  const steps = decades < 1 ? [1, 1.5, 2, 3, 5, 7] : decades < 2.6 ? [1, 2, 5] : [1];
+  const steps = decades < 1 ? [1, 1.5, 2, 3, 5, 7] : decades < 2.6 && 3 * decades < room ? [1, 2, 5] : [1];
   const usual = [];
   for (let power = Math.floor(Math.log10(low)); power <= Math.log10(high); ++power)
     usual.push(...steps.map((step) => Number(`${step}e${power}`)));

@@ -1,4 +1,4 @@
-import { quantity } from "../format.js";
+import { joined, quantity } from "../format.js";
 import { least, most, sum } from "../lists.js";
 import { axisPart } from "./axis.js";
 import { compose, ink, layer, legendOf, styleOf } from "./theme.js";
@@ -39,7 +39,7 @@ export function barChart({
       const middle = row + (lane - (lanes.length - 1) / 2) * thickness;
       let end = 0;
       for (const { name, colour, values } of present) {
-        const tooltip = [category, name, quantity(values[row], axis.unit)].filter(Boolean).join("\n");
+        const tooltip = joined("\n", [category, name, quantity(values[row], axis.unit)]);
         const [y, y2] = [middle - thickness / 2, middle + thickness / 2];
         bars.push({ x: end, x2: (end += values[row]), y, y2, fill: colour, tooltip });
       }

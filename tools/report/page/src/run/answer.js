@@ -2,7 +2,7 @@ import { barChart, spansDecades } from "../charts/bars.js";
 import { blue, grey } from "../charts/theme.js";
 import { element, grid, note, section, table } from "../dom.js";
 import { figure } from "../figure.js";
-import { axisOf, figureText, number, percent, quantity } from "../format.js";
+import { axisOf, figureText, joined, number, percent, quantity } from "../format.js";
 import { speedup } from "../speedup.js";
 
 const headlineKeys = [
@@ -16,14 +16,14 @@ const sizeKeys = [
 ];
 
 const machineOf = ({ system, chips }) => `${number(chips)} × ${system}`;
-const workOf = ({ model, workload }) => [model, workload.kind].filter(Boolean).join(" ");
+const workOf = ({ model, workload }) => joined(" ", [model, workload.kind]);
 const causeName = (key) => ({ noc: "the NoC", network: "the network", host: "the host" })[key] ?? key;
 const errorOf = ({ expected_error: error }) => (error == null ? "(error unknown)" : `± ${percent(error)}`);
 
 function settingsOf({ workload, mapping }) {
   const given = (values, keys) =>
     keys.map((key) => `${key} ${typeof values[key] === "number" ? number(values[key]) : values[key]}`);
-  return [
+  return joined(" · ", [
     ...given(
       workload,
       sizeKeys.filter((key) => key in workload),
@@ -34,9 +34,7 @@ function settingsOf({ workload, mapping }) {
       mapping,
       ["dp", "tp", "pp", "ep", "replicas"].filter((key) => mapping[key] > 1),
     ),
-  ]
-    .filter(Boolean)
-    .join(" · ");
+  ]);
 }
 
 function evidenceOf({ expected_error: error, evidence, outside_validation: outside = [], notes = [] }) {
@@ -44,15 +42,13 @@ function evidenceOf({ expected_error: error, evidence, outside_validation: outsi
   const named =
     outside.slice(0, mostNamed).join(", ") +
     (outside.length > mostNamed ? ` and ${outside.length - mostNamed} more` : "");
-  return [
+  return joined(" ", [
     error == null
       ? `The error is unknown: ${evidence.replace(/^none: /, "")}.`
       : `The error to expect is ${evidence}.`,
     outside.length > 0 && `Outside what was validated: ${named}.`,
     ...notes,
-  ]
-    .filter(Boolean)
-    .join(" ");
+  ]);
 }
 
 function boundsFigure({ results }) {

@@ -2,7 +2,7 @@ import { axisPart } from "../charts/axis.js";
 import { busyShades, loadShades, outline } from "../charts/shades.js";
 import { compose, inPixels, layer } from "../charts/theme.js";
 import { figure } from "../figure.js";
-import { counted, number, percent, quantity } from "../format.js";
+import { counted, joined, number, percent, quantity } from "../format.js";
 import { least } from "../lists.js";
 
 const width = 520;
@@ -138,15 +138,13 @@ export function chipsFigure({ floor, machine, results, titled }) {
         bytes,
       })),
     ],
-    caption: [
+    caption: joined(" ", [
       !wouldTangle && `Busy is the mean over a chip's ${machine.compute_unit}s.`,
       "A cable has the load of the busiest link of its kind on the chip that sends.",
       chips.length < results.chips &&
         `${number(chips.length)} stand for all ${counted(results.chips, "chip")}; the others do the same.`,
       cables.length < floor.cable_count &&
         `The first ${number(cables.length)} of ${counted(floor.cable_count, "cable")} are drawn.`,
-    ]
-      .filter(Boolean)
-      .join(" "),
+    ]),
   }));
 }

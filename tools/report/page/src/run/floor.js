@@ -3,7 +3,7 @@ import { busyShades, loadShades, outline } from "../charts/shades.js";
 import { compose, grey, ink, layer } from "../charts/theme.js";
 import { menu } from "../dom.js";
 import { figure } from "../figure.js";
-import { number, percent, quantity } from "../format.js";
+import { joined, number, percent, quantity } from "../format.js";
 import { most } from "../lists.js";
 import { sectionsChart } from "./sections.js";
 
@@ -183,7 +183,7 @@ function gridChart(machine, regions, links, isCoarse) {
 }
 
 function captionOf({ machine, results, floor, steps }, chip, links) {
-  return [
+  return joined(" ", [
     chip.regions.length > 0 &&
       `Where the work sits among the ${machine.compute_unit}s; what is not blue is unused.`,
     !chip.coarse && links.some(({ name }) => name === "noc") && "A link runs on the right of its direction.",
@@ -194,9 +194,7 @@ function captionOf({ machine, results, floor, steps }, chip, links) {
       `One of ${results.mapping.replicas} replicas is drawn; the others lie beside it.`,
     chip.coarse && "Each cell stands for the busiest of many.",
     steps > 1 && `It is the step "${floor.step}".`,
-  ]
-    .filter(Boolean)
-    .join(" ");
+  ]);
 }
 
 /** One chip from above. Where each of several chips works as one, the figure of the chips says all. */

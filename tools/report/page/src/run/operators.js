@@ -55,12 +55,12 @@ function levelsOf({ machine, results, bytes_by_tier: moved, sram_bytes: sramByte
   ].filter(({ bandwidth, bytes }) => bandwidth > 0 && bytes > 0);
 }
 
-/** Of points that crowd together, only the costliest gets its name. */
-function nameCostliest(points) {
+/** Of points that crowd together, only the costliest gets its name, and none beside a place that is `taken`. */
+function nameCostliest(points, taken) {
   const named = [];
-  const isNear = (a, b) => Math.hypot(Math.log(a.x / b.x), Math.log(a.y / b.y)) < 0.6;
+  const isNear = (a, b) => Math.hypot(Math.log(a.x / b.x) / 2, Math.log(a.y / b.y)) < 0.6;
   for (const point of points) {
-    if (named.length === mostLabels || named.some((other) => isNear(point, other))) continue;
+    if (named.length === mostLabels || [...taken, ...named].some((other) => isNear(point, other))) continue;
     point.label = point.name;
     named.push(point);
   }
@@ -95,9 +95,10 @@ export function rooflineFigure(run) {
       points: [pointOf("Whole run", memory, results, memory.bytes)],
     },
   ]);
-  nameCostliest(
-    series.filter(({ outline }) => !outline).findLast(({ points }) => points.length > 0)?.points ?? [],
+  const [ofOperators, ofRun] = [0, 1].map((own) =>
+    series.filter((each, index) => index % 2 === own).map(({ points }) => points),
   );
+  nameCostliest(ofOperators.findLast((points) => points.length > 0) ?? [], ofRun.flat());
   const legend = [
     { name: "Operator", colour: ink, shape: "circle" },
     { name: "Whole run", colour: ink, shape: "diamond" },

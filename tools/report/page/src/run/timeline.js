@@ -1,7 +1,7 @@
 import { causes } from "../charts/theme.js";
 import { button, element } from "../dom.js";
 import { figure, showTip } from "../figure.js";
-import { number, quantity } from "../format.js";
+import { joined, number, quantity } from "../format.js";
 import { clamp, sum } from "../lists.js";
 import { readRows, timesOf, within } from "./timeline_blocks.js";
 import { layOut, timelineChart, width } from "./timeline_chart.js";
@@ -12,9 +12,13 @@ function tipOf(row, block) {
     ? `${number(block.count)} summed up, busy for ${quantity(sum(block.times), "s")}`
     : block.name;
   const when = `${quantity(block.end - block.start, "s")} from ${quantity(block.start, "s")}`;
-  return [row.label, what, when, causes[block.cause]?.name, block.critical && "On the critical path"]
-    .filter(Boolean)
-    .join("\n");
+  return joined("\n", [
+    row.label,
+    what,
+    when,
+    causes[block.cause]?.name,
+    block.critical && "On the critical path",
+  ]);
 }
 
 const csvRow = (row, block) => ({
@@ -28,7 +32,7 @@ const csvRow = (row, block) => ({
 });
 
 function captionOf({ steps, rounds, results }, rows) {
-  return [
+  return joined(" ", [
     "Drag across it to zoom in. A task has the colour of its main cause. What is too short to see is summed up, as a height.",
     rows.some((row) => row.width > 1) && "A row that holds several resources is full when all are busy.",
     "Chips and replicas that do the same as another have no rows.",
@@ -38,9 +42,7 @@ function captionOf({ steps, rounds, results }, rows) {
     steps === 1 &&
       results.tokens_per_round &&
       `A round yields ${number(results.tokens_per_round)} tokens, and the result is for one.`,
-  ]
-    .filter(Boolean)
-    .join(" ");
+  ]);
 }
 
 /** Calls back with the ends of a range that is dragged out, and with the pointer, as shares of the plot's width. */

@@ -5,7 +5,7 @@ import { grey, styleOf } from "../charts/theme.js";
 import { xyChart } from "../charts/xy.js";
 import { element, grid, note, section } from "../dom.js";
 import { figure } from "../figure.js";
-import { axisOf, figureText, number, quantity } from "../format.js";
+import { axisOf, figureText, joined, number, quantity } from "../format.js";
 import { distinct } from "../lists.js";
 import { listing, rowsOf } from "./table.js";
 
@@ -41,7 +41,7 @@ function seriesFigure(benches, series, y, measure, { ideal = false } = {}) {
   const curves = benches.flatMap((bench, index) =>
     measure(bench)
       .map(([part, valueOf]) => {
-        const name = [benches.length > 1 && bench.name, part].filter(Boolean).join(" ");
+        const name = joined(" ", [benches.length > 1 && bench.name, part]);
         const pointOf = (row) => ({
           x: row.x,
           y: valueOf(row),

@@ -4,7 +4,7 @@ import { blue } from "../charts/theme.js";
 import { xyChart } from "../charts/xy.js";
 import { menu } from "../dom.js";
 import { figure } from "../figure.js";
-import { axisOf, figureText } from "../format.js";
+import { axisOf, figureText, joined } from "../format.js";
 import { distinct, groups, least, most } from "../lists.js";
 import { cases, labelOf, titleOf } from "./dimensions.js";
 
@@ -97,13 +97,11 @@ function curveFigure({ ran, dimensions, figures, label }, dimension, axis, first
           [axis.column ?? axis.key]: row[axis.column ?? axis.key],
           [key]: row[key],
         })),
-      caption: [
+      caption: joined(" ", [
         pinned.length > 0 && `At ${pinned.join(", ")}.`,
         dimension.axes.length > 1 &&
           `These move together: ${dimension.axes.map((each) => each.key).join(", ")}.`,
-      ]
-        .filter(Boolean)
-        .join(" "),
+      ]),
     };
   }
   return figure(`Against ${axis.key}`, build, {

@@ -90,7 +90,7 @@ export function paretoFigure(sweep) {
       { ...styleOf(index), size: 90, outline: ink, points: own.filter(isGood).map(pointOf), group: name },
     ]);
     const axis = (key) => ({ ...axisOf(key), zero: false, log: suitsLog(rows.map((row) => row[key])) });
-    const way = (key) => `${axisOf(key).title} is better ${isMaximised(key) ? "high" : "low"}.`;
+    const corner = `${isMaximised(y) ? "top" : "bottom"} ${isMaximised(x) ? "right" : "left"}`;
     const line = {
       name: "Pareto front",
       colour: grey,
@@ -118,7 +118,7 @@ export function paretoFigure(sweep) {
           on_front: Number(onFront.has(row)),
         })),
       caption:
-        `${way(x)} ${way(y)} Pale points are beaten by another` +
+        `The ${corner} is best. Pale points are beaten by another` +
         (within.length > 0 ? ` of the same ${within.join(" and ")}` : "") +
         (about.pareto.length > 2 ? `, in all ${about.pareto.length} goals of the study too.` : "."),
     };

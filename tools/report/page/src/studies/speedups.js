@@ -1,7 +1,7 @@
 import { barChart } from "../charts/bars.js";
 import { note } from "../dom.js";
 import { figure } from "../figure.js";
-import { counted } from "../format.js";
+import { counted, joined } from "../format.js";
 import { distinct, geometricMean, groups, sum } from "../lists.js";
 import { speedup } from "../speedup.js";
 import { cases, labelOf } from "./dimensions.js";
@@ -62,7 +62,7 @@ export function speedupFigure(sweep, baseline) {
           speedup: value,
         })),
       ),
-    caption: [
+    caption: joined(" ", [
       "The ratio of the rates, at equal values of the axes.",
       !showsPoints &&
         points.length > 1 &&
@@ -70,8 +70,6 @@ export function speedupFigure(sweep, baseline) {
       best.length < series.length && `These are the best ${mostBars}; the CSV has all.`,
       missing > 0 &&
         `A mean leaves out what did not run (${counted(missing, "point")}), so the means are over different points.`,
-    ]
-      .filter(Boolean)
-      .join(" "),
+    ]),
   }));
 }

@@ -3,7 +3,7 @@ import { compose, grey, ink, layer, legendOf, styleOf } from "../charts/theme.js
 import { xyChart } from "../charts/xy.js";
 import { element, grid, menu, note, section, table } from "../dom.js";
 import { figure } from "../figure.js";
-import { axisOf, counted, figureText, number, percent } from "../format.js";
+import { axisOf, counted, figureText, joined, number, percent } from "../format.js";
 import { distinct, groups, least, most } from "../lists.js";
 import { listing, rowsOf } from "./table.js";
 
@@ -183,7 +183,7 @@ export function validationSections(file) {
         ["Measured", (row) => figureText(row.metric, row.measured)],
         ["Simulated", (row) => figureText(row.metric, row.simulated)],
         ["Error", (row) => signed(row.error)],
-        ["Verdict", (row) => [row.verdict, row.reason].filter(Boolean).join(": ")],
+        ["Verdict", (row) => joined(": ", [row.verdict, row.reason])],
         ["Source", (row) => row.source],
       ]),
     ),

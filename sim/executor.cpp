@@ -364,6 +364,10 @@ void Executor::start_swarm(int id, LaneState& lane) {
   lane.pending = 1;
   if (options_.ideal) return resume_at(id, state_.now);
   if (packets_) throw RunError("two swarms of packets cannot run at once");
+  if (const Count routers = swarm.system.routers().size(); routers > limits::lanes) {
+    throw InputError(fmt::format("synthetic traffic on {} routers is past the limit of {}",
+                                 with_commas(routers), with_commas(limits::lanes)));
+  }
   limit_events(events_of(swarm), "send fewer packets");
   swarming_ = id;
   packets_.emplace(swarm, program_, state_, lane.chip, options_.record);

@@ -71,6 +71,7 @@ class Executor final : public TickModel {
   bool signal(int id, LaneState& lane);
   bool send(int id, LaneState& lane);
   int make_message(int lane, TransferId transfer, Until until, bool is_stream);
+  int branch_off(int id, std::int32_t hop);
   void schedule_hop(int id, Ticks time);
   void move(int id);
   int port_of(const Message& message, const Hop& hop);

@@ -22,7 +22,8 @@ std::vector<const Step*> distinct_steps(const Lane& lane) {
     if (step.kind == Kind::work || step.kind == Kind::send || is_call(step)) steps.push_back(&step);
   }
   std::ranges::sort(steps, {}, identity);
-  steps.erase(std::ranges::unique(steps, {}, identity).begin(), steps.end());
+  const auto are_same = [&](const Step* a, const Step* b) { return identity(a) == identity(b); };
+  steps.erase(std::unique(steps.begin(), steps.end(), are_same), steps.end());
   return steps;
 }
 
@@ -62,7 +63,7 @@ void Footprints::analyse(const Routine& routine) {
     }
   }
   std::ranges::sort(users);
-  users.erase(std::ranges::unique(users).begin(), users.end());
+  users.erase(std::unique(users.begin(), users.end()), users.end());
 
   std::vector<Use>& all = uses_[&routine - program_->routines.data()];
   std::vector<Use> shared;

@@ -77,7 +77,10 @@ bool Executor::send(int id, LaneState& lane) {
   ++lane.step;
   const bool waits = step.until != Until::posted;
   lane.pending = waits ? 1 : 0;
-  move(make_message(id, step.id, step.until, false));
+  const int message = make_message(id, step.id, step.until, false);
+  for (std::int32_t root = hops[0].sibling; root != none; root = hops[root].sibling)
+    move(branch_off(message, root));
+  move(message);
   return !waits;
 }
 
@@ -88,6 +91,16 @@ int Executor::make_message(int lane_id, TransferId transfer, Until until, bool i
   return state_.messages.add({transfer, 0, lane.frame, lane.copy, lane.replica, lane.chip,
                               until == Until::posted ? none : lane_id, until, is_stream, false, sent, sent,
                               lane.path});
+}
+
+/// A copy that goes on at `hop`. Nobody waits for it, and it does not count as a message of its own.
+int Executor::branch_off(int id, std::int32_t hop) {
+  Message branch = state_.messages[id];
+  branch.hop = hop;
+  branch.waiter = none;
+  branch.is_stream = true;
+  ++state_.frames[branch.frame].live;
+  return state_.messages.add(branch);
 }
 
 void Executor::schedule_hop(int id, Ticks time) {
@@ -158,13 +171,7 @@ void Executor::cross_link(int id) {
   message.path[Cause::latency] += hop.latency;
 
   for (std::int32_t next = hop.child; next != none; next = transfer.hops[next].sibling) {
-    int branch = id;
-    if (transfer.hops[next].sibling != none) {
-      branch = state_.messages.add(Message(state_.messages[id]));
-      state_.messages[branch].waiter = none;
-      state_.messages[branch].is_stream = true;
-      ++state_.frames[state_.messages[branch].frame].live;
-    }
+    const int branch = transfer.hops[next].sibling == none ? id : branch_off(id, next);
     state_.messages[branch].hop = next;
     schedule_hop(branch,
                  transfer.hops[next].resource == none ? state_.messages[branch].tail : head + hop.latency);

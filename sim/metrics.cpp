@@ -4,6 +4,7 @@
 #include <set>
 
 #include "arch/fabric.h"
+#include "base/errors.h"
 
 namespace dfsim {
 namespace {
@@ -16,6 +17,8 @@ void keep_busiest(std::vector<ResourceUse>& links) {
 }
 
 void measure_time(Metrics& metrics, const Outcome& outcome) {
+  if (outcome.time.total() == 0)
+    throw InputError("the workload takes no time: it computes nothing, and no byte of it crosses a link");
   metrics.time_s = to_seconds(outcome.time.total()).real();
   // Between two marks a cause can come out below zero, where the rounds ended along different chains.
   double positive = 0;

@@ -32,9 +32,10 @@ class RowLowering {
     const bool automatic = algorithm == Algorithm::automatic;
     if (automatic) algorithm = choose();
     if (job_.kind == Collective::broadcast) return broadcast(algorithm);
-    if (job_.kind == Collective::all_to_all && automatic && relayed() && job_.row.closed && !job_.scheduled &&
-        size_ * size_ / 4 > most_direct_hops) {
-      return bundles();
+    if (job_.kind == Collective::all_to_all && relayed()) {
+      // Messages that are relayed meet on their way, which a fixed schedule does not allow.
+      if (job_.scheduled) return job_.row.closed ? bundles() : bundles_one_way();
+      if (automatic && job_.row.closed && size_ * size_ / 4 > most_direct_hops) return bundles();
     }
     if (job_.kind == Collective::all_to_all || algorithm == Algorithm::direct) {
       return direct(automatic && in_one_shot(), algorithm == Algorithm::ring);
@@ -135,11 +136,32 @@ class RowLowering {
     for (Count step = 0; step < size_ / 2; ++step) {
       // Where the ring is even, the piece for the member opposite goes forward.
       const int directions = 2 * (step + 1) == size_ ? 1 : 2;
+      Ticks pace = 0;
       for (int back = 0; back < directions; ++back) {
-        const Bytes bundle = piece(0) * ((size_ - back) / 2 - step);
-        lane.send(group.message(0, back == 1 ? size_ - 1 : 1, bundle, back), Until::posted);
+        const Bytes bytes = piece(0) * ((size_ - back) / 2 - step);
+        const TransferId bundle = group.message(0, back == 1 ? size_ - 1 : 1, bytes, back);
+        lane.send(bundle, Until::posted);
+        pace = std::max(pace, uncontended_time(transfer(bundle)));
       }
+      if (job_.scheduled) lane.idle(pace);
       for (int back = 0; back < directions; ++back) lane.receive(group.inbox(0, back));
+    }
+    return finish(group);
+  }
+
+  /// The same on a schedule along an open row, whose way back from the last member closes the ring.
+  RoutineId bundles_one_way() {
+    Peers group = peers(false, 1);
+    for (Count pieces = size_ - 1; pieces > 0; --pieces) {
+      TransferId bundle = none;
+      for (Count rank = 0; rank < size_; ++rank) {
+        bundle = group.message(rank, 1, piece(0) * pieces, 0, true);
+        group.lane(rank).send(bundle, Until::posted);
+      }
+      for (Count rank = 0; rank < size_; ++rank) {
+        group.lane(rank).idle(uncontended_time(transfer(bundle)));
+        group.lane(rank).receive(group.inbox(rank));
+      }
     }
     return finish(group);
   }

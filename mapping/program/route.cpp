@@ -6,7 +6,11 @@ namespace dfsim {
 
 std::int32_t Route::attach(Hop hop) {
   const auto index = static_cast<std::int32_t>(transfer_.hops.size());
-  if (last_link_ != none) hop.sibling = std::exchange(transfer_.hops[last_link_].child, index);
+  if (last_link_ != none) {
+    hop.sibling = std::exchange(transfer_.hops[last_link_].child, index);
+  } else if (index > 0) {
+    hop.sibling = std::exchange(transfer_.hops[0].sibling, index);
+  }
   transfer_.hops.push_back(hop);
   return index;
 }

@@ -28,6 +28,10 @@ class RandomScenario {
   const std::string& line() const { return line_; }
   /// The matrix FLOPs that the workload's sizes imply.
   double flops() const { return flops_; }
+  /// The bytes of the matrices, which are all weights but for some vectors and tables.
+  double matrix_bytes() const { return matrix_bytes_; }
+  /// At most those others, and a second copy of a tied table.
+  double other_bytes() const { return other_bytes_; }
 
  private:
   Count set(const std::string& key, const std::vector<Count>& values) {
@@ -88,6 +92,8 @@ class RandomScenario {
 
     const Count weights =
         2 * hidden * hidden + 2 * hidden * hidden / heads * kv_heads + (gated ? 3 : 2) * hidden * ffn;
+    matrix_bytes_ = 2 * real(layers * weights + (gated ? 2 : 1) * vocab * hidden);
+    other_bytes_ = 2 * real(layers * (9 * hidden + ffn) + 2 * hidden + (gated ? 0 : (vocab + 1024) * hidden));
     const auto pass = [&](Count tokens, Count context, Count scored) {
       return real(batch *
                   (layers * tokens * (2 * weights + 4 * context * hidden) + 2 * scored * hidden * vocab));
@@ -122,6 +128,8 @@ class RandomScenario {
   std::mt19937_64 random_;
   std::string line_;
   double flops_ = 0;
+  double matrix_bytes_ = 0;
+  double other_bytes_ = 0;
 };
 
 class AnyScenario : public testing::TestWithParam<std::tuple<std::string, std::string>> {
@@ -176,6 +184,20 @@ TEST_P(AnyScenario, RepeatsExactlyAndFoldsToTheSameResult) {
     EXPECT_NEAR(folded.moved_bytes.at(0), unfolded.moved_bytes.at(0), tolerance * unfolded.moved_bytes.at(0));
     EXPECT_EQ(folded.transfers, unfolded.transfers);
     EXPECT_EQ(folded.peak_bytes, unfolded.peak_bytes);
+  });
+}
+
+TEST_P(AnyScenario, KeepsEachByteOfTheWeightsSomewhere) {
+  for_each_scenario([](const RandomScenario& scenario, const Result& /*result*/) {
+    if (scenario.matrix_bytes() == 0) return;
+    const Mapped mapped(scenario.line());
+    const Settings& settings = mapped.plan.settings;
+    double kept = 0;
+    for (const Resident& resident : mapped.plan.program.residents)
+      kept += resident.what == "weights" ? resident.bytes.real() / real(settings.replicas) : 0;
+    // One chip of each stage is listed, and its share is the fullest.
+    EXPECT_GE(kept * real(settings.tp), scenario.matrix_bytes());
+    EXPECT_LE(kept, scenario.matrix_bytes() + scenario.other_bytes());
   });
 }
 

@@ -68,6 +68,19 @@ TEST(Collectives, MembersOfAFullLevelThatAreNotUsedCostNothing) {
       1e-3, 1e-12);
 }
 
+TEST(Collectives, ScheduledAllToAllGoesFromNeighbourToNeighbour) {
+  const std::string experts =
+      "system=generic model=mixtral-8x7b model.layers=1 mapping.strategy=static workload.batch=8 "
+      "mapping.dp=8 "
+      "mapping.ep=8 system.network.node.topology=";
+  // Each of 8 chips dispatches and combines: round a ring in 4 bundles forward and 3 back, along a line in 7.
+  for (const char* row : {"ring", "mesh system.network.node.size=8 system.network.node.shape=8x1"}) {
+    const Metrics folded = run_line(experts + row).metrics;
+    EXPECT_EQ(folded.transfers, 8 * 2 * 7) << row;
+    EXPECT_EQ(folded.time_s, time_of(experts + row + " engine.fold=false")) << row;
+  }
+}
+
 TEST(Collectives, BroadcastDownATreeTakesItsDepth) {
   EXPECT_NEAR(time_of(collective + "chips=15 workload.bytes=1MiB workload.collective=broadcast "
                                    "system.network.node.topology=full mapping.algorithm=tree"),

@@ -126,6 +126,18 @@ TEST(Routes, MulticastCrossesEachLinkOnce) {
   for (const PortLoad& port : outcome.loads) EXPECT_EQ(port.load.bytes, 3200);
 }
 
+TEST(Routes, MulticastEntersBothNocsWhereOneMissesATarget) {
+  // The first NoC reaches 8x5 in one hop. Only the second reaches 5x5, in two.
+  OnNoc noc("system.noc.topology=dual-torus system.faults.dead_links=[4x5-5x5,5x4-5x5]");
+  const QueueId arrived = noc.routine.add_queue({"arrived"});
+  Lane& lane = noc.lane();
+  lane.send(noc.routes.send({"multicast", Bytes(320)}, noc.node(7, 5),
+                            {{noc.node(8, 5), arrived}, {noc.node(5, 5), arrived}}),
+            Until::posted);
+  lane.repeat(2, [&] { lane.receive(arrived); });
+  EXPECT_EQ(noc.nanoseconds(), 10 + 2);
+}
+
 /// Long transfers between seeded places, in packets that each wait for the one before, or as SimGrid's flows.
 double long_transfers(int seed, Sharing sharing) {
   OnNoc noc("system.pe.grid=4x4 system.noc.hop_latency=0s");
@@ -217,6 +229,17 @@ TEST(Traffic, SeedDecidesThePackets) {
 TEST(Traffic, NocThatIsCutInTwoDoesNotFit) {
   EXPECT_TRUE(mentions(run_line(traffic + "system.faults.dead_links=[0x0-1x0,0x0-0x1]").refusal.value_or(""),
                        {"no route", "0x0"}));
+}
+
+TEST(Traffic, TooManyRoutersAreRefused) {
+  EXPECT_TRUE(mentions(message_of<InputError>(
+                           [] { run_line(traffic + "system.pe.grid=4096x4096 workload.pattern=neighbor"); }),
+                       {"16,777,216 routers", "2,097,152"}));
+}
+
+TEST(Traffic, PatternThatSendsNothingIsRefused) {
+  const std::string apart = "system.pe.grid=3x1 system.faults.dead_pes=[1x0] workload.pattern=neighbor";
+  EXPECT_TRUE(mentions(message_of<InputError>([&] { run_line(traffic + apart); }), {"takes no time"}));
 }
 
 TEST(Traffic, TooManyPacketHopsAreRefused) {

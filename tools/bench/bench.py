@@ -23,7 +23,7 @@ def existing(text: str) -> Path:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="",
-                        help="only a table (peers, commands, growth, traces, targets), or cases whose name contains this")
+                        help="a table (peers, commands, growth, traces, targets), or a part of cases' names")
     parser.add_argument("--binary", type=existing, default=str(ROOT / "build/dfsim"))
     parser.add_argument("--runs", type=int, default=3, help="runs of each short case (default 3)")
     parser.add_argument("--each", action="store_true", help="a line for each target, not for each group")

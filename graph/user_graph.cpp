@@ -37,7 +37,7 @@ struct Item {
 /// Reads an item's keys. It stays in place, since the Reader points into it.
 struct ItemReader {
   ItemReader(const Item& item, const std::vector<KeySpec>& specs)
-      : keys(keys_of(item)), schema{item.section, specs}, in(keys, schema) {}
+      : keys(keys_of(item)), section(item.section), schema{section, specs}, in(keys, schema) {}
   ItemReader(const ItemReader&) = delete;
   ItemReader& operator=(const ItemReader&) = delete;
 
@@ -48,6 +48,7 @@ struct ItemReader {
   }
 
   Keys keys;
+  std::string section;
   Schema schema;
   Reader in;
 };

@@ -118,6 +118,16 @@ ops: {blur: {kind: conv, reads: [x, f]}})");
   EXPECT_NEAR(time, 2 * 100 * 100 * 32 * 9 / 100e9, 1e-9);
 }
 
+TEST_F(UserGraphs, NamedBlockRepeatsWithWeightsOfItsOwn) {
+  const Graph graph = parsed(R"(
+blocks:
+  a_rather_long_block_name:
+    repeat: 3
+    tensors: {x: {shape: [4, 8], role: input}, w: {shape: [8, 8], role: weight}}
+    ops: {a: {kind: matmul, reads: [x, w]}})");
+  EXPECT_EQ(narrow(graph.parameters()), 3 * 64);
+}
+
 TEST_F(UserGraphs, WeightThatIsReadTwiceCountsOnce) {
   const Graph graph = parsed(R"(
 tensors: {x: {shape: [4, 8], role: input}, w: {shape: [8, 8], role: weight}}

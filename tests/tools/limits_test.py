@@ -50,6 +50,7 @@ class Limits(CommandTest):
         chain = "a0: &a0 1\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 40))
         self.refused("16 levels", "run", "a.yaml", a_yaml=chain)
         self.refused("16 levels", "run", "mapping.file=a.yaml")
+        self.refused("16 levels", "run", "model=a.json", a_json="[" * 16_000_000)
 
     def test_values_and_aliases(self):
         self.refused("100,000 values", "run", "a.yaml", a_yaml=alias_bomb("x"))
@@ -86,6 +87,8 @@ class Limits(CommandTest):
                      a_yaml="blocks.b: {repeat: 10000, tensors.x: {shape: [8], role: input}, ops: {%s}}" % ops)
         self.refused("1,000,000,000 packets", "run", "workload={kind: traffic, packets: 1e8}")
         self.refused("2,000,000,000", "run", "workload={kind: traffic, packets: 3e6}")
+        self.refused("2,097,152", "run", "system.pe.grid=4096x4096",
+                     "workload={kind: traffic, pattern: neighbor}")
         self.refused("50 days", "run", "system.memory.dram.bandwidth=1 B/s")
         axis = "{from: 1, to: 2000, step: 1}"
         self.refused("1,000,000", "sweep", f"sweep.workload.batch={axis}", f"sweep.workload.seq_len={axis}")

@@ -113,9 +113,8 @@ Count read_chips(Keys& keys, const Settings& mapping) {
   const Count stages = keys.has("mapping.pp")
                            ? mapping.pp
                            : ceil_div(std::ssize(mapping.layers_per_stage), mapping.virtual_stages);
-  if (!keys.has("chips"))
-    keys.set("chips",
-             std::to_string(std::lcm(mapping.dp * mapping.tp, mapping.ep) * std::max<Count>(stages, 1)));
+  const Wide needed = Wide{std::lcm(mapping.dp * mapping.tp, mapping.ep)} * std::max<Count>(stages, 1);
+  if (!keys.has("chips")) keys.set("chips", fmt::format("{}", needed));
   Keys own = keys.section("chips");
   respell(own, top_schema());
   keys.merge(own);

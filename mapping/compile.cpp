@@ -210,6 +210,7 @@ std::vector<Settings> divisions(const Job& job, const Strategy& strategy, const 
     given.pp = ceil_div(std::ssize(given.layers_per_stage), given.virtual_stages);
   if (const Count experts = job.workload.model.experts.count; experts > 0 && given.ep > experts)
     keys.find("mapping.ep")->reject("a layer has only " + counted(experts, "expert"));
+  const double deepest = strategy.pipeline_parallel ? mapping_schema().find("pp")->type.most : 1;
   std::vector<Settings> all;
   for (const Count tp : divisors(job.chips)) {
     for (const Count pp : divisors(job.chips / tp)) {
@@ -219,9 +220,8 @@ std::vector<Settings> divisions(const Job& job, const Strategy& strategy, const 
       settings.dp = job.chips / tp / pp;
       const bool agrees = (!keys.has("mapping.dp") || settings.dp == given.dp) &&
                           (!keys.has("mapping.tp") || tp == given.tp) && (!has_pp || pp == given.pp);
-      const bool possible = tp <= (strategy.tensor_parallel ? widest_group(job) : 1) &&
-                            (strategy.pipeline_parallel || pp == 1) && settings.dp <= job.workload.batch &&
-                            settings.dp * tp % given.ep == 0;
+      const bool possible = tp <= (strategy.tensor_parallel ? widest_group(job) : 1) && real(pp) <= deepest &&
+                            settings.dp <= job.workload.batch && settings.dp * tp % given.ep == 0;
       if (agrees && possible) all.push_back(std::move(settings));
     }
   }

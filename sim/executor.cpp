@@ -145,6 +145,7 @@ void Executor::enter(RoutineId routine_id, std::int32_t chip, int caller) {
   LaneState first = caller == none ? LaneState{} : state_.lanes[caller];
   Frame frame{
       .routine = routine_id,
+      .queues_each = routine.queues.size(),
       .weight = (caller == none ? 1 : state_.frames[first.frame].weight) * real(routine.copies()) / copies,
       .live = copies * std::ssize(routine.lanes) + 1,
       .caller = caller,
@@ -269,13 +270,11 @@ void Executor::start_task(int id, LaneState& lane) {
     lane.path.add(task.roofline);
     return resume_at(id, lane.path.total());
   }
-  const Resource& pes = program_.resources[task.resource];
-  PortState& port =
-      state_.ports->states[state_.ports->find(task.resource, lane.chip, pes.per_replica ? lane.replica : 0)];
+  PortState& port = state_.ports->states[state_.ports->find(task.resource, lane.chip, lane.replica)];
   if (port.free_at > state_.now) {
     reject_wait(lane);
     port.load.waited += real(port.free_at - state_.now);
-    lane.path[pes.cause] += port.free_at - state_.now;
+    lane.path[state_.ports->traits(task.resource).cause] += port.free_at - state_.now;
     lane.since = port.free_at;
   }
   lane.path.add(task.launch);
@@ -292,10 +291,9 @@ void Executor::finish_task(LaneState& lane) {
   const TaskId id = (lane.step++)->id;
   if (options_.ideal) return;
   const Task& task = program_.tasks[id];
-  const Resource& pes = program_.resources[task.resource];
   const double weight = state_.frames[lane.frame].weight;
   const Ticks duration = state_.now - lane.since;
-  const int port = state_.ports->find(task.resource, lane.chip, pes.per_replica ? lane.replica : 0);
+  const int port = state_.ports->find(task.resource, lane.chip, lane.replica);
   state_.ports->states[port].load.add({real(duration), 0, task.sram_bytes, real(task.compute_floor)}, 1);
   Tally& tally = state_.tally;
   if (port >= std::ssize(tally.pe_ticks)) tally.pe_ticks.resize(port + 1);
@@ -305,8 +303,7 @@ void Executor::finish_task(LaneState& lane) {
   for (const auto& [channel, bytes] : task.reserved_bytes) {
     const Resource& memory = program_.resources[channel];
     const Load load{.busy = bytes / memory.bandwidth.real() * ticks_per_second, .bytes = bytes};
-    state_.ports->states[state_.ports->find(channel, lane.chip, memory.per_replica ? lane.replica : 0)]
-        .load.add(load, 1);
+    state_.ports->states[state_.ports->find(channel, lane.chip, lane.replica)].load.add(load, 1);
     tally.totals.joules += bytes * memory.energy.real() * weight;
   }
   if (!options_.record) return;

@@ -11,7 +11,7 @@ namespace dfsim {
 QueueState& Executor::queue_at(int frame_id, std::int32_t copy, QueueId queue, std::int32_t shift) {
   Frame& frame = state_.frames[frame_id];
   if (frame.ring > 1 && shift != 0) copy += (copy % frame.ring + shift) % frame.ring - copy % frame.ring;
-  return frame.queues[copy * program_.routines[frame.routine].queues.size() + queue];
+  return frame.queues[copy * frame.queues_each + queue];
 }
 
 bool Executor::block(int id, LaneState& lane, QueueState& queue) {
@@ -118,7 +118,7 @@ void Executor::move(int id) {
     deliver(id);
   } else if (message.is_flowing) {
     end_flow(id);
-  } else if (program_.resources[hop.resource].sharing == Sharing::fair && !options_.ideal) {
+  } else if (state_.ports->traits(hop.resource).is_fair && !options_.ideal) {
     start_flow(id);
   } else {
     cross_link(id);
@@ -132,8 +132,7 @@ int Executor::port_of(const Message& message, const Hop& hop) {
     const std::int32_t place = message.copy % frame.ring;
     chip += ((place + hop.shift) % frame.ring - place) * frame.ring_stride;
   }
-  return state_.ports->find(hop.resource, chip,
-                            hop.port + (program_.resources[hop.resource].per_replica ? message.replica : 0));
+  return state_.ports->find(hop.resource, chip, message.replica, hop.port);
 }
 
 void Executor::release_waiter(Message& message, const TimeByCause& path, Ticks at) {
@@ -149,19 +148,19 @@ void Executor::cross_link(int id) {
   Message& message = state_.messages[id];
   const Transfer& transfer = program_.transfers[message.transfer];
   const Hop& hop = transfer.hops[message.hop];
-  const Resource& link = program_.resources[hop.resource];
+  const Ports::Traits& link = state_.ports->traits(hop.resource);
   Ticks head = state_.now;
   if (!options_.ideal) {
     PortState& port = state_.ports->states[port_of(message, hop)];
     if (port.free_at > head && program_.routines[state_.frames[message.frame].routine].scheduled) {
       throw RunError("the static schedule is not free of conflicts: '" + transfer.name + "' waits for " +
-                     link.name);
+                     program_.resources[hop.resource].name);
     }
     const double bytes = transfer.bytes.real();
     head = port.take(head, hop.duration, bytes);
     const Ticks tail = std::max(message.tail, head + hop.duration);
     state_.tally.totals.joules +=
-        bytes * link.energy.real() * real(transfer.copies) * state_.frames[message.frame].weight;
+        bytes * link.joules_a_byte * real(transfer.copies) * state_.frames[message.frame].weight;
     message.path[link.cause] += tail - message.tail;
     message.tail = tail;
   }

@@ -74,7 +74,8 @@ struct QueueState {
 struct Frame {
   RoutineId routine = none;
   std::vector<QueueState> queues;  ///< Copy by copy.
-  std::int32_t ring = 1;           ///< Played copies along the first axis.
+  std::size_t queues_each = 0;
+  std::int32_t ring = 1;  ///< Played copies along the first axis.
   std::int32_t ring_stride = 0;
   double weight = 1;  ///< Copies that each played one stands for.
   Count live = 0;     ///< Lanes and messages.
@@ -122,13 +123,22 @@ class Ports {
     int count;
   };
 
-  /// Where replicas are folded into one, only that one has a port.
-  Ports(const Program& program, bool fold)
-      : program_(&program), fold_(fold), homes_(program.resources.size()) {}
+  /// What each event needs of a resource. A wafer's thousands of whole Resources do not fit the cache.
+  struct Traits {
+    double joules_a_byte;
+    Cause cause;
+    bool is_fair;
+    bool per_replica;
+  };
 
-  int find(ResourceId resource, std::int32_t chip, std::int32_t port) {
+  /// Where replicas are folded into one, only that one has a port.
+  Ports(const Program& program, bool fold);
+
+  const Traits& traits(ResourceId resource) const { return homes_[resource].traits; }
+  int find(ResourceId resource, std::int32_t chip, std::int32_t replica, std::int32_t port = 0) {
     const Home& home = homes_[resource];
-    return (home.chip == chip ? home.first : first_on(resource, chip)) + port;
+    return (home.chip == chip ? home.first : first_on(resource, chip)) + port +
+           (home.traits.per_replica ? replica : 0);
   }
   void clear();
 
@@ -138,15 +148,16 @@ class Ports {
  private:
   /// Most resources are used on one chip only, which spares them a table.
   struct Home {
+    Traits traits;
     std::int32_t chip = none;
     int first = none;
-    std::vector<int> elsewhere;
   };
   int first_on(ResourceId resource, std::int32_t chip);
 
   const Program* program_;
   bool fold_;
   std::vector<Home> homes_;
+  std::vector<std::vector<int>> elsewhere_;  ///< By resource and chip.
 };
 
 /// Numbers pairs in the order in which they first turn up, so that sums over them can lie in a vector.

@@ -81,22 +81,21 @@ def collective(kind: int, chips: int, chunks: int, bench: Bench, peers: Peers) -
     return ours, astra(bench, peers.astra, chips, options)
 
 
-def llama_step(micro_batches: int, bench: Bench, peers: Peers) -> tuple[Side, Side | None]:
+def llama_step(bench: Bench, peers: Peers) -> tuple[Side, Side | None]:
     """ASTRA-sim replays compute times, so it is given dfsim's kernels, and works out the communication."""
-    dp, tp, tokens = 32, 8, 8 * 2048 // micro_batches
+    dp, tp, tokens = 32, 8, 8 * 2048
     arguments = (f"run --json {LINKS} system.network.node.topology=switch model=llama-3.1-8b "
-                 f"workload.kind=train workload.seq_len=2048 workload.batch=256 mapping.dp={dp} mapping.tp={tp}"
-                 + (f" mapping.micro_batch={8 // micro_batches}" if micro_batches > 1 else ""))
+                 f"workload.kind=train workload.seq_len=2048 workload.batch=256 mapping.dp={dp} mapping.tp={tp}")
     sample = bench.dfsim(arguments)
     ours = side(sample, result("time_s"))
     if not peers.astra:
         return ours, None
-    with h5py.File(bench.scratch / inputs.made_by(bench, arguments, f"llama-{micro_batches}.h5")) as trace:
+    with h5py.File(bench.scratch / inputs.made_by(bench, arguments, "llama.h5")) as trace:
         tasks = trace["tasks"][:]
     kernels = round(tasks["repeats"].sum())
     compute = Compute(round((tasks["duration_s"] * tasks["repeats"]).sum() / kernels * 1e6))
     # Each of the 32 layers sums its activations twice in each direction; the embedding and the head, once.
-    sums = (4 * 32 + 2) * micro_batches
+    sums = 4 * 32 + 2
     gradients = 4 * sample.json()["parameters"] // tp
 
     def steps(chip: int) -> Iterator[Compute | Collective]:
@@ -106,7 +105,8 @@ def llama_step(micro_batches: int, bench: Bench, peers: Peers) -> tuple[Side, Si
         yield Collective(ALL_REDUCE, gradients, dp + chip % tp)
 
     groups = [range(tp * row, tp * (row + 1)) for row in range(dp)] + [range(at, dp * tp, tp) for at in range(tp)]
-    options = astra_inputs.write(bench.scratch, "Switch", dp * tp, 1, steps, groups)
+    # Its switch stores a whole message before it forwards it. A direct link times dfsim's cut-through.
+    options = astra_inputs.write(bench.scratch, "FullyConnected", dp * tp, 1, steps, groups)
     return ours, astra(bench, peers.astra, dp * tp, options)
 
 
@@ -165,8 +165,7 @@ CASES = [
     Case("Ring all-reduce, 1,024 chips, unfolded", "ASTRA-sim", 4, partial(collective, ALL_REDUCE, 1024, 4),
          memory_share=0.5),
     Case("Direct all-to-all, ring of 256, unfolded", "ASTRA-sim", 4, partial(collective, ALL_TO_ALL, 256, 1)),
-    Case("Llama 3 8B step, dp 32 x tp 8, 1 micro-batch", "ASTRA-sim", 200, partial(llama_step, 1)),
-    Case("Llama 3 8B step, dp 32 x tp 8, 8 micro-batches", "ASTRA-sim", 200, partial(llama_step, 8)),
+    Case("Llama 3 8B step, dp 32 x tp 8", "ASTRA-sim", 200, llama_step),
     Case("Uniform traffic, 32x32", "BookSim", 50, partial(mesh, 32, 0.05)),
     Case("Uniform traffic, 64x64", "BookSim", 50, partial(mesh, 64, 0.025)),
     Case("Best mapping of a 530B model, 280 A100s", "Calculon", 5, partial(best_mapping, 280, 280), 0.25),

@@ -39,7 +39,9 @@ def measured_cases() -> Iterator[Case]:
                     if row.get("workload.file"):
                         row["workload.file"] = str(path.parent / row["workload.file"])
                     keys = [f"{key}={cell}" for key, cell in row.items() if cell and key not in NOT_KEYS]
-                    yield Case(f"Measured rows of `{path.name}`", row["id"], shlex.join(["run", *keys]))
+                    # Each iteration of a stencil is a kernel.
+                    seconds = 1 if int(row.get("workload.iterations") or 0) > 1000 else 0.25
+                    yield Case(f"Measured rows of `{path.name}`", row["id"], shlex.join(["run", *keys]), seconds)
 
 
 def model_cases(configs: Path | None) -> Iterator[Case]:

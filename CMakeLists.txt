@@ -13,6 +13,18 @@ include(cmake/Dependencies.cmake)
 include(CTest)
 include(cmake/Embed.cmake)
 
+# Compiling a folder's files together halves a cold build, and the linter's time. So file-local names must be
+# unique in their folder.
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit; turn it off for short rebuilds" ON)
+function(dfsim_unite_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+  endforeach()
+endfunction()
+
 # One library a folder: the linker keeps the dependencies pointing one way.
 function(dfsim_library name)
   cmake_parse_arguments(ARG "" "" "FOLDERS;USES;PRIVATELY_USES" ${ARGN})
@@ -20,6 +32,7 @@ function(dfsim_library name)
   file(GLOB sources CONFIGURE_DEPENDS ${ARG_FOLDERS})
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${name} STATIC ${sources})
+  dfsim_unite_folders(${name} ${sources})
   target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
   target_compile_features(${name} PUBLIC cxx_std_20)
   target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATELY_USES})

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
+#include <boost/property_map/vector_property_map.hpp>
 
 #include "base/text.h"
 #include "graph/block_builder.h"
@@ -184,14 +185,16 @@ bool passes_columns(const Block& block, const Op& op) {
 
 /// Which tensors are divided by columns.
 std::vector<bool> by_columns(const Block& block) {
-  boost::disjoint_sets_with_storage<> linked(block.tensors.size());
+  using ByTensor = boost::vector_property_map<TensorId>;
+  boost::disjoint_sets<ByTensor, ByTensor> linked{ByTensor(), ByTensor()};
+  for (TensorId tensor = 0; tensor < std::ssize(block.tensors); ++tensor) linked.make_set(tensor);
   for (const Op& op : block.ops) {
     for (const Access& read : op.reads) {
       if (passes_columns(block, op) && block.role(read) != Role::weight)
         linked.union_set(read.tensor, op.writes[0].tensor);
     }
   }
-  const auto set_of = [&](TensorId tensor) { return linked.find_set(static_cast<std::size_t>(tensor)); };
+  const auto set_of = [&](TensorId tensor) { return linked.find_set(tensor); };
   std::vector<bool> stays_whole(block.tensors.size());
   std::vector<bool> written(block.tensors.size());
   for (const Op& op : block.ops) {

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -84,11 +85,10 @@ TEST(FewestChips, NoSmallerNumberFits) {
   for (const std::string strategy : builtin_strategies) {
     if (strategy == "weight-streaming") continue;
     for (const char* kind : {"decode", "train"}) {
-      const std::string line =
-          tiny_llama +
-          "model.layers=7 system.pe.grid=8x8 system.pe.memory=128KiB system.memory.dram.capacity=5MB "
-          "workload.seq_len=16 mapping.strategy=" +
-          strategy + " workload.kind=" + kind + " chips=";
+      const std::string line = fmt::format(
+          "{}model.layers=7 system.pe.grid=8x8 system.pe.memory=128KiB system.memory.dram.capacity=5MB "
+          "workload.seq_len=16 mapping.strategy={} workload.kind={} chips=",
+          tiny_llama, strategy, kind);
       const Scenario scenario = scenario_of(line + "auto");
       const Count chips = scenario.job.chips;
       ASSERT_GT(chips, 1) << line;

@@ -48,6 +48,7 @@ std::vector<Bundle> across_chips(const std::vector<Bundle>& bundles) {
     all.width += bundle.width;
   }
   std::vector<Bundle> joined;
+  joined.reserve(by_name.size());
   for (auto& [name, bundle] : by_name) joined.push_back(std::move(bundle));
   return joined;
 }

@@ -22,8 +22,12 @@ std::vector<Knob> whole_graph_knobs(const Job& job, const Settings& settings) {
   drop_knobs(all, {"sequence_parallel", "virtual_stages", "schedule", "optimizer"});
   // The host hands a stencil's tiles over one by one.
   if (job.workload.kind == WorkloadKind::stencil) drop_knobs(all, {"micro_batch"});
-  if (job.workload.has_model() && !job.workload.decodes())
-    set_knob(all, {"chunk", piece_sizes(job.workload.seq_len, tile)});
+  if (job.workload.has_model() && !job.workload.decodes()) {
+    Knob chunk{"chunk", piece_sizes(job.workload.seq_len, tile)};
+    // Training stashes a whole sequence however it is cut, so smaller chunks would save next to nothing.
+    if (job.workload.trains()) chunk.values.resize(1);
+    set_knob(all, std::move(chunk));
+  }
   if (job.workload.trains()) set_knob(all, {"recompute", {"none", "attention"}});
   // A stencil's replicas would queue for one host, and so differ.
   if (job.workload.has_layers()) all.push_back({"replicas"});

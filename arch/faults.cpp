@@ -12,15 +12,27 @@
 namespace dfsim {
 namespace {
 
-/// `share` of the numbers below `count`, without repeats (Floyd's sampling).
-std::set<Count> draw(double share, Count count, Count seed, Count purpose) {
-  std::set<Count> drawn;
-  if (share == 0) return drawn;
+/// `share` of the numbers below `count`, without repeats (Floyd's sampling), in ascending order.
+std::vector<Count> draw(double share, Count count, Count seed, Count purpose) {
+  if (share == 0) return {};
+  std::vector<bool> is_drawn(count);
   std::mt19937_64 random(4 * seed + purpose);
   for (Count limit = count - std::llround(share * real(count)); limit < count; ++limit) {
-    if (!drawn.insert(static_cast<Count>(random() % (limit + 1))).second) drawn.insert(limit);
+    const auto number = static_cast<Count>(random() % (limit + 1));
+    is_drawn[is_drawn[number] ? limit : number] = true;
+  }
+  std::vector<Count> drawn;
+  for (Count number = 0; number < count; ++number) {
+    if (is_drawn[number]) drawn.push_back(number);
   }
   return drawn;
+}
+
+/// A set fills many times faster in its own order.
+template <class T>
+std::set<T> set_of(std::vector<T> items) {
+  std::ranges::sort(items);
+  return {items.begin(), items.end()};
 }
 
 Point parse_point(const Entry& entry, std::string_view text) {
@@ -50,15 +62,16 @@ Point inside(const Entry& entry, Point point, Grid grid) {
 }
 
 std::set<Point> read_pes(Reader& in, const std::string& kind, Grid grid, Count seed, Count purpose) {
-  std::set<Point> points;
+  std::vector<Point> points;
   const std::string key = "faults." + kind + "_pes";
-  for (const Point point : read_points(in, key)) points.insert(inside(in.entry(key), point, grid));
+  for (const Point point : read_points(in, key)) points.push_back(inside(in.entry(key), point, grid));
   for (const Count index : draw(in.number("faults." + kind + "_pe_share"), grid.size(), seed, purpose))
-    points.insert({index % grid.x, index / grid.x});
-  return points;
+    points.push_back({index % grid.x, index / grid.x});
+  return set_of(std::move(points));
 }
 
 void read_links(Reader& in, Grid routers, Faults& faults) {
+  std::vector<std::pair<Point, Point>> links;
   if (in.has("faults.dead_links")) {
     const Entry entry = in.entry("faults.dead_links");
     for (const std::string& item : items_of(entry)) {
@@ -71,14 +84,15 @@ void read_links(Reader& in, Grid routers, Faults& faults) {
                               (across == 0 && down == routers.y - 1);
       if (ends.size() != 2 || !neighbours)
         entry.reject(fmt::format("'{}' is not a link between neighbours, such as 3x4-4x4", item));
-      faults.dead_links.insert(std::minmax(a, b));
+      links.emplace_back(std::minmax(a, b));
     }
   }
   for (const Count index : draw(in.number("faults.dead_link_share"), 2 * routers.size(), faults.seed, 2)) {
     const Point from{index / 2 % routers.x, index / 2 / routers.x};
     const Point to{from.x + index % 2, from.y + 1 - index % 2};
-    if (to.x < routers.x && to.y < routers.y) faults.dead_links.emplace(from, to);
+    if (to.x < routers.x && to.y < routers.y) links.emplace_back(from, to);
   }
+  faults.dead_links = set_of(std::move(links));
 }
 
 }  // namespace
@@ -89,7 +103,7 @@ std::vector<Count> Faults::slow_chips(Count chips) const {
         fmt::format("system.faults.slow_chips names chip {}, but there are only {}, counted from 0",
                     *listed_slow_chips.rbegin(), chips));
   }
-  std::set<Count> slow = draw(slow_chip_share, chips, seed, 3);
+  std::set<Count> slow = set_of(draw(slow_chip_share, chips, seed, 3));
   slow.insert(listed_slow_chips.begin(), listed_slow_chips.end());
   return {slow.begin(), slow.end()};
 }

@@ -201,6 +201,18 @@ TEST_P(AnyScenario, KeepsEachByteOfTheWeightsSomewhere) {
   });
 }
 
+TEST(SteadyState, KernelsThatShareAChannelKeepItBusyForAWholeRound) {
+  const Metrics metrics =
+      run_line(
+          "system=generic mapping.strategy=whole-graph workload.kind=decode model=gpt2-small model.layers=2 "
+          "model.heads=4 model.hidden=128 model.ffn=1 model.vocab=1 workload.seq_len=1 workload.batch=16 "
+          "mapping.micro_batch=1 mapping.place.weights=dram")
+          .metrics;
+  // Each sequence reads the attention matrices of both layers, at 1 TB/s, and little else.
+  const double reads = 16 * 2 * 4 * 128 * 128 * 2 / 1e12;
+  EXPECT_NEAR(metrics.time_s / reads, 1.03, 0.03);
+}
+
 /// No group of PEs has more tasks at once than it has ports, of which each replica has one.
 void expect_no_overlap(const Program& program, const Timeline& timeline) {
   std::map<std::pair<ResourceId, Count>, std::map<Ticks, Count>> changes;

@@ -58,7 +58,10 @@ class Connector {
     choose_lead();
     const RoutineId path = pipeline(1, 1);
     const bool circulates = plan_.workload().decodes();
-    program_.rounds = circulates && plan_.items() > 1 ? 2 : 1;
+    // Kernels that share a memory channel also meet the next round's work, so one more follows the timed one.
+    const bool shares =
+        std::ranges::any_of(program_.tasks, [](const Task& task) { return !task.streams.empty(); });
+    if (circulates && plan_.items() > 1) program_.rounds = shares ? 3 : 2;
     if (circulates) circulate();
     const RoutineId items = pipeline(plan_.items(), program_.rounds);
     complete_step(machine_, items, path, trains_ && !streams_ ? update() : none);
@@ -258,11 +261,11 @@ class Connector {
         });
         lane.repeat(lead, backward);
       } else if (hands_back) {
-        lane.repeat(rounds, [&] {
+        for (Count round = 0; round < rounds; ++round) {
           machine_.start_step(lane, items);
           lane.repeat(items, forward);
-          lane.mark();
-        });
+          if (round < 2) lane.mark();
+        }
       } else {
         lane.repeat(rounds * items, forward);
       }

@@ -55,7 +55,7 @@ OpCost CostModel::partition(const Product& shape, Count pes, Count k_ways, bool 
   const double held = std::max(unit, pe.memory.real() / 2 / bytes_per_element(formats_.accumulate));
   const double products = std::max(1.0, area / (stationary ? m * n : std::min(m * n, held)));
   const double each = area / products;
-  const double rows = stationary ? m : std::clamp(std::sqrt(each), std::max(real(pe.tile.m), each / n), m);
+  const double rows = stationary ? m : std::min(std::max({std::sqrt(each), real(pe.tile.m), each / n}), m);
   const double density = shape.weighted ? density_ : 1;
   // Padding is not stored, so it is neither read nor sent.
   const double filled = real(shape.k) / (depth * real(k_ways));

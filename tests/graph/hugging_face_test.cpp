@@ -85,11 +85,14 @@ TEST(HuggingFace, EachFamilyHasItsPublishedParameters) {
 }
 
 TEST(HuggingFace, ReferenceFilesHaveTheCountsOfTheirIndex) {
-  const std::filesystem::path folder = DFSIM_SOURCE_DIR "/../shared/models";
+  const char* named = std::getenv("DFSIM_CONFIGS");
+  if (named == nullptr)
+    GTEST_SKIP() << "other people's config.json files are not shipped; DFSIM_CONFIGS may name a folder of "
+                    "them, with an index.csv of files and parameter counts";
+  const std::filesystem::path folder = named;
   std::ifstream index(folder / "index.csv");
   std::string line;
-  if (!std::getline(index, line))
-    GTEST_SKIP() << "other people's config.json files are not shipped, and " << folder << " has none";
+  ASSERT_TRUE(std::getline(index, line)) << folder;
   while (std::getline(index, line)) {
     const std::vector<std::string_view> cells = split(line, ',');
     EXPECT_EQ(std::to_string(narrow(parameter_count(model_at(folder / cells[0])))), cells[1]) << cells[0];

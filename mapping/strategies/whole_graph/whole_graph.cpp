@@ -24,8 +24,9 @@ std::vector<Knob> whole_graph_knobs(const Job& job, const Settings& settings) {
   if (job.workload.kind == WorkloadKind::stencil) drop_knobs(all, {"micro_batch"});
   if (job.workload.has_model() && !job.workload.decodes()) {
     Knob chunk{"chunk", piece_sizes(job.workload.seq_len, tile)};
-    // Training stashes a whole sequence however it is cut, so smaller chunks would save next to nothing.
-    if (job.workload.trains()) chunk.values.resize(1);
+    // Training stashes a whole sequence however it is cut, so tiny chunks would save next to nothing.
+    constexpr std::size_t sizes_in_training = 3;
+    if (job.workload.trains()) chunk.values.resize(std::min(chunk.values.size(), sizes_in_training));
     set_knob(all, std::move(chunk));
   }
   if (job.workload.trains()) set_knob(all, {"recompute", {"none", "attention"}});

@@ -42,7 +42,10 @@ double events_of(const Program& program, RoutineId routine, const std::function<
     for (const Lane& lane : program.routines[id].lanes) {
       events += 1;
       for_each_step(lane, [&](const Step& step, double times) {
-        if (step.kind == Step::Kind::idle) events += times;
+        // An idle after a send may share its event.
+        if (step.kind == Step::Kind::idle &&
+            (&step == lane.steps.data() || (&step)[-1].kind != Step::Kind::send))
+          events += times;
         if (step.kind == Step::Kind::swarm) events += times * events_of(program.swarms[step.id]);
         if (step.kind == Step::Kind::call)
           events += times * (1 + (id == routine && is_replayed(step) ? 0 : count(step.id)));

@@ -139,6 +139,9 @@ void Executor::release_waiter(Message& message, const TimeByCause& path, Ticks a
   const int id = std::exchange(message.waiter, none);
   LaneState& lane = state_.lanes[id];
   if (path.total() > lane.path.total()) lane.path = path;
+  // A sender that would only wake to idle sleeps on, which spares a static pipeline a quarter of its events.
+  const bool has_sent = lane.status == LaneState::Status::running && !options_.ideal;
+  if (has_sent && lane.step != lane.end && lane.step->kind == Step::Kind::idle) at += (lane.step++)->amount;
   resume_at(id, at);
 }
 

@@ -84,11 +84,11 @@ class Pipeline {
       Lane& lane = lane_of(stage);
       for (Count turn = 0; turn < rounds_; ++turn) {
         lane.idle(turn == 0 ? starts[stage] : round - interval * (items_ - 1) - busy[stage]);
-        forward(stage);
         lane.repeat(items_ - 1, [&] {
-          lane.idle(interval - busy[stage]);
           forward(stage);
+          lane.idle(interval - busy[stage]);
         });
+        forward(stage);
         if (stage + 1 == stages_) lane.mark();
       }
     }

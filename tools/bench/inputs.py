@@ -56,7 +56,8 @@ def made_by(bench: Bench, arguments: str, name: str) -> str:
 def trace(bench: Bench, tasks: int) -> str:
     """An unfolded training step on a wafer, with that many tasks or a few more."""
     return made_by(bench, "run system=cs2 model=gpt2-small workload.kind=train mapping.strategy=whole-graph "
-                          f"workload.batch={tasks // 1000} engine.fold=false", f"trace-{tasks}.h5")
+                          f"mapping.chunk=256 workload.batch={tasks // 1000} engine.fold=false",
+                   f"trace-{tasks}.h5")
 
 
 def sweep_table(bench: Bench, points: int) -> str:

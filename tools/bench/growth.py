@@ -68,6 +68,7 @@ SERIES = [
            tenfold(80, 80_000)),
     Series("Chips, all-reduce", COLLECTIVE, CHIPS),
     Series("Chips, all-to-all on a ring", COLLECTIVE + " workload.collective=all-to-all", CHIPS),
+    Series("Chips, all-reduce on part of a ring", COLLECTIVE + " system.network.node.size=20000", CHIPS[:-1]),
     Series("Stages of a full pipeline", f"{RUN['kernels']} {NARROW} {TRAIN} model.layers={{n}} "
            "workload.batch=40000 mapping.micro_batch=1 mapping.pp={n} chips={n}", LAYERS),
     Series("Batch of 48 layers, `whole-graph`", f"run system=cs2 model=gpt2-small model.layers=48 {TRAIN} "

@@ -50,7 +50,7 @@ dfsim_library(dfsim_mapping FOLDERS mapping mapping/cost mapping/passes mapping/
 dfsim_library(dfsim_trace FOLDERS sim/trace USES dfsim_program
               PRIVATELY_USES HDF5::HDF5 PkgConfig::Isal nlohmann_json::nlohmann_json)
 dfsim_library(dfsim_sim FOLDERS sim USES dfsim_program PRIVATELY_USES PkgConfig::SimGrid)
-dfsim_library(dfsim_scenarios FOLDERS scenarios scenarios/studies
+dfsim_library(dfsim_scenarios FOLDERS scenarios scenarios/studies scenarios/studies/*
               USES dfsim_mapping dfsim_sim dfsim_trace nlohmann_json::nlohmann_json
               PRIVATELY_USES PkgConfig::Minpack ${CSV_LIBRARY})
 target_compile_definitions(dfsim_trace PUBLIC DFSIM_VERSION="${PROJECT_VERSION}")

@@ -9,7 +9,7 @@
 #include "base/errors.h"
 #include "base/yaml.h"
 #include "scenarios/studies/study_file.h"
-#include "scenarios/studies/sweep_space.h"
+#include "scenarios/studies/sweep/sweep_space.h"
 #include "scenarios/studies/workers.h"
 #include "tests/support/scenario.h"
 

@@ -13,9 +13,9 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "scenarios/studies/search.h"
-#include "scenarios/studies/sensitivity.h"
-#include "scenarios/studies/sweep.h"
+#include "scenarios/studies/search/search.h"
+#include "scenarios/studies/search/sensitivity.h"
+#include "scenarios/studies/sweep/sweep.h"
 #include "scenarios/studies/workers.h"
 #include "tools/cli/design_output.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scenarios/studies/bench.h"
+#include "scenarios/studies/bench/bench.h"
 #include "scenarios/studies/result_table.h"
 
 /// What the design commands print for a person.

@@ -10,7 +10,7 @@
 #include "scenarios/read_workload.h"
 #include "scenarios/result_json.h"
 #include "scenarios/studies/result_range.h"
-#include "scenarios/studies/search_plan.h"
+#include "scenarios/studies/search/search_plan.h"
 #include "scenarios/studies/workers.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/run_progress.h"

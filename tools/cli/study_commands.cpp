@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "scenarios/result_json.h"
-#include "scenarios/studies/calibrate.h"
 #include "scenarios/studies/study_file.h"
-#include "scenarios/studies/validate.h"
+#include "scenarios/studies/validation/calibrate.h"
+#include "scenarios/studies/validation/validate.h"
 #include "tools/cli/commands.h"
 
 namespace dfsim::cli {

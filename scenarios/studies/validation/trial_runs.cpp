@@ -1,4 +1,4 @@
-#include "scenarios/studies/trial_runs.h"
+#include "scenarios/studies/validation/trial_runs.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 
 #include "arch/read_system.h"
 #include "base/text.h"
-#include "scenarios/studies/validate.h"
+#include "scenarios/studies/validation/validate.h"
 #include "scenarios/studies/workers.h"
 
 namespace dfsim {

@@ -1,4 +1,4 @@
-#include "scenarios/studies/search_plan.h"
+#include "scenarios/studies/search/search_plan.h"
 
 #include <fmt/format.h>
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "scenarios/studies/goals.h"
-#include "scenarios/studies/pipeline_bound.h"
+#include "scenarios/studies/search/pipeline_bound.h"
 
 namespace dfsim {
 

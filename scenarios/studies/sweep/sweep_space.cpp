@@ -1,4 +1,4 @@
-#include "scenarios/studies/sweep_space.h"
+#include "scenarios/studies/sweep/sweep_space.h"
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "scenarios/studies/search_plan.h"
+#include "scenarios/studies/search/search_plan.h"
 
 namespace dfsim {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "scenarios/studies/least_squares.h"
-#include "scenarios/studies/measurements.h"
 #include "scenarios/studies/uncertain.h"
+#include "scenarios/studies/validation/least_squares.h"
+#include "scenarios/studies/validation/measurements.h"
 
 namespace dfsim {
 

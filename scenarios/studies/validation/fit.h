@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scenarios/studies/trial_runs.h"
+#include "scenarios/studies/validation/trial_runs.h"
 
 namespace dfsim {
 

@@ -1,4 +1,4 @@
-#include "scenarios/studies/pipeline_bound.h"
+#include "scenarios/studies/search/pipeline_bound.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "scenarios/studies/measurements.h"
+#include "scenarios/studies/validation/measurements.h"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "scenarios/scenario.h"
-#include "scenarios/studies/table.h"
+#include "scenarios/studies/validation/table.h"
 
 namespace dfsim {
 

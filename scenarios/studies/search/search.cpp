@@ -1,4 +1,4 @@
-#include "scenarios/studies/search.h"
+#include "scenarios/studies/search/search.h"
 
 #include <fmt/format.h>
 
@@ -10,8 +10,8 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "scenarios/studies/result_table.h"
-#include "scenarios/studies/search_plan.h"
-#include "scenarios/studies/search_variant.h"
+#include "scenarios/studies/search/search_plan.h"
+#include "scenarios/studies/search/search_variant.h"
 #include "scenarios/studies/workers.h"
 
 namespace dfsim {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "scenarios/studies/bench.h"
+#include "scenarios/studies/bench/bench.h"
 
 namespace dfsim {
 namespace {

@@ -1,4 +1,4 @@
-#include "scenarios/studies/journal.h"
+#include "scenarios/studies/sweep/journal.h"
 
 #include <fmt/format.h>
 #include <sys/file.h>

@@ -1,4 +1,4 @@
-#include "scenarios/studies/table.h"
+#include "scenarios/studies/validation/table.h"
 
 #include <csv.h>
 #include <fmt/format.h>

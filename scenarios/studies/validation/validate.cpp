@@ -1,4 +1,4 @@
-#include "scenarios/studies/validate.h"
+#include "scenarios/studies/validation/validate.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "scenarios/studies/sensitivity.h"
+#include "scenarios/studies/search/sensitivity.h"
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "scenarios/studies/axis.h"
 #include "scenarios/studies/result_table.h"
-#include "scenarios/studies/search.h"
+#include "scenarios/studies/search/search.h"
 #include "scenarios/studies/workers.h"
 
 namespace dfsim {

@@ -1,4 +1,4 @@
-#include "scenarios/studies/search_variant.h"
+#include "scenarios/studies/search/search_variant.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "scenarios/studies/calibrate.h"
+#include "scenarios/studies/validation/calibrate.h"
 
 #include <fmt/format.h>
 
@@ -11,8 +11,8 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "scenarios/evidence.h"
-#include "scenarios/studies/fit.h"
-#include "scenarios/studies/validate.h"
+#include "scenarios/studies/validation/fit.h"
+#include "scenarios/studies/validation/validate.h"
 #include "scenarios/studies/workers.h"
 
 namespace dfsim {

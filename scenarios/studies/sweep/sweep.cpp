@@ -1,9 +1,9 @@
-#include "scenarios/studies/sweep.h"
+#include "scenarios/studies/sweep/sweep.h"
 
 #include <algorithm>
 
 #include "base/errors.h"
-#include "scenarios/studies/search.h"
+#include "scenarios/studies/search/search.h"
 #include "scenarios/studies/workers.h"
 
 namespace dfsim {

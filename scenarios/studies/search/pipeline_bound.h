@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "mapping/compile.h"
-#include "scenarios/studies/search_space.h"
+#include "scenarios/studies/search/search_space.h"
 
 namespace dfsim {
 

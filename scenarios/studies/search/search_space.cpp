@@ -1,4 +1,4 @@
-#include "scenarios/studies/search_space.h"
+#include "scenarios/studies/search/search_space.h"
 
 #include <fmt/format.h>
 

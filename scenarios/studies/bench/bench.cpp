@@ -1,4 +1,4 @@
-#include "scenarios/studies/bench.h"
+#include "scenarios/studies/bench/bench.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "mapping/compile.h"
 #include "scenarios/studies/result_table.h"
-#include "scenarios/studies/search.h"
+#include "scenarios/studies/search/search.h"
 #include "scenarios/studies/workers.h"
 
 namespace dfsim {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "scenarios/studies/journal.h"
 #include "scenarios/studies/result_table.h"
-#include "scenarios/studies/sweep_space.h"
+#include "scenarios/studies/sweep/journal.h"
+#include "scenarios/studies/sweep/sweep_space.h"
 
 namespace dfsim {
 

@@ -1,4 +1,4 @@
-#include "scenarios/studies/fit.h"
+#include "scenarios/studies/validation/fit.h"
 
 #include <algorithm>
 #include <cmath>

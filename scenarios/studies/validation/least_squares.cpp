@@ -1,4 +1,4 @@
-#include "scenarios/studies/least_squares.h"
+#include "scenarios/studies/validation/least_squares.h"
 
 #include <cminpack.h>
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "scenarios/studies/measurements.h"
+#include "scenarios/studies/validation/measurements.h"
 
 namespace dfsim {
 

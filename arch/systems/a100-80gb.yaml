@@ -30,7 +30,7 @@ memory:
     capacity: {value: 80 GiB, source: calculon-ai/calculon system files}
     bandwidth: {value: 2.048 TB/s, source: calculon-ai/calculon system files}
     latency: {value: 400 ns, estimate: [200 ns, 800 ns]}
-    efficiency: {value: 0.8853, fitted: [0.6, 1]}
+    efficiency: {value: 0.8852, fitted: [0.6, 1]}
     cache_efficiency: {value: 0.6121, fitted: [0.3, 1], note: a paged cache}
     energy: {value: 32 pJ, estimate: [25 pJ, 60 pJ]}
 network:
@@ -52,7 +52,7 @@ host:
   dispatch: {value: 18.33 us, fitted: [3 us, 50 us], note: a call through PyTorch that waits for its result}
 overhead:
   kernel: {value: 13176 cycles, fitted: [1000 cycles, 25000 cycles], note: "its launch, ramp and tail"}
-  collective: {value: 1.926 us, fitted: [0 us, 50 us]}
+  collective: {value: 1.925 us, fitted: [0 us, 50 us]}
   step: {value: 0.5 ms, estimate: [0.05 ms, 5 ms], note: scheduling}
   sample: {value: 21.67 us, fitted: [2 us, 100 us]}
 compiler:

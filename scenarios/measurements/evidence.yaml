@@ -24,7 +24,6 @@ cerebras-whole-graph-stencil:
   covers:
     workload/iterations: [7, 3500]
     workload/precision: [fp16]
-    workload/weights: [fp16]
     workload/encoding: [conv, dense]
     mapping/placement: [adjacent]
     mapping/place/weights: [sram]

@@ -14,14 +14,14 @@ figure() { sed -n "s/^$1  *//p" <<<"$summary" | head -n 1; }
 
 echo "Llama 3.1 8B decodes for one user with 1,024 tokens of context ($example)."
 echo
-printf '%-15s %-12s %-30s %-22s %s\n' System Strategy "Time a token" Rate "Energy a token"
+printf '%-15s %-12s %-28s %-9s %-16s %s\n' System Strategy "Time a token" Error Rate "Energy a token"
 for machine in "${machines[@]}"; do
   read -ra keys <<<"$machine"
   traces+=("$folder/${keys[0]#system=}.h5")
   summary=$(build/dfsim run "$example" "${keys[@]}" -o "${traces[-1]}")
   time=$(figure Time)
-  printf '%-15s %-12s %-30s %-22s %s\n' "$(figure System)" "$(figure Mapping | cut -d, -f1)" "${time/µ/u}" \
-    "$(figure Rate | sed 's|tokens/s.*|tokens/s|')" "$(figure Energy)"
+  printf '%-15s %-12s %-28s %-9s %-16s %s\n' "$(figure System)" "$(figure Mapping | cut -d, -f1)" "${time/µ/u}" \
+    "$(figure Accuracy | sed 's/^expect an error of //; s/:.*//')" "$(figure Rate | sed 's|tokens/s.*|tokens/s|')" "$(figure Energy)"
 done
 echo
 echo "For one of them in full: build/dfsim run $example ${machines[0]}"

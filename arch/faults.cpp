@@ -50,7 +50,7 @@ Point parse_point(const Entry& entry, std::string_view text) {
 }
 
 std::vector<std::string> items_of(const Entry& entry) {
-  return entry.items.value_or(std::vector{entry.text});
+  return entry.values();
 }
 
 Point inside(const Entry& entry, Point point, Grid grid) {

@@ -32,6 +32,8 @@ struct Entry {
   std::string_view shipped_file;
 
   bool is_preset() const { return origin.starts_with("preset "); }
+  /// The members of a list. A single value is a list of one.
+  std::vector<std::string> values() const { return items.value_or(std::vector{text}); }
   /// Throws an InputError that gives the origin, the key and the value found before `problem`.
   [[noreturn]] void reject(std::string_view problem) const;
 };

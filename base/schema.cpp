@@ -303,7 +303,7 @@ std::vector<Count> Reader::counts(std::string_view key) {
 
 std::vector<std::string> Reader::list(std::string_view key) {
   const Entry given = entry(key);
-  return given.items.value_or(std::vector{given.text});
+  return given.values();
 }
 
 std::vector<Count> Reader::extents(std::string_view key, std::size_t least, std::size_t most) {

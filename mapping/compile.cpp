@@ -195,7 +195,7 @@ std::vector<const Strategy*> open_strategies(const Keys& keys, const System& sys
     std::ranges::for_each(strategies(), add);
     return all;
   }
-  for (const std::string& name : listed->items.value_or(std::vector{listed->text})) {
+  for (const std::string& name : listed->values()) {
     Keys named;
     named.set("mapping.strategy", name, listed->origin + ", in system.compiler.searched");
     add(find_strategy(named, system));

@@ -71,12 +71,8 @@ const Keys& shipped_evidence() {
 
 /// What a key is if it is left out.
 std::string usual_value(std::string_view key) {
-  for (const Schema* schema : all_schemas()) {
-    const KeySpec* spec =
-        is_within(key, schema->section) ? schema->find(key.substr(schema->section.size() + 1)) : nullptr;
-    if (spec != nullptr && !spec->fallback.empty()) return lower_case(spec->fallback);
-  }
-  return "default";
+  const KeySpec* spec = spec_of(key);
+  return spec != nullptr && !spec->fallback.empty() ? lower_case(spec->fallback) : "default";
 }
 
 std::string value_of(const Keys& keys, std::string_view key) {
@@ -94,15 +90,11 @@ std::string cover_key(const std::string& section, std::string_view key) {
   return fmt::format("{}.covers.{}", section, name);
 }
 
-std::vector<std::string> items_of(const Entry& entry) {
-  return entry.items.value_or(std::vector{entry.text});
-}
-
 /// A key that the evidence does not list had its usual value in every row.
 std::vector<std::string> uncovered_keys(const Keys& evidence, const std::string& section, const Keys& keys) {
   const auto covered = [&](std::string_view key, const std::string& usual) {
     const Entry* entry = evidence.find(cover_key(section, key));
-    return entry != nullptr ? items_of(*entry) : std::vector{usual};
+    return entry != nullptr ? entry->values() : std::vector{usual};
   };
   std::vector<std::string> outside;
   for (const std::string_view key : sizes) {
@@ -122,7 +114,7 @@ std::vector<std::string> uncovered_keys(const Keys& evidence, const std::string&
 bool is_same_figure(const Entry& entry, const Entry* original, Hertz clock) {
   if (original == nullptr) return false;
   if (entry.items ? original->items == entry.items : original->text == entry.text) return true;
-  const Type& type = system_schema().find(entry.key.substr(entry.key.find('.') + 1))->type;
+  const Type& type = spec_of(entry.key)->type;
   return type.kind == Type::Kind::number && parse_quantity(entry.text, type.dimension, clock) ==
                                                 parse_quantity(original->text, type.dimension, clock);
 }
@@ -205,7 +197,7 @@ Expectation expectation_of(const Scenario& scenario) {
 
   const Entry systems = in.entry(name + ".systems");
   std::optional<std::vector<std::string>> fewest;
-  for (const std::string& system : items_of(systems)) {
+  for (const std::string& system : systems.values()) {
     std::vector<std::string> changed = changed_figures(scenario, system, systems);
     if (!fewest || changed.size() < fewest->size()) fewest = std::move(changed);
   }

@@ -284,4 +284,12 @@ Scenario read_scenario(const Keys& given) {
   return scenario;
 }
 
+const KeySpec* spec_of(std::string_view key) {
+  for (const Schema* schema : all_schemas()) {
+    if (!is_within(key, schema->section) || key == schema->section) continue;
+    if (const KeySpec* spec = schema->find(key.substr(schema->section.size() + 1))) return spec;
+  }
+  return nullptr;
+}
+
 }  // namespace dfsim

@@ -41,5 +41,7 @@ const Schema& top_schema();
 const Schema& engine_schema();
 /// Of `system`, `model`, `workload`, `mapping` and `engine`.
 std::vector<const Schema*> all_schemas();
+/// Of a whole key, such as `system.clock`. Null if no schema has it.
+const KeySpec* spec_of(std::string_view key);
 
 }  // namespace dfsim

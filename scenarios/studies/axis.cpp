@@ -25,14 +25,6 @@ bool counts_cycles(std::string_view text) {
   return lower_case(text).find("cycle") != std::string::npos;
 }
 
-const KeySpec* spec_of(std::string_view key) {
-  for (const Schema* schema : all_schemas()) {
-    if (!is_within(key, schema->section) || key == schema->section) continue;
-    if (const KeySpec* spec = schema->find(key.substr(schema->section.size() + 1))) return spec;
-  }
-  return nullptr;
-}
-
 /// model.experts.count and system.overhead.step are keys in their own right.
 bool is_part_of_range(std::string_view key) {
   return std::ranges::count(range_parts, last_name(key)) > 0 && spec_of(key) == nullptr;
@@ -64,7 +56,7 @@ void check_key_names(const Keys& keys) {
 Axis::Axis(std::string key, const Keys& parts, bool sampled)
     : key_(std::move(key)), entry_(*parts.begin()), type_(type_of_key(key_)) {
   const bool is_range = !entry_.key.ends_with("." + key_);
-  if (!is_range) values_ = entry_.items.value_or(std::vector{entry_.text});
+  if (!is_range) values_ = entry_.values();
   if (!is_range && values_.empty()) entry_.reject("an axis needs at least one value");
   Keys tried;
   apply(is_range ? "1" : values_.front(), tried);

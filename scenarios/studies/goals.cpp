@@ -66,15 +66,13 @@ Goal read_goal(const Entry& entry, std::string_view key, std::string_view direct
 Pareto read_pareto(const Keys& keys) {
   Pareto pareto;
   if (const Entry* list = keys.find("pareto")) {
-    for (const std::string& key : list->items.value_or(std::vector{list->text}))
-      pareto.goals.push_back(read_goal(*list, key));
+    for (const std::string& key : list->values()) pareto.goals.push_back(read_goal(*list, key));
     return pareto;
   }
   for (const Entry& entry : keys.section("pareto")) {
     if (entry.unset) continue;
     if (entry.key == "pareto.within") {
-      for (const std::string& column : entry.items.value_or(std::vector{entry.text}))
-        pareto.within.push_back(lower_case(column));
+      for (const std::string& column : entry.values()) pareto.within.push_back(lower_case(column));
     } else {
       pareto.goals.push_back(read_goal(entry, name_below(entry, "pareto"), entry.text));
     }

@@ -6,14 +6,14 @@
 #include <cmath>
 
 #include "arch/read_system.h"
-#include "arch/system_schema.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "scenarios/scenario.h"
 
 namespace dfsim {
 
 std::optional<Uncertain> Uncertain::of(const Entry& entry, Hertz clock) {
-  const Type& type = system_schema().find(entry.key.substr(entry.key.find('.') + 1))->type;
+  const Type& type = spec_of(entry.key)->type;
   if (entry.low.empty() || (type.kind != Type::Kind::number && type.kind != Type::Kind::count))
     return std::nullopt;
   Uncertain figure;

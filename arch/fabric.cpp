@@ -45,13 +45,25 @@ Fabric::Fabric(const System& system)
 std::vector<Fabric::Node> Fabric::controllers(const MemoryTier& tier) const {
   std::vector<Node> nodes;
   // A design with a smaller grid than its base keeps the controllers on its edge.
-  for (const Point place : tier.controllers)
-    nodes.push_back(node({std::min<Count>(place.x, width_ - 1), std::min<Count>(place.y, height_ - 1)}));
+  for (const std::vector<Point>& routers : tier.controllers) {
+    const Point first = routers.front();
+    nodes.push_back(node({std::min<Count>(first.x, width_ - 1), std::min<Count>(first.y, height_ - 1)}));
+  }
   for (Count along = 0; tier.controllers.empty() && along < std::max(width_, height_); ++along) {
     nodes.push_back(node(height_ >= width_ ? Point{0, along} : Point{along, 0}));
     nodes.push_back(node(height_ >= width_ ? Point{width_ - 1, along} : Point{along, height_ - 1}));
   }
   return nodes;
+}
+
+std::optional<Count> Fabric::controller_at(const MemoryTier& tier, Node router) const {
+  const std::vector<Node> firsts = controllers(tier);
+  if (const auto found = std::ranges::find(firsts, router); found != firsts.end())
+    return found - firsts.begin();
+  for (Count controller = 0; controller < std::ssize(tier.controllers); ++controller) {
+    if (std::ranges::count(tier.controllers[controller], place(router)) > 0) return controller;
+  }
+  return std::nullopt;
 }
 
 Fabric::Node Fabric::across(Port link) const {

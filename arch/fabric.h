@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ class Fabric {
   Node node_of_pe(Point pe) const { return node({pe_columns_[pe.x], pe_rows_[pe.y]}); }
   /// Where a tier's controllers sit: as the system lists them, or spread along the two longer sides.
   std::vector<Node> controllers(const MemoryTier& tier) const;
+  /// The number of the controller that a router reaches, if any.
+  std::optional<Count> controller_at(const MemoryTier& tier, Node router) const;
 
   Port injection(Node node, int network) const { return node * ports_each_ + first_ramp + 2 * network; }
   Port ejection(Node node, int network) const { return injection(node, network) + 1; }

@@ -64,7 +64,11 @@ Point inside(const Entry& entry, Point point, Grid grid) {
 std::set<Point> read_pes(Reader& in, const std::string& kind, Grid grid, Count seed, Count purpose) {
   std::vector<Point> points;
   const std::string key = "faults." + kind + "_pes";
-  for (const Point point : read_points(in, key)) points.push_back(inside(in.entry(key), point, grid));
+  if (in.has(key)) {
+    const Entry entry = in.entry(key);
+    for (const std::string& item : items_of(entry))
+      points.push_back(inside(entry, parse_point(entry, item), grid));
+  }
   for (const Count index : draw(in.number("faults." + kind + "_pe_share"), grid.size(), seed, purpose))
     points.push_back({index % grid.x, index / grid.x});
   return set_of(std::move(points));
@@ -108,12 +112,15 @@ std::vector<Count> Faults::slow_chips(Count chips) const {
   return {slow.begin(), slow.end()};
 }
 
-std::vector<Point> read_points(Reader& in, const std::string& key) {
-  std::vector<Point> points;
-  if (!in.has(key)) return points;
+std::vector<std::vector<Point>> read_point_groups(Reader& in, const std::string& key) {
+  std::vector<std::vector<Point>> groups;
+  if (!in.has(key)) return groups;
   const Entry entry = in.entry(key);
-  for (const std::string& item : items_of(entry)) points.push_back(parse_point(entry, item));
-  return points;
+  for (const std::string& item : items_of(entry)) {
+    std::vector<Point>& group = groups.emplace_back();
+    for (const std::string_view place : split(item, '+')) group.push_back(parse_point(entry, place));
+  }
+  return groups;
 }
 
 Faults read_faults(Reader& in, Grid pes, Grid routers) {

@@ -32,8 +32,8 @@ struct Faults {
   std::vector<Count> slow_chips(Count chips) const;
 };
 
-/// Reads a list of places, such as [3x4, 0x7].
-std::vector<Point> read_points(Reader& in, const std::string& key);
+/// Reads a list of places, each of which may be several, such as [3x4, 0x7+0x8].
+std::vector<std::vector<Point>> read_point_groups(Reader& in, const std::string& key);
 
 /// Reads `system.faults`, and draws what it gives as shares.
 Faults read_faults(Reader& in, Grid pes, Grid routers);

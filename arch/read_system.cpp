@@ -92,7 +92,7 @@ MemoryTier read_tier(Reader& in, const std::string& name) {
           .cache_efficiency = in.number(key + "cache_efficiency"),
           .access_time = in.get<Seconds>(key + "access_time"),
           .attach = in.choice<Attach>(key + "attach"),
-          .controllers = read_points(in, key + "controllers"),
+          .controllers = read_point_groups(in, key + "controllers"),
           .duplex = in.flag(key + "duplex"),
           .automatic = in.flag(key + "automatic"),
           .update_bandwidth =

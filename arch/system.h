@@ -90,7 +90,8 @@ struct MemoryTier {
   double cache_efficiency = 1;  ///< What is left of that when attention gathers a KV cache.
   Seconds access_time;          ///< Each packet holds a channel this long beyond its bytes.
   Attach attach = Attach::edge;
-  std::vector<Point> controllers;
+  /// The routers that reach each controller. Mappings use the first.
+  std::vector<std::vector<Point>> controllers;
   bool duplex = false;
   bool automatic = true;
   Bandwidth update_bandwidth;  ///< Zero unless the tier runs the optimiser itself.

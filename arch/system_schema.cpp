@@ -77,7 +77,7 @@ const Schema& system_schema() {
             {"memory.*.attach", choice<Attach>(), "edge",
              "Behind controllers at the NoC's edge, or stacked over each PE"},
             {"memory.*.controllers", list(), "",
-             "Their routers, as [0x1, 5x1]; by default all along two sides"},
+             "Their routers, as [0x1, 5x1+5x2], where + joins those of one; by default all along two sides"},
             {"memory.*.duplex", flag(), "false", "Whether reads and writes each have the full bandwidth"},
             {"memory.*.automatic", flag(), "true",
              "Whether data goes there without a mapping.place key that asks"},

@@ -121,6 +121,18 @@ Count read_chips(Keys& keys, const Settings& mapping) {
   return Reader(own, top_schema()).count("chips");
 }
 
+/// A NoC trace has as many chips as it recorded, each with a share of the work that is its own.
+void take_chips_of_traffic(Scenario& scenario) {
+  Job& job = scenario.job;
+  const Count chips = job.workload.traffic.chips();
+  if (job.chips != 1 && job.chips != chips) {
+    scenario.keys.find("chips")->reject(chips == 1 ? "traffic runs on one chip's NoC"
+                                                   : "the NoC trace has " + counted(chips, "device"));
+  }
+  if (job.chips != chips) scenario.keys.set("chips", std::to_string(chips));
+  job.chips = job.workload.batch = chips;
+}
+
 /// A mapping's file holds `mapping` keys, which the user's own override, and what passes would else decide.
 void read_mapping_file(Scenario& scenario) {
   const Entry* named = scenario.keys.find("mapping.file");
@@ -273,8 +285,7 @@ Scenario read_scenario(const Keys& given) {
   const WorkloadKind kind = scenario.job.workload.kind;
   if (kind == WorkloadKind::collective && scenario.job.chips == 1)
     scenario.keys.find("chips")->reject("a collective needs at least 2 chips");
-  if (kind == WorkloadKind::traffic && scenario.job.chips > 1)
-    scenario.keys.find("chips")->reject("traffic runs on one chip's NoC");
+  if (kind == WorkloadKind::traffic) take_chips_of_traffic(scenario);
 
   const Format precision = scenario.job.workload.formats.precision;
   if (const Format native = system.pe.matrix.native(precision).value_or(precision); native != precision) {

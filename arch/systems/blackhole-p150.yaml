@@ -22,8 +22,9 @@ memory:
     bandwidth: {value: 512 GB/s, source: Tenstorrent Blackhole specifications}
     efficiency: {value: 0.8444, fitted: [0.4, 1]}
     controllers:
-      value: [0x1, 0x3, 0x6, 0x9, 9x2, 9x4, 9x7, 9x10]
-      source: "tt-isa-documentation: 8 channels in two columns; the rows are assumed"
+      value: [0x11+0x0+0x1, 0x2+0x3+0x10, 0x9+0x4+0x8, 0x5+0x6+0x7,
+              9x11+9x0+9x1, 9x3+9x2+9x10, 9x8+9x4+9x9, 9x6+9x5+9x7]
+      source: "tt-metal SoC descriptors: 8 channels of 3 endpoints, first the one that workers use on NoC 0"
 network:
   node:
     bandwidth: {value: 100 GB/s, source: "tt-isa-documentation: an 800G port"}

@@ -48,8 +48,8 @@ memory:
     efficiency: {value: 0.9524, fitted: [0.6, 1], note: "well-placed readers get 265 GB/s, tt-isa-documentation"}
     cache_efficiency: {value: 0.8203, fitted: [0.3, 1], note: a paged cache}
     controllers:
-      value: [0x11, 0x1, 0x5, 0x7, 5x1, 5x11, 5x2, 5x9, 5x8, 5x3, 5x5, 5x7]
-      source: the routers that tt-npe's DRAM traces read from
+      value: [0x11+0x0, 0x1, 0x5+0x6, 0x7, 5x1+5x0, 5x11, 5x2+5x10, 5x9, 5x8+5x4, 5x3, 5x5+5x6, 5x7]
+      source: "tt-metal SoC descriptors: 6 channels of 2 banks; a channel's third endpoint counts with its first bank"
     energy: {value: 60 pJ, estimate: [40 pJ, 100 pJ]}
 network:
   node:

@@ -80,12 +80,13 @@ TransferId NocRoutes::read(const Message& message, Node from, Target reader) {
   return machine_->program().add(route.deliver(reader.queue).done());
 }
 
-TransferId NocRoutes::read(const Message& message, TierId tier, Count controller, Target reader) {
+TransferId NocRoutes::read(const Message& message, TierId tier, Count controller, Target reader,
+                           std::optional<Node> router) {
   Route route(machine_->program(), message.name, message.bytes);
   if (machine_->system().tiers[tier].attach == Attach::pe) {
     cross_channel(route, message, tier, controller, reader.node, {});
   } else {
-    const Node home = controllers(tier).at(controller);
+    const Node home = router.value_or(controllers(tier).at(controller));
     cross_channel(route, message, tier, controller, reader.node,
                   request_time(reader.node, home, message.network) + machine_->system().noc.read_latency);
     cross(route, message, home, reader.node);
@@ -93,11 +94,11 @@ TransferId NocRoutes::read(const Message& message, TierId tier, Count controller
   return machine_->program().add(route.deliver(reader.queue).done());
 }
 
-TransferId NocRoutes::write(const Message& message, Node writer, TierId tier, Count controller,
-                            QueueId done) {
+TransferId NocRoutes::write(const Message& message, Node writer, TierId tier, Count controller, QueueId done,
+                            std::optional<Node> router) {
   Route route(machine_->program(), message.name, message.bytes);
   if (machine_->system().tiers[tier].attach == Attach::edge)
-    cross(route, message, writer, controllers(tier).at(controller));
+    cross(route, message, writer, router.value_or(controllers(tier).at(controller)));
   cross_channel(route, message, tier, controller, writer, {});
   return machine_->program().add(route.deliver(done).done());
 }

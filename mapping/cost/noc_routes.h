@@ -36,8 +36,11 @@ class NocRoutes {
   /// A request travels to another PE, and the data come back.
   TransferId read(const Message& message, Node from, Target reader);
   /// The same from one controller of a tier; from a stacked tier, from the reader's own share of it.
-  TransferId read(const Message& message, TierId tier, Count controller, Target reader);
-  TransferId write(const Message& message, Node writer, TierId tier, Count controller, QueueId done = none);
+  /// `router` is the one of the controller's that is used, by default its first.
+  TransferId read(const Message& message, TierId tier, Count controller, Target reader,
+                  std::optional<Node> router = {});
+  TransferId write(const Message& message, Node writer, TierId tier, Count controller, QueueId done = none,
+                   std::optional<Node> router = {});
 
  private:
   void cross(Route& route, const Message& message, Fabric::Port port, Seconds earlier = {}) const;

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "base/errors.h"
@@ -15,23 +14,25 @@ namespace {
 class Replay {
  public:
   explicit Replay(Machine& machine)
-      : system_(machine.system()), traffic_(machine.plan().workload().traffic), routes_(machine) {
-    if (!system_.tiers.empty()) controllers_ = routes_.controllers(0);
-  }
+      : system_(machine.system()), traffic_(machine.plan().workload().traffic), routes_(machine) {}
 
-  Lane lane() {
-    Lane lane{"recorded transfers"};
-    Ticks now = 0;
+  /// One for each chip, since each has a NoC and memories of its own.
+  std::vector<Lane> lanes() {
+    std::vector<Lane> lanes;
+    const Count chips = traffic_.chips();
+    for (Count chip = 0; chip < chips; ++chip) lanes.push_back({"recorded transfers", chip});
+    std::vector<Ticks> now(chips);
     for (const RecordedTransfer& transfer : traffic_.recorded) {
       const Ticks issued = to_ticks(Seconds(real(transfer.cycle) / system_.clock.real()));
-      lane.idle(issued - std::exchange(now, issued));
+      Lane& lane = lanes[transfer.chip];
+      lane.idle(issued - std::exchange(now[transfer.chip], issued));
       const auto [known, is_new] =
           transfers_.try_emplace({node(transfer.issuer), node(transfer.first), node(transfer.last),
                                   transfer.bytes, transfer.reads, transfer.network});
       if (is_new) known->second = route(transfer);
       lane.send(known->second, Until::posted);
     }
-    return lane;
+    return lanes;
   }
 
  private:
@@ -50,18 +51,21 @@ class Replay {
                     to_text(transfer.first)),
         transfer.bytes, 1, transfer.network % routes_.fabric().networks()};
     const Fabric::Node issuer = node(transfer.issuer);
-    const Count controller = std::ranges::find(controllers_, node(transfer.first)) - controllers_.begin();
-    if (controller < std::ssize(controllers_) && transfer.first == transfer.last) {
-      return transfer.reads ? routes_.read(message, 0, controller, {issuer})
-                            : routes_.write(message, issuer, 0, controller);
+    const Fabric::Node other = node(transfer.first);
+    for (TierId tier = 0; tier < std::ssize(system_.tiers) && transfer.first == transfer.last; ++tier) {
+      const std::optional<Count> controller = routes_.fabric().controller_at(system_.tiers[tier], other);
+      if (!controller) continue;
+      return transfer.reads ? routes_.read(message, tier, *controller, {issuer}, other)
+                            : routes_.write(message, issuer, tier, *controller, none, other);
     }
-    if (transfer.reads) return routes_.read(message, node(transfer.first), {issuer});
+    if (transfer.reads) return routes_.read(message, other, {issuer});
+    const Grid routers = routes_.fabric().grid();
+    const Count columns = (transfer.last.x - transfer.first.x + routers.x) % routers.x + 1;
+    const Count rows = (transfer.last.y - transfer.first.y + routers.y) % routers.y + 1;
     std::vector<NocRoutes::Target> targets;
-    for (Count x = std::min(transfer.first.x, transfer.last.x);
-         x <= std::max(transfer.first.x, transfer.last.x); ++x) {
-      for (Count y = std::min(transfer.first.y, transfer.last.y);
-           y <= std::max(transfer.first.y, transfer.last.y); ++y)
-        targets.push_back({node({x, y})});
+    for (Count x = transfer.first.x; x < transfer.first.x + columns; ++x) {
+      for (Count y = transfer.first.y; y < transfer.first.y + rows; ++y)
+        targets.push_back({node({x % routers.x, y % routers.y})});
     }
     return routes_.send(message, issuer, targets);
   }
@@ -69,7 +73,6 @@ class Replay {
   const System& system_;
   const NocTraffic& traffic_;
   NocRoutes routes_;
-  std::vector<Fabric::Node> controllers_;
   std::map<std::tuple<Fabric::Node, Fabric::Node, Fabric::Node, Bytes, bool, int>, TransferId> transfers_;
 };
 
@@ -78,15 +81,15 @@ class Replay {
 void play_traffic(Plan& plan) {
   Machine machine(plan);
   const NocTraffic& traffic = plan.workload().traffic;
-  Lane lane{"traffic"};
+  std::vector<Lane> lanes{{"traffic"}};
   if (traffic.recorded.empty()) {
     plan.program.swarms.push_back({plan.system(), NocRoutes(machine).links(), traffic.pattern,
                                    plan.workload().bytes, traffic.packets, traffic.load, traffic.seed});
-    lane.swarm(0);
+    lanes[0].swarm(0);
   } else {
-    lane = Replay(machine).lane();
+    lanes = Replay(machine).lanes();
   }
-  plan.program.main = plan.program.add(Routine{.name = "traffic", .lanes = {lane}});
+  plan.program.main = plan.program.add(Routine{.name = "traffic", .lanes = std::move(lanes)});
 }
 
 }  // namespace dfsim::passes

@@ -23,7 +23,9 @@ std::string describe_machine(const System& system) {
   for (const TierId tier : system.memories()) {
     Json controllers = Json::array();
     if (tier != sram) {
-      for (const Point place : system.tiers[tier].controllers) controllers.push_back({place.x, place.y});
+      for (const std::vector<Point>& routers : system.tiers[tier].controllers) {
+        for (const Point place : routers) controllers.push_back({place.x, place.y});
+      }
     }
     json["memories"].push_back({{"name", system.tier_name(tier)},
                                 {"capacity_bytes", system.capacity(tier).real()},

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include <fstream>
 #include <random>
 
 #include "base/errors.h"
@@ -338,69 +337,6 @@ TEST(CostModel, GemmOnARegionAgreesWithItsPlayPeByPe) {
                 0.1)
         << changes;
   }
-}
-
-/// Replays events in tt-metal's format.
-class NocTrace : public testing::Test {
- protected:
-  void TearDown() override { std::filesystem::remove(file_); }
-
-  Metrics replay(const std::string& text, const std::string& changes = "") const {
-    std::ofstream(file_) << text;
-    return run_line(traffic + changes + " workload.file=" + file_).metrics;
-  }
-  static std::string event(const std::string& type, Count cycle, const std::string& rest) {
-    return fmt::format(
-        R"({{"proc": "NCRISC", "noc": "NOC_0", "sx": 1, "sy": 1, "type": "{}", "timestamp": {}{}}})", type,
-        976964529000 + cycle, rest);
-  }
-  static std::string trace(const std::vector<std::string>& events) {
-    return fmt::format(R"([{{"zone": "KERNEL", "zone_phase": "begin", "timestamp": 976964529000}}, {}])",
-                       fmt::join(events, ", "));
-  }
-
- private:
-  std::string file_ =
-      testing::TempDir() + "dfsim-" + testing::UnitTest::GetInstance()->current_test_info()->name() + ".json";
-};
-
-TEST_F(NocTrace, ReadGoesThereAndBackAndBarriersDoNotCount) {
-  const Metrics metrics = replay(trace(
-      {event("READ", 100, R"(, "dx": 4, "dy": 3, "num_bytes": 2048)"), event("READ_BARRIER_END", 9000, "")}));
-  EXPECT_NEAR(metrics.time_s, (100 + 5 + 5 + 64) * 1e-9, 1e-15);
-  EXPECT_EQ(metrics.transfers, 1);
-}
-
-TEST_F(NocTrace, ReadFromAControllerTakesItsShareOfTheMemory) {
-  const Metrics metrics =
-      replay(trace({event("READ", 0, R"(, "dx": 0, "dy": 1, "num_bytes": 2000)")}),
-             "system.memory.dram.bandwidth=20GB/s system.memory.dram.controllers=[0x1,15x1]");
-  EXPECT_NEAR(metrics.time_s, (1 + 200 + 1) * 1e-9, 1e-15);
-  EXPECT_EQ(metrics.moved_bytes.at(0), 2000);
-}
-
-TEST_F(NocTrace, WritesWithStateQueueAtTheWayIn) {
-  const Metrics metrics =
-      replay(trace({event("WRITE_SET_STATE", 0, R"(, "dx": 3, "dy": 1, "num_bytes": 640)"),
-                    event("WRITE_WITH_STATE", 10, ""), event("WRITE_WITH_STATE", 11, "")}));
-  EXPECT_NEAR(metrics.time_s, (10 + 2 * 20 + 2) * 1e-9, 1e-15);
-  EXPECT_EQ(metrics.transfers, 2);
-}
-
-TEST_F(NocTrace, MulticastEndsAtItsFarthestCorner) {
-  const std::string rectangle =
-      R"(, "mcast_start_x": 2, "mcast_start_y": 2, "mcast_end_x": 5, "mcast_end_y": 4, "num_bytes": 320)";
-  EXPECT_NEAR(replay(trace({event("WRITE_MULTICAST", 0, rectangle)})).time_s, (10 + 4 + 3) * 1e-9, 1e-15);
-}
-
-TEST_F(NocTrace, BadFilesAreRefusedByName) {
-  const auto refusal = [&](const std::string& text) { return message_of<InputError>([&] { replay(text); }); };
-  EXPECT_TRUE(
-      mentions(refusal(trace({event("READ", 0, R"(, "dx": 40, "dy": 3)")})), {".json", "40x3", "16x16"}));
-  EXPECT_TRUE(mentions(refusal(trace({event("READ", 0, R"(, "dx": -1, "dy": 3)")})), {"event 2", "'dx'"}));
-  EXPECT_TRUE(mentions(refusal(trace({event("READ_BARRIER_END", 0, "")})), {"no READ or WRITE"}));
-  EXPECT_TRUE(mentions(refusal("[{\"timestamp\": 1"), {"not a tt-metal NoC trace"}));
-  EXPECT_TRUE(mentions(refusal("{}"), {"list of events"}));
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ function(dfsim_library name)
   set_property(DIRECTORY APPEND PROPERTY dfsim_libraries ${name})
 endfunction()
 
-dfsim_library(dfsim_base FOLDERS base USES fmt::fmt PRIVATELY_USES yaml-cpp)
+dfsim_library(dfsim_base FOLDERS base USES fmt::fmt Boost::headers PRIVATELY_USES yaml-cpp ICU::uc)
 dfsim_library(dfsim_arch FOLDERS arch USES dfsim_base)
 dfsim_library(dfsim_graph FOLDERS graph USES dfsim_base PRIVATELY_USES Boost::headers nlohmann_json::nlohmann_json)
 dfsim_library(dfsim_program FOLDERS mapping/program USES dfsim_arch)
@@ -52,7 +52,7 @@ dfsim_library(dfsim_trace FOLDERS sim/trace USES dfsim_program
 dfsim_library(dfsim_sim FOLDERS sim USES dfsim_program PRIVATELY_USES PkgConfig::SimGrid)
 dfsim_library(dfsim_scenarios FOLDERS scenarios scenarios/studies scenarios/studies/*
               USES dfsim_mapping dfsim_sim dfsim_trace nlohmann_json::nlohmann_json
-              PRIVATELY_USES PkgConfig::Minpack ${CSV_LIBRARY})
+              PRIVATELY_USES Eigen3::Eigen PkgConfig::Minpack ${CSV_LIBRARY})
 target_compile_definitions(dfsim_trace PUBLIC DFSIM_VERSION="${PROJECT_VERSION}")
 dfsim_embed(dfsim_arch embedded_systems "${PROJECT_SOURCE_DIR}/arch/systems/*.yaml")
 dfsim_embed(dfsim_graph embedded_models "${PROJECT_SOURCE_DIR}/graph/models/*.yaml")

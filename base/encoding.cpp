@@ -1,33 +1,22 @@
 #include "base/encoding.h"
 
 #include <fmt/format.h>
-#include <iconv.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
 
 #include "base/errors.h"
 #include "base/text.h"
 
 namespace dfsim {
-namespace {
-
-std::string from_utf16(std::string bytes, std::string_view name) {
-  std::string text(bytes.size() / 2 * 3, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &in, &unread, &out, &room);
-  iconv_close(converter);
-  if (unread > 0) throw InputError(fmt::format("{}: its UTF-16 is damaged; save it as UTF-8", name));
-  text.resize(text.size() - room);
-  return text;
-}
-
-}  // namespace
-
 std::string plain_text(std::string bytes, std::string_view name) {
-  std::string text = std::move(bytes);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(std::move(text), name);
+  UErrorCode status = U_ZERO_ERROR;
+  const auto size = static_cast<std::int32_t>(bytes.size());
+  std::string text;
+  if (const char* encoding = ucnv_detectUnicodeSignature(bytes.data(), size, nullptr, &status)) {
+    icu::UnicodeString(bytes.data(), size, encoding).toUTF8String(text);
+  } else {
+    text = std::move(bytes);
+  }
   if (text.find('\0') != std::string::npos)
     throw InputError(fmt::format("{}: not a text file; save it as text in UTF-8", name));
   for (const char* ending : {"\r\n", "\r"}) replace_all(text, ending, "\n");

@@ -4,15 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string.hpp>
 #include <cmath>
 #include <numeric>
 
 namespace dfsim {
 namespace {
-
-char lower(char letter) {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-}
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -20,7 +17,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 1);
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
       diagonal = row[j];
       row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
     }
@@ -31,9 +28,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string lower_case(std::string_view text) {
-  std::string result(text);
-  std::ranges::transform(result, result.begin(), lower);
-  return result;
+  return boost::to_lower_copy(std::string(text), std::locale::classic());
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -54,17 +49,12 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 void replace_all(std::string& text, std::string_view old, std::string_view replacement) {
-  std::string result;
-  std::size_t done = 0;
-  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, done)) {
-    result.append(text, done, at - done).append(replacement);
-    done = at + old.size();
-  }
-  if (done > 0) text = std::move(result.append(text, done));
+  // The library's search is slower than this one, and most texts hold nothing to replace.
+  if (text.find(old) != std::string::npos) text = boost::replace_all_copy(text, old, replacement);
 }
 
 bool same_name(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, {}, lower, lower);
+  return a.size() == b.size() && boost::iequals(a, b, std::locale::classic());
 }
 
 std::string joined(const std::vector<std::string_view>& names) {
@@ -76,7 +66,7 @@ std::string suggestion(std::string_view typed, const std::vector<std::string_vie
   std::string_view best;
   std::size_t least = std::max<std::size_t>(std::min<std::size_t>(3, typed.size()), typed.size() / 3 + 1);
   for (const std::string_view name : valid) {
-    const std::size_t distance = edit_distance(typed, name.substr(0, 200));
+    const std::size_t distance = edit_distance(lower_case(typed), lower_case(name.substr(0, 200)));
     if (distance < least) {
       least = distance;
       best = name;
@@ -84,7 +74,7 @@ std::string suggestion(std::string_view typed, const std::vector<std::string_vie
   }
   // "batch_size" and "num_layers" are far from "batch" and "layers", letter by letter.
   const auto holds = [](std::string_view whole, std::string_view part) {
-    return part.size() > 3 && lower_case(whole).find(lower_case(part)) != std::string::npos;
+    return part.size() > 3 && boost::icontains(whole, part, std::locale::classic());
   };
   for (const std::string_view name : valid) {
     if (best.empty() && (holds(typed, name) || holds(name, typed))) best = name;

@@ -62,6 +62,6 @@ set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libdfsim-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The static libraries, their headers and the CMake package.")
 string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS "dfsim (= ${PROJECT_VERSION})" pkg-config libboost-graph-dev
-       libcli11-dev libcminpack-dev libcsv-dev libfmt-dev libhdf5-dev libisal-dev libsimgrid-dev libyaml-cpp-dev
-       nlohmann-json3-dev)
+       libcli11-dev libcminpack-dev libcsv-dev libeigen3-dev libfmt-dev libhdf5-dev libicu-dev libisal-dev
+       libsimgrid-dev libyaml-cpp-dev nlohmann-json3-dev)
 include(CPack)

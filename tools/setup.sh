@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 packages=(g++ cmake ninja-build pkg-config libsimgrid-dev libboost-graph-dev libyaml-cpp-dev libhdf5-dev
   libgtest-dev libgmock-dev libcli11-dev libfmt-dev nlohmann-json3-dev libcsv-dev libcminpack-dev libisal-dev
-  libjemalloc-dev)
+  libjemalloc-dev libicu-dev libeigen3-dev)
 # Debian's npm conflicts with other builds of Node.js.
 command -v npm >/dev/null || packages+=(npm)
 read -ra extra <<<"${DFSIM_EXTRA_PACKAGES:-}"

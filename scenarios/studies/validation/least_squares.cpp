@@ -2,6 +2,7 @@
 
 #include <cminpack.h>
 
+#include <Eigen/QR>
 #include <algorithm>
 #include <cmath>
 #include <exception>
@@ -54,21 +55,14 @@ int evaluate(void* data, int rows, int unknowns, const double* point, double* va
   }
 }
 
-double length(const Vector& column) {
-  return std::sqrt(std::inner_product(column.begin(), column.end(), column.begin(), 0.0));
+Eigen::Map<const Eigen::VectorXd> as_column(const Vector& values) {
+  return {values.data(), std::ssize(values)};
 }
 
-/// Takes the direction of one column out of all columns.
-void project_out(std::vector<Vector>& columns, std::size_t index) {
-  const Vector direction = columns[index];
-  const double size = length(direction);
-  for (Vector& column : columns) {
-    if (size < negligible) return;
-    const double along =
-        std::inner_product(column.begin(), column.end(), direction.begin(), 0.0) / (size * size);
-    std::ranges::transform(column, direction, column.begin(),
-                           [&](double value, double unit) { return value - along * unit; });
-  }
+Eigen::MatrixXd as_matrix(const std::vector<Vector>& columns) {
+  Eigen::MatrixXd matrix(columns.front().size(), columns.size());
+  for (Eigen::Index index = 0; index < matrix.cols(); ++index) matrix.col(index) = as_column(columns[index]);
+  return matrix;
 }
 
 }  // namespace
@@ -86,7 +80,7 @@ Vector minimise(const Residuals& residuals, Vector start, const Vector& centre, 
   int evaluations = 0;
   int jacobians = 0;
   // The unknowns share one scale, and the first step stays short, since times have kinks and plateaus.
-  const double first_step = 1 / std::max(length(start), 1.0);
+  const double first_step = 1 / std::max(as_column(start).norm(), 1.0);
   lmder(evaluate, &problem, rows, unknowns, start.data(), values.data(), jacobian.data(), rows, 1e-3, 1e-4, 0,
         max_evaluations, scales.data(), 2, first_step, 0, &evaluations, &jacobians, pivots.data(),
         work[0].data(), work[1].data(), work[2].data(), work[3].data(), work[4].data());
@@ -101,29 +95,23 @@ double loss(const Vector& residuals) {
 
 Vector independent_lengths(const std::vector<Vector>& columns) {
   Vector lengths;
-  for (std::size_t kept = 0; kept < columns.size(); ++kept) {
-    std::vector<Vector> rest = columns;
-    for (std::size_t other = 0; other < columns.size(); ++other) {
-      if (other != kept) project_out(rest, other);
-    }
-    lengths.push_back(length(rest[kept]));
+  for (Eigen::Index kept = 0; kept < std::ssize(columns); ++kept) {
+    Eigen::MatrixXd others = as_matrix(columns);
+    others.col(kept).setZero();
+    const Eigen::ColPivHouseholderQR<Eigen::MatrixXd> qr(others);
+    const Eigen::Index rank = (qr.matrixQR().diagonal().array().abs() >= negligible).count();
+    const Eigen::VectorXd rotated = qr.householderQ().transpose() * as_column(columns[kept]);
+    lengths.push_back(rotated.tail(rotated.size() - rank).norm());
   }
   return lengths;
 }
 
-std::vector<std::size_t> most_telling(std::vector<Vector> columns, std::size_t count) {
-  std::vector<bool> matters;
-  matters.reserve(columns.size());
-  for (const Vector& column : columns) matters.push_back(length(column) >= negligible);
+std::vector<std::size_t> most_telling(const std::vector<Vector>& columns, std::size_t count) {
+  if (columns.empty() || count == 0) return {};
+  const Eigen::ColPivHouseholderQR<Eigen::MatrixXd> qr(as_matrix(columns));
   std::vector<std::size_t> chosen;
-  while (chosen.size() < count && std::ranges::count(matters, true) > 0) {
-    std::size_t best = std::ranges::find(matters, true) - matters.begin();
-    for (std::size_t index = best; index < columns.size(); ++index) {
-      if (matters[index] && length(columns[index]) > length(columns[best])) best = index;
-    }
-    chosen.push_back(best);
-    matters[best] = false;
-    project_out(columns, best);
+  for (const int index : qr.colsPermutation().indices()) {
+    if (chosen.size() < count && as_column(columns[index]).norm() >= negligible) chosen.push_back(index);
   }
   std::ranges::sort(chosen);
   return chosen;

@@ -25,6 +25,6 @@ double loss(const Vector& residuals);
 Vector independent_lengths(const std::vector<Vector>& columns);
 
 /// Up to `count` columns, each the one that adds most to those before it.
-std::vector<std::size_t> most_telling(std::vector<Vector> columns, std::size_t count);
+std::vector<std::size_t> most_telling(const std::vector<Vector>& columns, std::size_t count);
 
 }  // namespace dfsim

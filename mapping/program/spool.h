@@ -21,20 +21,13 @@ class SpoolFile {
   SpoolFile& operator=(const SpoolFile&) = delete;
   ~SpoolFile();
 
-  struct Extent {
-    std::size_t offset;
-    std::size_t bytes;
-  };
-  /// Rows are up to eight words of 64 bits. Each is stored as what changed since the row before, which takes
-  /// about a sixth of the space, and less time than the system needs to write all of it.
-  Extent append(std::span<const std::byte> rows, std::size_t row_bytes);
-  /// Fills `rows` with the first ones of the extent.
-  void read(Extent extent, std::span<std::byte> rows, std::size_t row_bytes);
+  /// Returns the offset at which the bytes lie.
+  std::size_t append(std::span<const std::byte> bytes);
+  void read(std::size_t offset, std::span<std::byte> bytes) const;
 
  private:
   int descriptor_;
   std::size_t size_ = 0;
-  std::vector<std::uint8_t> packed_;
 };
 
 /// Where rows move to, and what they stand for there.
@@ -54,7 +47,6 @@ struct Shift {
 template <class Row>
 class Spool {
  public:
-  static_assert(sizeof(Row) % 8 == 0 && sizeof(Row) <= 64);
   static constexpr std::size_t rows_held = 1 << 13;
 
   /// Reads the rows once, in order.
@@ -73,10 +65,10 @@ class Spool {
       if (next_ == spool_->blocks_.size()) rows_ = spool_->held_;
       if (next_ < spool_->blocks_.size()) {
         const Block& block = spool_->blocks_[next_];
-        buffer_.resize(block.skipped + block.rows);
-        block.file->read(block.extent, std::as_writable_bytes(std::span(buffer_)), sizeof(Row));
+        buffer_.resize(block.rows);
+        block.file->read(block.offset, std::as_writable_bytes(std::span(buffer_)));
         for (Row& row : buffer_) row.shift(block.shift);
-        rows_ = std::span(buffer_).last(block.rows);
+        rows_ = buffer_;
       }
       ++next_;
     }
@@ -120,16 +112,15 @@ class Spool {
  private:
   struct Block {
     std::shared_ptr<SpoolFile> file;
-    SpoolFile::Extent extent;
+    std::size_t offset;
     std::size_t rows;
-    std::size_t skipped = 0;  ///< Rows of the extent before its own.
-    Shift shift;              ///< Applied as the rows are read.
+    Shift shift;  ///< Applied as the rows are read.
   };
 
   void store() {
     if (held_.empty()) return;
     const std::shared_ptr<SpoolFile> file = SpoolFile::shared();
-    blocks_.push_back({file, file->append(std::as_bytes(std::span(held_)), sizeof(Row)), held_.size()});
+    blocks_.push_back({file, file->append(std::as_bytes(std::span(held_))), held_.size()});
     stored_ += held_.size();
     held_.clear();
   }
@@ -138,7 +129,7 @@ class Spool {
   void split(std::size_t block, std::size_t rows) {
     Block rest = blocks_[block];
     blocks_[block].rows -= rows;
-    rest.skipped += blocks_[block].rows;
+    rest.offset += blocks_[block].rows * sizeof(Row);
     rest.rows = rows;
     blocks_.insert(blocks_.begin() + block + 1, std::move(rest));
   }

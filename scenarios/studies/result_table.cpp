@@ -15,13 +15,6 @@
 namespace dfsim {
 namespace {
 
-/// The most characters of a double.
-constexpr std::size_t longest_number = 24;
-
-std::string cell_text(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : value.dump();
-}
-
 void flatten(Json& row, const std::string& key, const Json& value) {
   if (value.is_object()) {
     for (const auto& [name, member] : value.items()) flatten(row, fmt::format("{}.{}", key, name), member);
@@ -121,11 +114,7 @@ void ResultTable::note_columns(const Json& row, std::size_t leading) {
       column = found == columns_.end() ? columns_.insert(column, {name}) : found;
     }
     next = std::max<std::size_t>(leading, column - columns_.begin() + 1);
-    if (value.is_number()) {
-      column->has_number = true;
-    } else {
-      column->longest_text = std::max(column->longest_text, cell_text(value).size());
-    }
+    column->note(value);
   }
 }
 
@@ -146,12 +135,8 @@ bool ResultTable::is_numeric(std::string_view column) const {
 
 void ResultTable::write(const std::filesystem::path& path, Study study, const Json& about) const {
   OutputFile output(path);
-  if (is_csv(path)) {
-    write_csv(output);
-  } else {
-    write_hdf5(output, study, about);
-  }
-  output.commit();
+  if (is_csv(path)) return write_csv(output);
+  write_study(output, study, about, columns_, size_, [&](std::size_t index) { return row(index); });
 }
 
 void ResultTable::write_csv(OutputFile& output) const {
@@ -170,26 +155,7 @@ void ResultTable::write_csv(OutputFile& output) const {
   if (!out)
     throw RunError(
         fmt::format("cannot write {}: {}", output.target().string(), std::generic_category().message(errno)));
-}
-
-void ResultTable::write_hdf5(OutputFile& output, Study study, const Json& about) const {
-  std::vector<StudyColumn> layout;
-  for (const Column& column : columns_) {
-    const bool mixed = column.longest_text > 0 && column.has_number;
-    layout.push_back({column.name, std::max(column.longest_text, mixed ? longest_number : 0)});
-  }
-  StudyWriter writer(output, study, to_text(about), layout);
-  for (std::size_t index = 0; index < size_; ++index) {
-    const Json cells = row(index);
-    Row stored;
-    for (const Column& column : columns_) {
-      Cell& into = stored.emplace_back();
-      if (const auto cell = cells.find(column.name); cell != cells.end())
-        into = cell->is_number() ? Cell(cell->get<double>()) : Cell(cell_text(*cell));
-    }
-    writer.add(stored);
-  }
-  writer.finish();
+  output.commit();
 }
 
 void ResultTable::print_json(Json about) const {

@@ -47,14 +47,9 @@ class ResultTable {
   void print_json(Json about) const;
 
  private:
-  struct Column {
-    std::string name;
-    std::size_t longest_text = 0;
-    bool has_number = false;
-  };
+  using Column = StudyColumn;
   void note_columns(const Json& row, std::size_t leading);
   void write_csv(OutputFile& output) const;
-  void write_hdf5(OutputFile& output, Study study, const Json& about) const;
 
   std::size_t size_;
   std::function<Json(std::size_t)> row_at_;

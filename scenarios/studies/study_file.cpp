@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "scenarios/result_json.h"
 
 namespace dfsim {
 namespace {
@@ -22,60 +25,46 @@ Cell cell_at(const char* row, const hdf5::Column& column) {
 
 }  // namespace
 
-std::string to_text(const Cell& cell) {
-  if (const auto* number = std::get_if<double>(&cell)) return fmt::format("{}", *number);
-  const auto* text = std::get_if<std::string>(&cell);
-  return text == nullptr ? "" : *text;
+std::string cell_text(const Json& cell) {
+  return cell.is_string() ? cell.get<std::string>() : cell.dump();
 }
 
-StudyWriter::StudyWriter(const OutputFile& output, Study study, const std::string& about,
-                         const std::vector<StudyColumn>& columns)
-    : file_(hdf5::create_stored(output.temporary(), output.target().string(), std::string(name_of(study)),
-                                study_format)) {
-  file_.write_text("about", about);
-  for (const auto& [name, width] : columns) {
-    columns_.push_back(
-        {name, width == 0 ? hdf5::Column::Type::real : hdf5::Column::Type::text, row_size_, width});
-    row_size_ += width == 0 ? sizeof(double) : width;
+void StudyColumn::note(const Json& cell) {
+  has_number = has_number || cell.is_number();
+  if (!cell.is_number()) longest_text = std::max(longest_text, cell_text(cell).size());
+}
+
+void write_study(OutputFile& output, Study study, const Json& about, const std::vector<StudyColumn>& columns,
+                 std::size_t rows, const std::function<Json(std::size_t)>& row_at) {
+  constexpr std::size_t longest_number = 24;
+  using Type = hdf5::Column::Type;
+  std::vector<hdf5::Column> layout;
+  std::size_t row_size = 0;
+  for (const auto& [name, longest_text, has_number] : columns) {
+    layout.push_back({name, longest_text > 0 ? Type::text : Type::real, row_size,
+                      std::max(longest_text, has_number ? longest_number : 0)});
+    row_size += layout.back().size();
   }
-  file_.append("rows", columns_, row_size_, nullptr, 0);
-}
-
-void StudyWriter::add(const Row& row) {
-  std::vector<char> bytes(row_size_);
-  char* const start = bytes.data();
-  for (std::size_t index = 0; index < columns_.size(); ++index) {
-    const hdf5::Column& column = columns_[index];
-    if (column.type == hdf5::Column::Type::text) {
-      to_text(row.at(index)).copy(start + column.offset, column.text_size);
-    } else {
-      const auto* given = std::get_if<double>(&row.at(index));
-      const double number = given == nullptr ? std::nan("") : *given;
-      std::memcpy(start + column.offset, &number, sizeof number);
+  hdf5::File file(output.temporary(), output.target().string(), std::string(name_of(study)), study_format);
+  file.write_text("about", to_text(about));
+  file.append("rows", layout, row_size, nullptr, 0);
+  for (std::size_t index = 0; index < rows; ++index) {
+    const Json cells = row_at(index);
+    std::string bytes(row_size, '\0');
+    for (const hdf5::Column& column : layout) {
+      const auto cell = cells.find(column.name);
+      const bool is_number = cell != cells.end() && cell->is_number();
+      const double number = is_number ? cell->get<double>() : std::nan("");
+      if (column.type == Type::real) {
+        std::memcpy(&bytes[column.offset], &number, sizeof number);
+      } else if (cell != cells.end()) {
+        (is_number ? fmt::format("{}", number) : cell_text(*cell))
+            .copy(&bytes[column.offset], column.text_size);
+      }
     }
+    file.append("rows", layout, row_size, bytes.data(), 1);
   }
-  file_.append("rows", columns_, row_size_, start, 1);
-}
-
-void StudyWriter::finish() {
-  file_.close();
-}
-
-void write_study(OutputFile& output, const StudyTable& table) {
-  std::vector<StudyColumn> columns;
-  for (const std::string& name : table.columns) {
-    const std::size_t index = columns.size();
-    bool has_text = false;
-    std::size_t width = 1;
-    for (const Row& row : table.rows) {
-      has_text = has_text || std::holds_alternative<std::string>(row.at(index));
-      width = std::max(width, to_text(row[index]).size());
-    }
-    columns.push_back({name, has_text ? width : 0});
-  }
-  StudyWriter writer(output, table.study, table.about, columns);
-  for (const Row& row : table.rows) writer.add(row);
-  writer.finish();
+  file.close();
   output.commit();
 }
 

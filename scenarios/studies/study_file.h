@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <variant>
@@ -11,6 +13,8 @@
 #include "sim/trace/hdf5.h"
 
 namespace dfsim {
+
+using Json = nlohmann::ordered_json;
 
 constexpr std::int64_t study_format = 1;
 
@@ -23,28 +27,22 @@ constexpr auto names(Study /*tag*/) {
 using Cell = std::variant<std::monostate, double, std::string>;
 using Row = std::vector<Cell>;
 
+/// What a column's cells are. One that holds any text is stored as texts, with numbers as their digits.
 struct StudyColumn {
   std::string name;
-  std::size_t width = 0;  ///< The bytes of its longest text; zero for a column of numbers.
+  std::size_t longest_text = 0;
+  bool has_number = false;
+
+  void note(const Json& cell);
 };
 
-/// Writes a study's table as HDF5, a row at a time. docs/studies.md gives the layout.
-class StudyWriter {
- public:
-  /// `about` is a JSON object: what a reader needs beside the rows.
-  StudyWriter(const OutputFile& output, Study study, const std::string& about,
-              const std::vector<StudyColumn>& columns);
+/// A text as it is, and any other value as JSON.
+std::string cell_text(const Json& cell);
 
-  /// A number in a column of texts is stored as its digits.
-  void add(const Row& row);
-  /// The caller then commits the output.
-  void finish();
-
- private:
-  hdf5::File file_;
-  std::vector<hdf5::Column> columns_;
-  std::size_t row_size_ = 0;
-};
+/// Writes a study's table as HDF5, a row at a time, and commits the output. `about` is what a reader needs
+/// beside the rows, and each row is an object of cells. docs/studies.md gives the layout.
+void write_study(OutputFile& output, Study study, const Json& about, const std::vector<StudyColumn>& columns,
+                 std::size_t rows, const std::function<Json(std::size_t)>& row_at);
 
 /// A study's table, whole.
 struct StudyTable {
@@ -54,15 +52,9 @@ struct StudyTable {
   std::vector<Row> rows;
 };
 
-/// Writes the table, and commits the output. A column that holds any text is one of texts.
-void write_study(OutputFile& output, const StudyTable& table);
-
-/// The study whose files have this `hdf5::kind_of`, if there is one.
+/// The study whose files have this `hdf5::File::kind`, if there is one.
 std::optional<Study> study_of(std::string_view kind);
 /// Throws an InputError that names the file if it is damaged, foreign or of a newer format.
 StudyTable read_study(const std::filesystem::path& path, Study study);
-
-/// The shortest digits that read back as the number; nothing for an absent cell.
-std::string to_text(const Cell& cell);
 
 }  // namespace dfsim

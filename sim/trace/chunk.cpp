@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/endian/conversion.hpp>
 #include <cstring>
 
 #include "base/errors.h"
@@ -58,6 +59,19 @@ void shuffle(const std::uint8_t* rows, std::size_t count, std::span<const int> p
 
 }  // namespace
 
+std::uint32_t fletcher32(std::span<const std::uint8_t> bytes) {
+  // A sum in ones' complement is zero only if all its terms are.
+  const auto folded = [](std::uint64_t sum) { return sum == 0 ? 0 : (sum - 1) % 0xFFFF + 1; };
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    high += low += boost::endian::load_big_u16(&bytes[at]);
+    if (at % (1U << 20U) == 0) high = folded(high);
+  }
+  if (bytes.size() % 2 == 1) high += low += bytes.back() << 8U;
+  return folded(high) << 16U | folded(low);
+}
+
 std::span<const std::uint8_t> ChunkEncoder::encode(std::span<const std::uint8_t> rows,
                                                    std::span<const int> places) {
   const std::size_t count = rows.size() / places.size();
@@ -75,7 +89,7 @@ std::span<const std::uint8_t> ChunkEncoder::encode(std::span<const std::uint8_t>
   stream.level_buf_size = workspace_.size();
   stream.next_in = shuffled_.data();
   stream.next_out = deflated_.data();
-  stream.avail_out = deflated_.size();
+  stream.avail_out = deflated_.size() - sizeof(std::uint32_t);
   // Where ISA-L's fast loop starts a stream, its output depends on the stream's address, and equal runs could
   // give different bytes. So a few go ahead by themselves: too few for that loop, and enough to be a history.
   const std::size_t ahead = std::min<std::size_t>(8, shuffled_.size());
@@ -87,7 +101,8 @@ std::span<const std::uint8_t> ChunkEncoder::encode(std::span<const std::uint8_t>
   stream.end_of_stream = 1;
   if (started != COMP_OK || isal_deflate(&stream) != COMP_OK || stream.internal_state.state != ZSTATE_END)
     throw RunError("cannot compress a table");
-  return {deflated_.data(), stream.total_out};
+  boost::endian::store_little_u32(stream.next_out, fletcher32({deflated_.data(), stream.total_out}));
+  return {deflated_.data(), stream.total_out + sizeof(std::uint32_t)};
 }
 
 }  // namespace dfsim::hdf5

@@ -7,8 +7,11 @@
 
 namespace dfsim::hdf5 {
 
-/// Gives what HDF5's shuffle and deflate filters would make of a chunk of rows. The library's own filters
-/// take many times as long as the simulation that makes the rows.
+/// The checksum that HDF5's Fletcher-32 filter puts after a chunk.
+std::uint32_t fletcher32(std::span<const std::uint8_t> bytes);
+
+/// Gives what HDF5's shuffle, deflate and Fletcher-32 filters would make of a chunk of rows. The library's
+/// own filters take several times as long as the simulation that makes the rows.
 class ChunkEncoder {
  public:
   /// `places` has, for each byte of a row in memory, its place in the packed row, or -1 for padding.

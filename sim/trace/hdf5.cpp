@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/endian/conversion.hpp>
 #include <cerrno>
 #include <map>
 #include <utility>
 
+#include "base/checksum.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "sim/trace/chunk.h"
@@ -20,8 +22,11 @@ constexpr std::size_t chunk_bytes = 1 << 18;
 constexpr std::size_t max_row_bytes = 1 << 24;
 constexpr std::string_view format_prefix = "dfsim ";
 constexpr std::size_t max_text_bytes = 1 << 28;
+/// A message in an object's header holds less than 64 KiB.
+constexpr std::size_t max_compact_bytes = 65'000;
 
-/// Any HDF5 id, which the library closes when its last reference goes.
+/// Any HDF5 id, which the library closes when its last reference goes. HDF5's C++ classes would do the same,
+/// but they set up the library as the program loads, which every run would pay for.
 class Id {
  public:
   explicit Id(hid_t id) : id_(id) {}
@@ -29,7 +34,7 @@ class Id {
   ~Id() {
     if (id_ >= 0) H5Idec_ref(id_);
   }
-  hid_t operator*() const { return id_; }
+  operator hid_t() const { return id_; }
   hid_t release() { return std::exchange(id_, H5I_INVALID_HID); }
 
  private:
@@ -44,9 +49,9 @@ void start_library() {
 
 Id text_type(std::size_t size) {
   Id type(H5Tcopy(H5T_C_S1));
-  H5Tset_size(*type, std::max<std::size_t>(size, 1));
-  H5Tset_strpad(*type, H5T_STR_NULLPAD);
-  H5Tset_cset(*type, H5T_CSET_UTF8);
+  H5Tset_size(type, std::max<std::size_t>(size, 1));
+  H5Tset_strpad(type, H5T_STR_NULLPAD);
+  H5Tset_cset(type, H5T_CSET_UTF8);
   return type;
 }
 
@@ -56,7 +61,7 @@ Id type_of(const Column& column) {
     Id type(H5Tenum_create(H5T_NATIVE_UINT8));
     std::uint8_t value = 0;
     for (const std::string& choice : column.choices) {
-      H5Tenum_insert(*type, choice.c_str(), &value);
+      H5Tenum_insert(type, choice.c_str(), &value);
       ++value;
     }
     return type;
@@ -67,13 +72,13 @@ Id type_of(const Column& column) {
 
 Id without_times(hid_t list_class) {
   Id properties(H5Pcreate(list_class));
-  H5Pset_obj_track_times(*properties, false);
+  H5Pset_obj_track_times(properties, false);
   return properties;
 }
 
 Id row_type_of(const std::vector<Column>& columns, std::size_t row_size) {
   Id type(H5Tcreate(H5T_COMPOUND, row_size));
-  for (const Column& column : columns) H5Tinsert(*type, column.name.c_str(), column.offset, *type_of(column));
+  for (const Column& column : columns) H5Tinsert(type, column.name.c_str(), column.offset, type_of(column));
   return type;
 }
 
@@ -124,20 +129,65 @@ struct File::Impl {
     throw InputError(fmt::format("{} is not a whole HDF5 file; it may be cut off or damaged", name));
   }
 
-  void set_attribute(const std::string& key, hid_t type, const void* value) const {
-    const Id scalar(H5Screate(H5S_SCALAR));
-    const Id attribute(checked(H5Acreate2(*file, key.c_str(), type, *scalar, H5P_DEFAULT, H5P_DEFAULT)));
-    checked(H5Awrite(*attribute, type, value));
+  void set_attribute(hid_t object, const char* key, hid_t type, const void* value) const {
+    const Id attribute(H5Acreate2(object, key, type, Id(H5Screate(H5S_SCALAR)), H5P_DEFAULT, H5P_DEFAULT));
+    checked(H5Awrite(attribute, type, value));
   }
 
-  /// The attribute, if it is one value of that class.
-  std::optional<Id> attribute(const std::string& key, H5T_class_t type_class) const {
-    if (checked(H5Aexists(*file, key.c_str())) == 0) return std::nullopt;
-    Id found(checked(H5Aopen(*file, key.c_str(), H5P_DEFAULT)));
-    const Id type(H5Aget_type(*found));
-    const bool plain = H5Tget_class(*type) == type_class && H5Tis_variable_str(*type) == 0 &&
-                       H5Sget_simple_extent_npoints(*Id(H5Aget_space(*found))) == 1;
-    return plain ? std::optional(std::move(found)) : std::nullopt;
+  /// Reads the attribute as `type`, if it is one value of that class and of fixed size.
+  bool get_attribute(hid_t object, const char* key, hid_t type, void* value) const {
+    if (checked(H5Aexists(object, key)) == 0) return false;
+    const Id found(checked(H5Aopen(object, key, H5P_DEFAULT)));
+    const Id stored(H5Aget_type(found));
+    return H5Tget_class(stored) == H5Tget_class(type) && H5Tis_variable_str(stored) == 0 &&
+           H5Sget_simple_extent_npoints(Id(H5Aget_space(found))) == 1 && H5Aread(found, type, value) >= 0;
+  }
+
+  struct StoredTable {
+    Id dataset;
+    Id type;
+    hsize_t rows;
+  };
+  StoredTable open_table(const std::string& key) const {
+    Id dataset(H5Dopen2(file, key.c_str(), H5P_DEFAULT));
+    Id type(H5Dget_type(dataset));
+    const Id space(H5Dget_space(dataset));
+    if (H5Tget_class(type) != H5T_COMPOUND || H5Sget_simple_extent_ndims(space) != 1)
+      reject("it has no table " + key);
+    const auto rows = static_cast<hsize_t>(H5Sget_simple_extent_npoints(space));
+    constexpr hsize_t best_deflate_ratio = 1032;
+    if (H5Tget_size(type) > max_row_bytes ||
+        rows > H5Dget_storage_size(dataset) * best_deflate_ratio / H5Tget_size(type)) {
+      reject(fmt::format("its table {} claims more than it holds", key));
+    }
+    return {std::move(dataset), std::move(type), rows};
+  }
+
+  /// Checks the chunks as they are stored, since to read their rows would take ten times as long.
+  void verify_chunks(const std::string& key, hid_t dataset) const {
+    const Id properties(H5Dget_create_plist(dataset));
+    const int filters = H5Pget_nfilters(properties);
+    hsize_t chunk = 0;
+    if (filters < 1 || H5Pget_chunk(properties, 1, &chunk) != 1 ||
+        H5Pget_filter2(properties, filters - 1, nullptr, nullptr, nullptr, 0, nullptr, nullptr) !=
+            H5Z_FILTER_FLETCHER32)
+      return;
+    const hsize_t rows = H5Sget_simple_extent_npoints(Id(H5Dget_space(dataset)));
+    std::vector<std::uint8_t> bytes;
+    for (hsize_t first = 0; first < rows; first += chunk) {
+      hsize_t size = 0;
+      std::uint32_t skipped_filters = 0;
+      checked(H5Dget_chunk_storage_size(dataset, &first, &size));
+      if (size < 4 || size > max_text_bytes) reject(fmt::format("its table {} lacks rows", key));
+      bytes.resize(size);
+      checked(H5Dread_chunk(dataset, H5P_DEFAULT, &first, &skipped_filters, bytes.data()));
+      if (fletcher32({bytes.data(), size - 4}) != boost::endian::load_little_u32(&bytes[size - 4]))
+        reject(fmt::format("its table {} does not match its checksum", key));
+    }
+  }
+
+  [[noreturn]] void reject(const std::string& problem) const {
+    throw InputError(fmt::format("{} is damaged: {}", name, problem));
   }
 
   /// Writes a chunk. Only a table's last one may be short.
@@ -147,12 +197,13 @@ struct File::Impl {
       table.chunk = std::max<hsize_t>(count, 1);
       const hsize_t unlimited = H5S_UNLIMITED;
       const Id properties = without_times(H5P_DATASET_CREATE);
-      H5Pset_chunk(*properties, 1, &table.chunk);
-      H5Pset_shuffle(*properties);
-      H5Pset_deflate(*properties, 1);
+      H5Pset_chunk(properties, 1, &table.chunk);
+      H5Pset_shuffle(properties);
+      H5Pset_deflate(properties, 1);
+      H5Pset_fletcher32(properties);
       table.dataset.emplace(checked(
-          H5Dcreate2(*file, key.c_str(), *row_type_of(table.columns, table.packed_size),
-                     *Id(H5Screate_simple(1, &count, &unlimited)), H5P_DEFAULT, *properties, H5P_DEFAULT)));
+          H5Dcreate2(file, key.c_str(), row_type_of(table.columns, table.packed_size),
+                     Id(H5Screate_simple(1, &count, &unlimited)), H5P_DEFAULT, properties, H5P_DEFAULT)));
     }
     if (count == 0) return;
     if (count < table.chunk) {
@@ -160,33 +211,41 @@ struct File::Impl {
       rows = table.waiting;
     }
     const hsize_t first = std::exchange(table.written, table.written + count);
-    checked(H5Dset_extent(**table.dataset, &table.written));
+    checked(H5Dset_extent(*table.dataset, &table.written));
     const std::span<const std::uint8_t> bytes = encoder.encode(rows, table.places);
-    checked(H5Dwrite_chunk(**table.dataset, H5P_DEFAULT, 0, &first, bytes.size(), bytes.data()));
+    checked(H5Dwrite_chunk(*table.dataset, H5P_DEFAULT, 0, &first, bytes.size(), bytes.data()));
   }
 };
 
-File::File(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {
-  impl_->checked(*impl_->file);
-}
 File::File(File&&) noexcept = default;
 File::~File() = default;
 
-File File::create(const std::filesystem::path& path, std::string name) {
+File::File(const std::filesystem::path& path, std::string name, const std::string& kind,
+           std::int64_t version) {
   start_library();
-  Id file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, *without_times(H5P_FILE_CREATE), H5P_DEFAULT));
-  return File(std::make_unique<Impl>(Impl{std::move(file), std::move(name), true}));
+  // From this version of the format on, headers and the index of chunks have checksums.
+  const Id access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
+  Id file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, without_times(H5P_FILE_CREATE), access));
+  impl_ = std::make_unique<Impl>(Impl{std::move(file), std::move(name), true});
+  const auto set_text = [&](const char* key, const std::string& text) {
+    impl_->set_attribute(impl_->file, key, text_type(text.size()), text.c_str());
+  };
+  set_text("format", std::string(format_prefix) + kind);
+  set_text("dfsim_version", DFSIM_VERSION);
+  impl_->set_attribute(impl_->file, "format_version", H5T_NATIVE_INT64, &version);
 }
 
-File File::open(const std::filesystem::path& path) {
+File::File(const std::filesystem::path& path) {
   start_library();
   if (access(path.c_str(), R_OK) != 0)
     throw InputError(
         fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(errno)));
   if (!is_hdf5(path)) throw InputError(path.string() + " is not an HDF5 file");
   note_input(path);
-  return File(std::make_unique<Impl>(
-      Impl{Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)), path.string(), false}));
+  impl_ = std::make_unique<Impl>(
+      Impl{Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)), path.string(), false});
+  impl_->checked<hid_t>(impl_->file);
 }
 
 bool File::is_hdf5(const std::filesystem::path& path) {
@@ -203,50 +262,58 @@ void File::close() {
   impl_->checked(H5Fclose(impl_->file.release()));
 }
 
-void File::set_attribute(const std::string& name, const std::string& value) {
-  impl_->set_attribute(name, *text_type(value.size()), value.c_str());
+std::string File::kind() const {
+  std::string format(64, '\0');
+  impl_->get_attribute(impl_->file, "format", text_type(format.size()), format.data());
+  if (!format.starts_with(format_prefix) || !version()) return "";
+  return text_of(format.data(), format.size()).substr(format_prefix.size());
 }
 
-void File::set_attribute(const std::string& name, std::int64_t value) {
-  impl_->set_attribute(name, H5T_NATIVE_INT64, &value);
+std::optional<std::int64_t> File::version() const {
+  std::int64_t version = 0;
+  const bool given = impl_->get_attribute(impl_->file, "format_version", H5T_NATIVE_INT64, &version);
+  return given ? std::optional(version) : std::nullopt;
 }
 
-std::optional<std::string> File::text_attribute(const std::string& name) const {
-  const std::optional<Id> attribute = impl_->attribute(name, H5T_STRING);
-  if (!attribute) return std::nullopt;
-  const Id type(H5Aget_type(**attribute));
-  std::string text(H5Tget_size(*type), '\0');
-  impl_->checked(H5Aread(**attribute, *type, text.data()));
-  return text_of(text.data(), text.size());
-}
-
-std::optional<std::int64_t> File::integer_attribute(const std::string& name) const {
-  const std::optional<Id> attribute = impl_->attribute(name, H5T_INTEGER);
-  if (!attribute) return std::nullopt;
-  std::int64_t value = 0;
-  impl_->checked(H5Aread(**attribute, H5T_NATIVE_INT64, &value));
-  return value;
+void File::verify() const {
+  std::vector<std::string> names;
+  const auto note = [](hid_t /*group*/, const char* name, const H5L_info_t* link, void* list) {
+    if (link->type == H5L_TYPE_HARD) static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return 0;
+  };
+  impl_->checked(H5Literate(impl_->file, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, note, &names));
+  for (const std::string& name : names) {
+    const Id object(impl_->checked(H5Oopen(impl_->file, name.c_str(), H5P_DEFAULT)));
+    if (H5Iget_type(object) == H5I_DATASET && !read_text(name)) impl_->verify_chunks(name, object);
+  }
 }
 
 void File::write_text(const std::string& name, const std::string& text) {
   const Id type = text_type(text.size());
-  const Id scalar(H5Screate(H5S_SCALAR));
-  Id dataset(impl_->checked(H5Dcreate2(*impl_->file, name.c_str(), *type, *scalar, H5P_DEFAULT,
-                                       *without_times(H5P_DATASET_CREATE), H5P_DEFAULT)));
-  impl_->checked(H5Dwrite(*dataset, *type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.c_str()));
+  // A single value takes no filter. In its header it is under HDF5's checksum, but a long one has only ours.
+  const Id properties = without_times(H5P_DATASET_CREATE);
+  if (text.size() <= max_compact_bytes) H5Pset_layout(properties, H5D_COMPACT);
+  Id dataset(H5Dcreate2(impl_->file, name.c_str(), type, Id(H5Screate(H5S_SCALAR)), H5P_DEFAULT, properties,
+                        H5P_DEFAULT));
+  const std::uint32_t crc = crc32_of(text);
+  if (text.size() > max_compact_bytes) impl_->set_attribute(dataset, "crc32", H5T_NATIVE_UINT32, &crc);
+  impl_->checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.c_str()));
   impl_->checked(H5Dclose(dataset.release()));
 }
 
 std::optional<std::string> File::read_text(const std::string& name) const {
   if (!has(name)) return std::nullopt;
-  const Id dataset(impl_->checked(H5Dopen2(*impl_->file, name.c_str(), H5P_DEFAULT)));
-  const Id type(H5Dget_type(*dataset));
-  if (H5Tget_class(*type) != H5T_STRING || H5Tis_variable_str(*type) != 0 ||
-      H5Tget_size(*type) > max_text_bytes || H5Sget_simple_extent_npoints(*Id(H5Dget_space(*dataset))) != 1) {
+  const Id dataset(impl_->checked(H5Dopen2(impl_->file, name.c_str(), H5P_DEFAULT)));
+  const Id type(H5Dget_type(dataset));
+  if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0 ||
+      H5Tget_size(type) > max_text_bytes || H5Sget_simple_extent_npoints(Id(H5Dget_space(dataset))) != 1) {
     return std::nullopt;
   }
-  std::string text(H5Tget_size(*type), '\0');
-  impl_->checked(H5Dread(*dataset, *type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.data()));
+  std::string text(H5Tget_size(type), '\0');
+  impl_->checked(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.data()));
+  std::uint32_t crc = 0;
+  if (impl_->get_attribute(dataset, "crc32", H5T_NATIVE_UINT32, &crc) && crc != crc32_of(text))
+    reject(fmt::format("its text {} does not match its checksum", name));
   return text_of(text.data(), text.size());
 }
 
@@ -266,53 +333,28 @@ void File::append(const std::string& table, const std::vector<Column>& columns, 
 }
 
 bool File::has(const std::string& name) const {
-  return impl_->checked(H5Lexists(*impl_->file, name.c_str(), H5P_DEFAULT)) > 0;
+  return impl_->checked(H5Lexists(impl_->file, name.c_str(), H5P_DEFAULT)) > 0;
 }
-
-namespace {
-
-struct StoredTable {
-  Id dataset;
-  Id type;
-  hsize_t rows;
-};
-
-StoredTable open_table(const File& file, hid_t id, const std::string& name) {
-  Id dataset(H5Dopen2(id, name.c_str(), H5P_DEFAULT));
-  Id type(H5Dget_type(*dataset));
-  const Id space(H5Dget_space(*dataset));
-  if (H5Tget_class(*type) != H5T_COMPOUND || H5Sget_simple_extent_ndims(*space) != 1)
-    file.reject("it has no table " + name);
-  const auto rows = static_cast<hsize_t>(H5Sget_simple_extent_npoints(*space));
-  constexpr hsize_t best_deflate_ratio = 1032;
-  if (H5Tget_size(*type) > max_row_bytes ||
-      rows > H5Dget_storage_size(*dataset) * best_deflate_ratio / H5Tget_size(*type)) {
-    file.reject(fmt::format("its table {} claims more than it holds", name));
-  }
-  return {std::move(dataset), std::move(type), rows};
-}
-
-}  // namespace
 
 std::size_t File::rows(const std::string& table) const {
-  return open_table(*this, *impl_->file, table).rows;
+  return impl_->open_table(table).rows;
 }
 
 std::vector<Column> File::columns(const std::string& table) const {
-  const StoredTable stored = open_table(*this, *impl_->file, table);
+  const auto stored = impl_->open_table(table);
   std::vector<Column> columns;
   std::size_t offset = 0;
-  for (int member = 0; member < H5Tget_nmembers(*stored.type); ++member) {
-    const Id type(H5Tget_member_type(*stored.type, member));
-    const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(*stored.type, member),
+  for (int member = 0; member < H5Tget_nmembers(stored.type); ++member) {
+    const Id type(H5Tget_member_type(stored.type, member));
+    const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(stored.type, member),
                                                                H5free_memory);
     Column column{name.get(), Column::Type::real, offset};
-    if (H5Tget_class(*type) == H5T_INTEGER) {
+    if (H5Tget_class(type) == H5T_INTEGER) {
       column.type = Column::Type::int64;
-    } else if (H5Tget_class(*type) == H5T_STRING && H5Tis_variable_str(*type) == 0) {
+    } else if (H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0) {
       column.type = Column::Type::text;
-      column.text_size = H5Tget_size(*type);
-    } else if (H5Tget_class(*type) != H5T_FLOAT) {
+      column.text_size = H5Tget_size(type);
+    } else if (H5Tget_class(type) != H5T_FLOAT) {
       continue;
     }
     offset += column.size();
@@ -323,19 +365,19 @@ std::vector<Column> File::columns(const std::string& table) const {
 
 void File::read(const std::string& table, const std::vector<Column>& columns, std::size_t row_size,
                 const std::function<void(const void*, std::size_t)>& visit) const {
-  const StoredTable stored = open_table(*this, *impl_->file, table);
+  const auto stored = impl_->open_table(table);
   for (const Column& column : columns) {
-    if (H5Tget_member_index(*stored.type, column.name.c_str()) < 0)
+    if (H5Tget_member_index(stored.type, column.name.c_str()) < 0)
       reject(fmt::format("its table {} has no column {}", table, column.name));
   }
   const Id row_type = row_type_of(columns, row_size);
-  const Id in_file(H5Dget_space(*stored.dataset));
+  const Id in_file(H5Dget_space(stored.dataset));
   const hsize_t slice = std::clamp<hsize_t>(4 * chunk_bytes / row_size, 1, std::max<hsize_t>(stored.rows, 1));
   std::vector<std::byte> rows(slice * row_size);
   for (hsize_t first = 0; first < stored.rows; first += slice) {
     const hsize_t count = std::min(slice, stored.rows - first);
-    H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, &first, nullptr, &count, nullptr);
-    impl_->checked(H5Dread(*stored.dataset, *row_type, *Id(H5Screate_simple(1, &count, nullptr)), *in_file,
+    H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &first, nullptr, &count, nullptr);
+    impl_->checked(H5Dread(stored.dataset, row_type, Id(H5Screate_simple(1, &count, nullptr)), in_file,
                            H5P_DEFAULT, rows.data()));
     visit(rows.data(), count);
   }
@@ -346,36 +388,22 @@ const std::string& File::name() const {
 }
 
 void File::reject(const std::string& problem) const {
-  throw InputError(fmt::format("{} is damaged: {}", name(), problem));
-}
-
-File create_stored(const std::filesystem::path& path, std::string name, const std::string& kind,
-                   std::int64_t version) {
-  File file = File::create(path, std::move(name));
-  file.set_attribute("format", std::string(format_prefix) + kind);
-  file.set_attribute("format_version", version);
-  file.set_attribute("dfsim_version", DFSIM_VERSION);
-  return file;
-}
-
-std::string kind_of(const File& file) {
-  const std::string format = file.text_attribute("format").value_or("");
-  const bool ours = format.starts_with(format_prefix) && file.integer_attribute("format_version");
-  return ours ? format.substr(format_prefix.size()) : "";
+  impl_->reject(problem);
 }
 
 File open_stored(const std::filesystem::path& path, const std::string& kind, std::int64_t newest_version) {
-  File file = File::open(path);
-  const std::string found = kind_of(file);
+  File file(path);
+  const std::string found = file.kind();
   if (found != kind) {
     throw InputError(fmt::format("{} is {}, but not a dfsim {}", path.string(),
                                  found.empty() ? "an HDF5 file" : "a dfsim " + found, kind));
   }
-  const std::int64_t version = file.integer_attribute("format_version").value_or(0);
+  const std::int64_t version = file.version().value_or(0);
   if (version > newest_version) {
     throw InputError(fmt::format("{} is a {} of format {}, and this dfsim reads up to {}; use a newer one",
                                  path.string(), kind, version, newest_version));
   }
+  file.verify();
   return file;
 }
 

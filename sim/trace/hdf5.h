@@ -23,13 +23,15 @@ struct Column {
   std::size_t size() const;
 };
 
-/// An HDF5 file, with the few things that dfsim stores in one. Failures are RunErrors when writing, and
-/// InputErrors when reading.
+/// An HDF5 file, with the few things that dfsim stores in one. All of them are written with checksums.
+/// Failures are RunErrors when writing, and InputErrors when reading.
 class File {
  public:
-  /// `name` is what errors call the file. Equal contents give equal bytes.
-  static File create(const std::filesystem::path& path, std::string name);
-  static File open(const std::filesystem::path& path);
+  /// Creates a file that says what it is: its `format` is "dfsim <kind>". `name` is what errors call the
+  /// file.
+  /// Equal contents give equal bytes.
+  File(const std::filesystem::path& path, std::string name, const std::string& kind, std::int64_t version);
+  explicit File(const std::filesystem::path& path);
   static bool is_hdf5(const std::filesystem::path& path);
 
   File(File&&) noexcept;
@@ -37,10 +39,11 @@ class File {
   /// Closes the file, and reports what that could not write.
   void close();
 
-  void set_attribute(const std::string& name, const std::string& value);
-  void set_attribute(const std::string& name, std::int64_t value);
-  std::optional<std::string> text_attribute(const std::string& name) const;
-  std::optional<std::int64_t> integer_attribute(const std::string& name) const;
+  /// Of a file that dfsim wrote, such as "trace"; empty for any other file.
+  std::string kind() const;
+  std::optional<std::int64_t> version() const;
+  /// Checks all checksums, also those of what the caller will not read.
+  void verify() const;
 
   void write_text(const std::string& name, const std::string& text);
   std::optional<std::string> read_text(const std::string& name) const;
@@ -68,18 +71,13 @@ class File {
 
  private:
   struct Impl;
-  explicit File(std::unique_ptr<Impl> impl);
+
   std::unique_ptr<Impl> impl_;
 };
 
 /// Text as a column holds it, without the zeros that fill the column.
 std::string text_of(const void* cell, std::size_t size);
 
-/// Creates a file that says what it is: its `format` is "dfsim <kind>".
-File create_stored(const std::filesystem::path& path, std::string name, const std::string& kind,
-                   std::int64_t version);
-/// The kind of a file that dfsim wrote, such as "trace"; empty for any other file.
-std::string kind_of(const File& file);
 /// Throws an InputError that names the file if it is damaged, foreign, of another kind or of a newer format.
 File open_stored(const std::filesystem::path& path, const std::string& kind, std::int64_t newest_version);
 

@@ -243,7 +243,7 @@ class TraceWriter::StepWriter {
 
 TraceWriter::TraceWriter(const std::filesystem::path& path)
     : output_(path),
-      file_(hdf5::create_stored(output_.temporary(), path.string(), "trace", trace_format)),
+      file_(output_.temporary(), path.string(), "trace", trace_format),
       names_{{"", Name::empty}} {}
 
 Name TraceWriter::name_id(const std::string& name) {

@@ -185,14 +185,15 @@ TEST(Workers, ATaskThatKillsItsWorkerCostsOnlyItself) {
 
 TEST(StudyFile, ReadsBackWhatWasWritten) {
   const std::filesystem::path path = testing::TempDir() + "study" + std::to_string(getpid()) + ".h5";
-  const StudyTable written{
-      Study::validation, R"({"a": 1})", {"id", "error"}, {{"Größe", 0.25}, {Cell(), Cell()}}};
+  const Json about{{"a", 1}};
+  const Json rows{{{"id", "Größe"}, {"error", 0.25}}, Json::object(), {{"id", 1234567.5}}};
   OutputFile output(path);
-  write_study(output, written);
+  write_study(output, Study::validation, about, {{"id", 7, true}, {"error"}}, rows.size(),
+              [&](std::size_t index) { return rows[index]; });
   const StudyTable read = read_study(path, Study::validation);
-  EXPECT_EQ(read.about, written.about);
-  EXPECT_EQ(read.columns, written.columns);
-  EXPECT_EQ(read.rows, written.rows);
+  EXPECT_EQ(Json::parse(read.about), about);
+  EXPECT_EQ(read.columns, (std::vector<std::string>{"id", "error"}));
+  EXPECT_EQ(read.rows, (std::vector<Row>{{"Größe", 0.25}, {Cell(), Cell()}, {"1234567.5", Cell()}}));
   EXPECT_THROW(read_study(path, Study::sweep), InputError);
   std::filesystem::remove(path);
 }

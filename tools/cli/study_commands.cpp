@@ -67,23 +67,19 @@ Json labels_of(const Measurement& row) {
 }
 
 void write_validation(OutputFile& output, const std::vector<Measurement>& measurements, Json json) {
-  StudyTable table{.study = Study::validation,
-                   .columns = {"id", "group", "grade", "metric", "measured", "simulated", "error", "verdict",
-                               "reason", "source"}};
-  for (std::size_t index = 0; index < measurements.size(); ++index) {
-    Json& row = json["rows"][index];
-    row["source"] = measurements[index].source;
-    Row& cells = table.rows.emplace_back();
-    for (const std::string& column : table.columns) {
-      const Json& cell = row[column];
-      cells.push_back(cell.is_string()   ? Cell(cell.get<std::string>())
-                      : cell.is_number() ? Cell(cell.get<double>())
-                                         : Cell());
+  // A width makes a column one of texts even where all of its cells are empty.
+  std::vector<StudyColumn> columns{{"id", 1},     {"group", 1}, {"grade", 1},   {"metric", 1}, {"measured"},
+                                   {"simulated"}, {"error"},    {"verdict", 1}, {"reason", 1}, {"source", 1}};
+  Json rows = std::move(json["rows"]);
+  json.erase("rows");
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    rows[index]["source"] = measurements[index].source;
+    for (StudyColumn& column : columns) {
+      if (rows[index].contains(column.name)) column.note(rows[index][column.name]);
     }
   }
-  json.erase("rows");
-  table.about = to_text(json);
-  write_study(output, table);
+  write_study(output, Study::validation, json, columns, rows.size(),
+              [&](std::size_t index) { return rows[index]; });
 }
 
 void print_figures(const Calibration& calibration) {

@@ -54,7 +54,7 @@ Json study_data(const fs::path& path, Study kind) {
 }
 
 Json data_of(const fs::path& path, double share) {
-  const std::string kind = hdf5::kind_of(hdf5::File::open(path));
+  const std::string kind = hdf5::File(path).kind();
   const std::optional<Study> study = study_of(kind);
   if (!study && kind != "trace") {
     throw InputError(path.string() + " is an HDF5 file, but not a dfsim trace, sweep, bench or validation");

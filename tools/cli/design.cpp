@@ -56,7 +56,8 @@ void take(Journal& journal, const std::string& name, ProgressBar& progress) {
   for (std::string line; std::getline(in, line); is_first = false) {
     if (is_first && (line.empty() || !Journal::begins_journal(line)))
       throw InputError(fmt::format("--take: {} is not what `dfsim sweep --part` prints", source));
-    if (journal.add(line, source) > 0) progress.advance();
+    // A kill may have cut the last line short.
+    if (!in.eof() && journal.add(line, source) > 0) progress.advance();
   }
 }
 

@@ -8,6 +8,8 @@
 #include <fstream>
 #include <set>
 
+#include "base/checksum.h"
+#include "base/encoding.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -34,7 +36,27 @@ std::string last_error() {
   return std::generic_category().message(errno);
 }
 
+/// What closes a line's object, after these members.
+std::string seal_of(std::string_view members) {
+  return fmt::format(",\"crc32\":\"{:08x}\"}}\n", crc32_of(members));
+}
+
+/// The object on a line, without its checksum.
+Json unsealed(std::string_view line, const std::string& source) {
+  const std::string members(line.substr(0, line.rfind(',')));
+  Json record = Json::parse(members + "}", nullptr, false);
+  if (line.substr(members.size()) == seal_of(members) && record.is_object()) return record;
+  throw InputError(fmt::format("{} is damaged: the line that starts with '{}' does not match its checksum",
+                               source, excerpt(line.substr(0, 20))));
+}
+
 }  // namespace
+
+std::string Journal::line_of(const Json& record) {
+  std::string members = to_line(record);
+  members.resize(members.rfind('}'));
+  return members + seal_of(members);
+}
 
 std::string Journal::heading(const Keys& study) {
   std::string text;
@@ -62,7 +84,7 @@ std::string Journal::new_inputs() {
   std::string lines;
   for (const fs::path& file : input_files()) {
     if (told.insert(file).second && fs::is_regular_file(file))
-      lines += to_line({{"file", fs::absolute(file).string()}, {"hash", hash_of_file(file)}});
+      lines += line_of({{"file", fs::absolute(file).string()}, {"hash", hash_of_file(file)}});
   }
   return lines;
 }
@@ -101,9 +123,14 @@ Journal::Journal(const std::optional<fs::path>& path, const Keys& study, std::si
 }
 
 void Journal::note(std::string_view line, long offset, const std::string& source) {
-  // A line that a crash has damaged is passed over, and its point runs again.
-  const Json record = Json::parse(line, nullptr, false);
-  if (!record.is_object()) return;
+  if (line == heading_) return;
+  const Json other = begins_journal(line) ? Json::parse(line, nullptr, false) : Json();
+  if (other.is_object()) {
+    const bool same_build = other.value("build", Json()) == Json::parse(heading_)["build"];
+    throw InputError(fmt::format("{} holds results of {}", source,
+                                 same_build ? "a changed study" : "another build of dfsim"));
+  }
+  const Json record = unsealed(line, source);
   if (record.contains("point")) {
     const Json& point = record["point"];
     if (!point.is_number_unsigned() || point >= rows_.size() || !record.value("status", Json()).is_string())
@@ -116,10 +143,6 @@ void Journal::note(std::string_view line, long offset, const std::string& source
     if (record.value("hash", Json()) != hash_of_file(file))
       throw InputError(
           fmt::format("{} holds results of a changed study: {} is no longer the same", source, file));
-  } else if (line != heading_) {
-    const bool same_build = record.value("build", Json()) == Json::parse(heading_)["build"];
-    throw InputError(fmt::format("{} holds results of {}", source,
-                                 same_build ? "a changed study" : "another build of dfsim"));
   }
 }
 
@@ -153,7 +176,7 @@ Json Journal::row(std::size_t point) const {
   std::string line(rows_.at(point).size, '\0');
   if (pread(fileno(file_.get()), line.data(), line.size(), rows_[point].offset) != std::ssize(line))
     throw RunError(fmt::format("cannot read back point {}: {}", point, last_error()));
-  return Json::parse(line);
+  return unsealed(line, path_.value_or("a temporary file").string());
 }
 
 void Journal::discard() {

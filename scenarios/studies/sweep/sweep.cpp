@@ -64,14 +64,14 @@ void run_points(const SweepSpace& space, const std::vector<std::size_t>& points,
     const SweepSpace::Point point = space.point(points[task]);
     Json row = labels_of(point, points[task]);
     add_to_row(row, answer(point.keys));
-    return Journal::new_inputs() + to_line(row);
+    return Journal::new_inputs() + Journal::line_of(row);
   };
   stream_from_workers(points.size(), workers, run_point,
                       [&](std::size_t task, std::optional<std::string> lines) {
                         if (lines) return receive(*lines);
                         Json row = labels_of(space.point(points[task]), points[task]);
                         row.update(result_in(lines));
-                        receive(to_line(row));
+                        receive(Journal::line_of(row));
                       });
 }
 

@@ -1,6 +1,7 @@
 #include "sim/simgrid_core.h"
 
 #include <cmath>
+#include <csignal>
 #include <exception>
 #include <map>
 #include <simgrid/kernel/resource/Model.hpp>
@@ -39,6 +40,29 @@ class RouteZone : public routing::NetZoneImpl {
   std::vector<simgrid::kernel::resource::StandardLinkImpl*> route;
 };
 
+/// SimGrid's engine takes SIGINT for itself as it starts, even if that was ignored. This gives it back to the
+/// program, and holds it off meanwhile.
+class InterruptKeeper {
+ public:
+  InterruptKeeper() {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &interrupt, &mask_);
+    sigaction(SIGINT, nullptr, &action_);
+  }
+  InterruptKeeper(const InterruptKeeper&) = delete;
+  InterruptKeeper& operator=(const InterruptKeeper&) = delete;
+  ~InterruptKeeper() {
+    sigaction(SIGINT, &action_, nullptr);
+    pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+  }
+
+ private:
+  sigset_t mask_{};
+  struct sigaction action_ {};
+};
+
 s4u::Engine* make_engine() {
   // The defaults model TCP over a wide-area network, to the nanosecond. With `Full` updates a flow advances
   // by time differences alone, so its end does not depend on how far the engine's clock has run.
@@ -55,6 +79,7 @@ s4u::Engine* make_engine() {
   for (std::string& word : words) arguments.push_back(word.data());
   int count = static_cast<int>(arguments.size());
   arguments.push_back(nullptr);
+  const InterruptKeeper keeper;
   return new s4u::Engine(&count, arguments.data());
 }
 

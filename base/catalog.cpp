@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/yaml.h"
@@ -49,7 +50,7 @@ Keys Catalog::load(const Entry& base, int depth) const {
   }
   const std::filesystem::path file = base.folder / base.text;
   std::error_code ignored;
-  if (base.text.empty() || !std::filesystem::exists(file, ignored)) {
+  if (base.text.empty() || input_type(file) == std::filesystem::file_type::not_found) {
     Entry named = base;
     named.key = section_;
     if (base.text.find('/') != std::string::npos || base.text.ends_with(".yaml") ||

@@ -11,9 +11,11 @@
 #include <cerrno>
 #include <fstream>
 #include <set>
+#include <utility>
 
 #include "base/encoding.h"
 #include "base/errors.h"
+#include "base/input_snapshot.h"
 #include "base/text.h"
 
 namespace dfsim {
@@ -65,6 +67,39 @@ void replace_unfinished(const char* old, const char* path) {
   }
 }
 
+std::set<fs::path> recently_read;
+
+InputError too_large(const fs::path& file, std::size_t max_bytes) {
+  return InputError{fmt::format("{}: larger than the limit of {} B", file.string(), with_commas(max_bytes))};
+}
+
+std::string read_bytes(const fs::path& file, std::size_t max_bytes) {
+  // A pipe has no size, so that is checked while reading too.
+  std::error_code ignored;
+  const std::size_t size = fs::is_regular_file(file, ignored) ? fs::file_size(file, ignored) : 0;
+  std::ifstream in(file, std::ios::binary);
+  std::string text;
+  if (size <= max_bytes) text.reserve(size + 1);
+  std::string chunk(1 << 16, '\0');
+  while (in && std::max(size, text.size()) <= max_bytes) {
+    in.read(chunk.data(), std::ssize(chunk));
+    text.append(chunk, 0, in.gcount());
+  }
+  if (std::max(size, text.size()) > max_bytes) throw too_large(file, max_bytes);
+  if (!in.eof()) throw InputError(fmt::format("cannot read {}: {}", file.string(), last_error()));
+  return text;
+}
+
+/// One name for all the ways to spell a file's.
+std::string identity_of(const fs::path& file) {
+  std::error_code failed;
+  const std::string spelt = fs::absolute(file, failed).string();
+  return InputSnapshot::first_answer("identity of " + spelt, [&] {
+    const fs::path resolved = fs::weakly_canonical(spelt, failed);
+    return failed ? spelt : resolved.string();
+  });
+}
+
 }  // namespace
 
 void note_input(const fs::path& file) {
@@ -73,8 +108,8 @@ void note_input(const fs::path& file) {
   [[maybe_unused]] const auto written = ::write(shared_inputs, file.c_str(), file.native().size() + 1);
 }
 
-const std::set<fs::path>& input_files() {
-  return inputs();
+std::set<fs::path> take_files_read() {
+  return std::exchange(recently_read, {});
 }
 
 void discard_unfinished_outputs() {
@@ -83,22 +118,31 @@ void discard_unfinished_outputs() {
   }
 }
 
+fs::file_type input_type(const fs::path& file) {
+  return static_cast<fs::file_type>(
+      std::stoi(InputSnapshot::first_answer("type of " + identity_of(file), [&] {
+        std::error_code failed;
+        const fs::file_type type = fs::status(file, failed).type();
+        return std::to_string(static_cast<int>(failed ? fs::file_type::not_found : type));
+      })));
+}
+
 std::string read_file(const fs::path& file, std::size_t max_bytes) {
-  // A pipe has no size, so that is checked while reading too.
-  std::error_code ignored;
-  const std::size_t size = fs::is_regular_file(file, ignored) ? fs::file_size(file, ignored) : 0;
-  std::ifstream in(file, std::ios::binary);
-  std::string text;
-  if (size <= max_bytes) text.reserve(size);
-  std::string chunk(1 << 16, '\0');
-  while (in && std::max(size, text.size()) <= max_bytes) {
-    in.read(chunk.data(), std::ssize(chunk));
-    text.append(chunk, 0, in.gcount());
-  }
-  if (std::max(size, text.size()) > max_bytes)
-    throw InputError(fmt::format("{}: larger than the limit of {} B", file.string(), with_commas(max_bytes)));
-  if (!in.eof()) throw InputError(fmt::format("cannot read {}: {}", file.string(), last_error()));
+  const bool is_regular = input_type(file) == fs::file_type::regular;
+  // A failure is kept too, or a file that appears later would split a study in two. The last byte tells.
+  std::string text = InputSnapshot::first_answer("bytes of " + identity_of(file), [&] {
+    try {
+      return read_bytes(file, max_bytes) + '+';
+    } catch (const InputError& error) {
+      return std::string(error.what()) + '-';
+    }
+  });
+  const bool was_read = text.back() == '+';
+  text.pop_back();
+  if (!was_read) throw InputError(text);
+  if (text.size() > max_bytes) throw too_large(file, max_bytes);
   note_input(file);
+  if (is_regular) recently_read.insert(file);
   return plain_text(std::move(text), file.string());
 }
 

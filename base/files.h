@@ -8,8 +8,10 @@
 namespace dfsim {
 
 /// A whole input file, as plain_text. Throws an InputError if it cannot be read or is larger than
-/// `max_bytes`.
+/// `max_bytes`. Under an InputSnapshot, only the first call reads it.
 std::string read_file(const std::filesystem::path& file, std::size_t max_bytes);
+/// What is at an input's path, or under an InputSnapshot what was there at first.
+std::filesystem::file_type input_type(const std::filesystem::path& file);
 
 /// An output written under a temporary name and renamed when complete, so that a failure or a kill
 /// never damages what the path held before.
@@ -36,7 +38,7 @@ void discard_unfinished_outputs();
 
 /// Marks a file that a library reads by itself as an input, which no OutputFile may replace.
 void note_input(const std::filesystem::path& file);
-/// All files that have been read so far.
-const std::set<std::filesystem::path>& input_files();
+/// The regular files that read_file has given to this process since the last call.
+std::set<std::filesystem::path> take_files_read();
 
 }  // namespace dfsim

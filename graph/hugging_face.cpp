@@ -364,9 +364,8 @@ Keys translate(const Json& outer, const std::string& file) {
 }  // namespace
 
 Keys read_model_file(const std::filesystem::path& file, const std::string& section) {
-  std::error_code ignored;
   const std::filesystem::path path =
-      std::filesystem::is_directory(file, ignored) ? file / "config.json" : file;
+      input_type(file) == std::filesystem::file_type::directory ? file / "config.json" : file;
   if (!same_name(path.extension().string(), ".json")) return read_yaml(path, section);
   const auto stays_shallow = [&](int depth, Json::parse_event_t /*kind*/, const Json& /*value*/) {
     if (depth > limits::nesting)

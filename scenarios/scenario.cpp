@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "arch/read_system.h"
 #include "arch/system_schema.h"
@@ -34,6 +35,9 @@ Keys keys_of_trace(const std::filesystem::path& path, const Keys& changes) {
     if (!keys.has(key)) continue;
     Entry stored = *keys.find(key);
     stored.folder = path;
+    // Kept now, since the trace may be replaced while a study runs.
+    static std::set<std::string> kept;
+    stored.shipped_file = *kept.insert(file.read_text(stored_name(key)).value_or("")).first;
     keys.set(std::move(stored));
   }
   if (changes.empty()) return keys;

@@ -12,6 +12,7 @@
 #include "base/encoding.h"
 #include "base/errors.h"
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "scenarios/studies/result_table.h"
 
@@ -23,13 +24,22 @@ constexpr int journal_format = 1;
 constexpr std::string_view format_name = "dfsim sweep journal";
 
 /// Only one build ever compares these, so the standard library's own hash will do.
-std::size_t hash_of_file(const fs::path& file) {
-  std::ifstream in(file, std::ios::binary);
+std::size_t hash_of_build() {
+  std::ifstream in("/proc/self/exe", std::ios::binary);
   std::string chunk(1 << 16, '\0');
   std::size_t hash = 0;
   while (in.read(chunk.data(), std::ssize(chunk)).gcount() > 0)
     hash = hash * 31 + std::hash<std::string_view>()({chunk.data(), static_cast<std::size_t>(in.gcount())});
   return hash;
+}
+
+/// Of the text that the points were given, which the disk may no longer hold. Null if there is none.
+Json hash_of_file(const fs::path& file) {
+  try {
+    return std::hash<std::string>()(read_file(file, limits::noc_trace_bytes));
+  } catch (const InputError&) {
+    return nullptr;
+  }
 }
 
 std::string last_error() {
@@ -66,11 +76,12 @@ std::string Journal::heading(const Keys& study) {
       text += fmt::format(
           "{}={} [{}, {}] in {}\n", entry.key, entry.text, entry.low, entry.high,
           entry.folder.empty() ? fs::current_path().string() : fs::weakly_canonical(entry.folder).string());
+    text += entry.shipped_file;
   }
   return to_line({{"format", format_name},
                   {"format_version", journal_format},
                   {"study", std::hash<std::string>()(text)},
-                  {"build", hash_of_file("/proc/self/exe")}});
+                  {"build", hash_of_build()}});
 }
 
 bool Journal::begins_journal(std::string_view line) {
@@ -82,8 +93,8 @@ bool Journal::begins_journal(std::string_view line) {
 std::string Journal::new_inputs() {
   static std::set<fs::path> told;
   std::string lines;
-  for (const fs::path& file : input_files()) {
-    if (told.insert(file).second && fs::is_regular_file(file))
+  for (const fs::path& file : take_files_read()) {
+    if (told.insert(file).second)
       lines += line_of({{"file", fs::absolute(file).string()}, {"hash", hash_of_file(file)}});
   }
   return lines;
@@ -139,7 +150,6 @@ void Journal::note(std::string_view line, long offset, const std::string& source
     rows_[point] = {offset, line.size()};
   } else if (record.value("file", Json()).is_string()) {
     const std::string file = record["file"];
-    note_input(file);
     if (record.value("hash", Json()) != hash_of_file(file))
       throw InputError(
           fmt::format("{} holds results of a changed study: {} is no longer the same", source, file));

@@ -26,7 +26,7 @@ class Journal {
   /// The line for a file or a row.
   static std::string line_of(const Json& record);
   static bool begins_journal(std::string_view line);
-  /// The lines for the input files that this process has read since it was last asked.
+  /// The lines for the input files that this process has read since take_files_read, each only once.
   static std::string new_inputs();
 
   /// Adds whole lines, and returns how many were new points. Throws an InputError, which names `source`, if

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/files.h"
 #include "scenarios/studies/search/search.h"
 #include "scenarios/studies/workers.h"
 
@@ -58,21 +59,25 @@ std::vector<std::pair<std::string, SweepSpace::Kind>> axes_of(const SweepSpace& 
 
 void run_points(const SweepSpace& space, const std::vector<std::size_t>& points, int workers,
                 const std::function<void(const std::string&)>& receive) {
-  // What has been read so far is the study itself, which counts by its keys, so that its comments may change.
-  Journal::new_inputs();
+  // The journal names only the files that a point reads. The study counts by its keys, so its comments may
+  // change.
+  take_files_read();
   const auto run_point = [&](std::size_t task) {
     const SweepSpace::Point point = space.point(points[task]);
     Json row = labels_of(point, points[task]);
     add_to_row(row, answer(point.keys));
     return Journal::new_inputs() + Journal::line_of(row);
   };
-  stream_from_workers(points.size(), workers, run_point,
-                      [&](std::size_t task, std::optional<std::string> lines) {
-                        if (lines) return receive(*lines);
-                        Json row = labels_of(space.point(points[task]), points[task]);
-                        row.update(result_in(lines));
-                        receive(Journal::line_of(row));
-                      });
+  stream_from_workers(
+      points.size(), workers, run_point, [&](std::size_t task, std::optional<std::string> lines) {
+        receive(lines ? *lines : failed_point(space, points[task], result_in(lines)["reason"]));
+      });
+}
+
+std::string failed_point(const SweepSpace& space, std::size_t point, const std::string& reason) {
+  Json row = labels_of(space.point(point), point);
+  row.update({{"status", "failed"}, {"reason", reason}});
+  return Journal::line_of(row);
 }
 
 ResultTable table_of(const SweepSpace& space, const Journal& journal) {

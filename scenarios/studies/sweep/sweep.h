@@ -10,6 +10,9 @@ namespace dfsim {
 void run_points(const SweepSpace& space, const std::vector<std::size_t>& points, int workers,
                 const std::function<void(const std::string& lines)>& receive);
 
+/// The journal's line for a point that gave no answer.
+std::string failed_point(const SweepSpace& space, std::size_t point, const std::string& reason);
+
 /// The journal must hold every point, and outlive the table.
 ResultTable table_of(const SweepSpace& space, const Journal& journal);
 

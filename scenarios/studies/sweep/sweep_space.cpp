@@ -10,6 +10,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "scenarios/studies/named_files.h"
 #include "scenarios/studies/search/search_plan.h"
 
 namespace dfsim {
@@ -215,6 +216,22 @@ void SweepSpace::add_case(std::string name, Keys keys) {
   cases_.push_back(std::move(added));
   read_search(point(size_).keys);
   size_ += cases_.back().size;
+}
+
+void SweepSpace::read_files() const {
+  for (const Case& each : cases_) {
+    read_named_files(each.keys);
+    for (const Group& group : each.groups) {
+      for (const Axis& axis : group.axes) {
+        if (type_of_key(axis.key()).kind != Type::Kind::text) continue;
+        for (const std::string& value : axis.values()) {
+          Keys keys;
+          axis.apply(value, keys);
+          read_named_files(keys);
+        }
+      }
+    }
+  }
 }
 
 SweepSpace::Point SweepSpace::point(std::size_t index) const {

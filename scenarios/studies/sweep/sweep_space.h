@@ -39,6 +39,8 @@ class SweepSpace {
 
   std::size_t size() const { return size_; }
   Point point(std::size_t index) const;
+  /// Reads every file that a point names, as read_named_files does.
+  void read_files() const;
   const std::vector<Case>& cases() const { return cases_; }
   const Pareto& pareto() const { return pareto_; }
 

@@ -14,9 +14,9 @@ struct Measurement {
   std::string group;
   std::string grade;
   std::string source;
-  std::string note;
+  std::string note;  ///< With the cells of the columns that are no keys.
   std::string metric;
-  double value = 0;
+  double value = 0;  ///< Zero if it cannot be read.
   Keys keys;
   std::optional<std::string> problem;  ///< Why the row cannot be read.
 

@@ -105,12 +105,19 @@ std::vector<Limit> read_limits(const Keys& keys) {
   return limits;
 }
 
-std::optional<double> figure_of(const Json& result, const std::string& key) {
-  const auto found = result.find(key);
-  if (found != result.end()) return found->is_number() ? std::optional(found->get<double>()) : std::nullopt;
-  const std::size_t dot = key.find('.');
-  const auto group = dot == std::string::npos ? result.end() : result.find(key.substr(0, dot));
-  return group == result.end() ? std::nullopt : figure_of(*group, key.substr(dot + 1));
+std::optional<double> metric_of(const Json& result, const std::string& key) {
+  if (!result.is_structured()) return std::nullopt;
+  // A list's members go by their numbers.
+  for (const auto& member : result.items()) {
+    const std::string& name = member.key();
+    if (member.value().is_number() && same_name(name, key)) return member.value().get<double>();
+    if (key.size() <= name.size() || key[name.size()] != '.' ||
+        !same_name(name, std::string_view(key).substr(0, name.size())))
+      continue;
+    if (const std::optional<double> found = metric_of(member.value(), key.substr(name.size() + 1)))
+      return found;
+  }
+  return std::nullopt;
 }
 
 std::vector<bool> pareto_front(const std::vector<double>& scores, std::size_t width) {

@@ -41,7 +41,7 @@ Pareto read_pareto(const Keys& keys);
 std::vector<Limit> read_limits(const Keys& keys);
 
 /// The number under a dotted key, in a nested result or a flat row.
-std::optional<double> figure_of(const Json& result, const std::string& key);
+std::optional<double> metric_of(const Json& result, const std::string& key);
 
 /// Which rows no other beats or equals in every score while beating it in one. `scores` holds `width` numbers
 /// a row; a row with a NaN is not on the front.

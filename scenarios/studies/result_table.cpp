@@ -94,7 +94,7 @@ ResultTable::ResultTable(std::size_t size, std::function<Json(std::size_t)> row_
     Rivals& rivals = contests[contest];
     rivals.rows.push_back(index);
     for (const Goal& goal : pareto.goals)
-      rivals.scores.push_back(goal.score(figure_of(row, goal.key).value_or(NAN)));
+      rivals.scores.push_back(goal.score(metric_of(row, goal.key).value_or(NAN)));
   }
   front_.resize(pareto.goals.empty() ? 0 : size_);
   for (const auto& [contest, rivals] : contests) {

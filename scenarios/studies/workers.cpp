@@ -12,13 +12,11 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cmath>
 #include <csignal>
 #include <set>
 #include <utility>
 
 #include "base/errors.h"
-#include "base/text.h"
 
 namespace dfsim {
 namespace {
@@ -39,7 +37,13 @@ struct Header {
 };
 
 bool read_whole(int socket, void* into, std::size_t size) {
-  return size == 0 || recv(socket, into, size, MSG_WAITALL) == static_cast<ssize_t>(size);
+  // A signal, such as a timer's, cuts a long wait short.
+  for (std::size_t have = 0; have < size;) {
+    const ssize_t more = recv(socket, static_cast<char*>(into) + have, size - have, MSG_WAITALL);
+    if (more <= 0) return false;
+    have += more;
+  }
+  return true;
 }
 
 class Pool {
@@ -94,6 +98,8 @@ class Pool {
     board_->running.at(worker) = first;
     std::array<int, 2> ends{};
     const pid_t parent = getpid();
+    // Or the worker would print again what waits in the buffer.
+    std::fflush(stdout);
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0 || (processes_[worker] = fork()) < 0)
       throw RunError("cannot start a worker process; try fewer with -j");
     if (processes_[worker] == 0) {
@@ -144,9 +150,15 @@ int available_cores() {
 }
 
 void stream_from_workers(std::size_t count, int workers, const WorkerTask& task,
-                         const std::function<void(std::size_t, std::optional<std::string>)>& receive) {
+                         const std::function<void(std::size_t, std::optional<std::string>)>& receive,
+                         const RunCounter& progress) {
+  std::size_t finished = 0;
+  if (progress && count > 0) progress(finished, count);
   Pool(count, std::min({count, static_cast<std::size_t>(std::max(workers, 1)), most_workers}), task)
-      .run(receive);
+      .run([&](std::size_t index, std::optional<std::string> text) {
+        receive(index, std::move(text));
+        if (progress) progress(++finished, count);
+      });
 }
 
 std::vector<std::string> map_in_workers(std::size_t count, int workers, const WorkerTask& task) {
@@ -160,33 +172,6 @@ std::vector<std::string> map_in_workers(std::size_t count, int workers, const Wo
     texts[index] = std::move(*text);
   });
   return texts;
-}
-
-void show_progress(const std::string& text) {
-  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\x1b[K{}", text);
-}
-
-ProgressBar::ProgressBar(std::string noun, std::size_t total, std::size_t done)
-    : noun_(std::move(noun)),
-      total_(total),
-      done_before_(done),
-      done_(done),
-      on_terminal_(isatty(STDERR_FILENO) != 0) {}
-
-void ProgressBar::advance() {
-  using namespace std::chrono_literals;
-  constexpr std::size_t width = 30;
-  ++done_;
-  const Clock::time_point now = Clock::now();
-  if (now - shown_ < (on_terminal_ ? 100ms : 10s)) return;
-  shown_ = now;
-  const double each = std::chrono::duration<double>(now - start_).count() / real(done_ - done_before_);
-  const Count left = std::llround(each * real(total_ - done_));
-  const std::string text = fmt::format("[{:{}}] {} of {} {}s, {}:{:02}:{:02} left",
-                                       std::string(width * done_ / total_, '#'), width, with_commas(done_),
-                                       with_commas(total_), noun_, left / 3600, left / 60 % 60, left % 60);
-  if (on_terminal_) return show_progress(text);
-  fmt::print(stderr, "{}\n", text);
 }
 
 }  // namespace dfsim

@@ -113,7 +113,7 @@ class Extremes(CommandTest):
             ",".join(["metric", "value", *columns]) + "\n"
             + "".join("time_s,1," + ",".join(value * (key == column) for column in columns) + "\n"
                       for key, value in rows))
-        answers = json.loads(self.dfsim("validate", "a.csv", "--json").stdout)["rows"]
+        answers = json.loads(self.dfsim("validate", "a.csv", "--json", status=2).stdout)["rows"]
         for (key, value), answer in zip(rows, answers, strict=True):
             with self.subTest(key=key, value=value):
                 self.assertEqual(answer["verdict"], "invalid")

@@ -63,6 +63,28 @@ class Validate(ValidationTest):
         self.assertIn("rows.csv:6", rows[4]["reason"])
         self.assertIn("time_s", rows[5]["reason"])
 
+    def test_no_valid_row_is_bad_input_and_an_unreadable_value_is_not_zero(self):
+        done = self.dfsim("validate", self.table([product(64, "soon", id="first"), product(64, "", id="second")]),
+                          "-o", "out.h5", status=2)
+        self.assertRegex(done.stderr, r"no row is valid.*rows\.csv:2.*soon")
+        self.assertRegex(done.stdout, r"(?m)^first +time_s +invalid$")
+        self.assertRegex(done.stdout, r"(?m)^second +time_s +invalid$")
+        self.assertFalse((self.folder / "out.h5").exists())
+
+    def test_extra_column_is_a_note_unless_it_may_be_a_key(self):
+        for heading in ("Remarks", "Comment", "Comments", "Notes", "Date", "Measured by", "Author", "URL", "Ref.",
+                        "Description", "Status", "Owner", "Paper", "Unit"):
+            with self.subTest(heading):
+                row = self.validate([product(4096, self.IDEAL * 1.05, note="warm", **{heading: "a: [b"})])["rows"][0]
+                self.assertEqual((row["verdict"], row["note"]), ("agrees", f"warm; {heading.lower()}: a: [b"))
+        for heading, key in (("batch", "workload.batch"), ("Batch size", "workload.batch"), ("tp", "mapping.tp"),
+                             ("sytem", "system"), ("chip", "chips"), ("Seq len", "workload.seq_len"),
+                             ("workload_kind", "workload.kind"), ("precison", "workload.precision"),
+                             ("workload.bacth", "workload.batch")):
+            with self.subTest(heading):
+                row = self.validate([product(64, 1, **{heading: 2})], status=2)["rows"][0]
+                self.assertIn(f"Did you mean '{key}'?", row["reason"])
+
     def test_groups_give_the_mean_and_the_worst(self):
         groups = self.validate([product(4096, self.IDEAL * 2, group="a"), product(4096, self.IDEAL * 4, group="a"),
                                 product(4096, self.IDEAL * 5, group="b")])["groups"]

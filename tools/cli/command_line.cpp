@@ -4,16 +4,16 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <iostream>
 
 #include "base/encoding.h"
 #include "base/errors.h"
-#include "base/files.h"
+#include "base/input_snapshot.h"
 #include "base/text.h"
 #include "scenarios/studies/workers.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/signals.h"
 
 namespace dfsim::cli {
 namespace {
@@ -62,20 +62,6 @@ void reject_unknown_command(const CLI::App& app, std::string_view word) {
   const bool is_scenario = word.find_first_of("=.") != std::string_view::npos;
   throw InputError(fmt::format("unknown command '{}'. {}", excerpt(word),
                                is_scenario ? "Did you mean 'dfsim run ...'?" : choices_for(word, names)));
-}
-
-void end_by_signal(int signal) {
-  discard_unfinished_outputs();
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-void handle_signals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    if (std::signal(signal, end_by_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
-  }
-  // A file that outgrows its quota then fails like a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 int dispatch(int argc, char** argv) {
@@ -201,6 +187,7 @@ int dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   handle_signals();
   try {
+    const InputSnapshot snapshot;
     return dispatch(argc, argv);
   } catch (const InputError& error) {
     std::cerr << "dfsim: " << error.what() << '\n';

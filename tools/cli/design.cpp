@@ -2,22 +2,24 @@
 
 #include <fmt/format.h>
 
-#include <unistd.h>
-
-#include <csignal>
 #include <fstream>
 #include <iostream>
 #include <numeric>
-#include <tuple>
+#include <utility>
 
+#include "base/encoding.h"
 #include "base/errors.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "scenarios/studies/named_files.h"
 #include "scenarios/studies/search/search.h"
 #include "scenarios/studies/search/sensitivity.h"
 #include "scenarios/studies/sweep/sweep.h"
 #include "scenarios/studies/workers.h"
 #include "tools/cli/design_output.h"
+#include "tools/cli/progress.h"
+#include "tools/cli/signals.h"
 
 namespace dfsim::cli {
 namespace {
@@ -45,7 +47,17 @@ Status print_pending(const std::vector<std::size_t>& points) {
   return done;
 }
 
-void take(Journal& journal, const std::string& name, ProgressBar& progress) {
+/// A line `{"lost": N}` says that point N ended the machines that ran it, and so is not to be run here.
+std::optional<std::size_t> lost_point(const std::string& line, const SweepSpace& space) {
+  if (!line.starts_with(R"({"lost":)")) return std::nullopt;
+  const Json record = Json::parse(line, nullptr, false);
+  if (!record.is_object() || !record["lost"].is_number_unsigned() || record["lost"] >= space.size())
+    throw InputError(fmt::format("--take: {} names no point of the sweep", excerpt(line)));
+  return record["lost"].get<std::size_t>();
+}
+
+void take(const SweepSpace& space, Journal& journal, const std::string& name,
+          const std::function<void()>& advance) {
   std::ifstream file;
   if (name != "-") file.open(name);
   if (name != "-" && !file) throw InputError("--take: cannot read " + name);
@@ -53,39 +65,37 @@ void take(Journal& journal, const std::string& name, ProgressBar& progress) {
   std::istream& in = name == "-" ? std::cin : file;
   const std::string source = name == "-" ? "standard input" : name;
   bool is_first = true;
-  for (std::string line; std::getline(in, line); is_first = false) {
-    if (is_first && (line.empty() || !Journal::begins_journal(line)))
+  for (std::string line; std::getline(in, line);) {
+    if (const std::optional<std::size_t> lost = lost_point(line, space)) {
+      line = failed_point(space, *lost, "the workers that ran it died; it may have run out of memory");
+    } else if (std::exchange(is_first, false) && (line.empty() || !Journal::begins_journal(line))) {
       throw InputError(fmt::format("--take: {} is not what `dfsim sweep --part` prints", source));
+    }
     // A kill may have cut the last line short.
-    if (!in.eof() && journal.add(line, source) > 0) progress.advance();
+    if (!in.eof() && journal.add(line, source) > 0) advance();
   }
 }
 
-/// Says, as Ctrl-C ends the process, that nothing is lost.
-void reassure_on_interrupt() {
-  static const pid_t sweeper = getpid();
-  const auto previous = std::signal(SIGINT, [](int signal) {
-    constexpr std::string_view text =
-        "\ndfsim: interrupted; the same command goes on from the finished points\n";
-    if (getpid() == sweeper) std::ignore = write(STDERR_FILENO, text.data(), text.size());
-    std::signal(signal, SIG_DFL);
-    std::raise(signal);
-  });
-  // A job in the background is not to hear it.
-  if (previous == SIG_IGN) std::signal(SIGINT, SIG_IGN);
-}
-
 void finish_points(const SweepSpace& space, Journal& journal, const DesignArguments& arguments) {
-  const std::size_t finished = space.size() - journal.pending().size();
+  std::size_t finished = space.size() - journal.pending().size();
   if (finished > 0)
     fmt::print(stderr, "Going on from {} of {}.\n", with_commas(finished),
                counted(static_cast<Count>(space.size()), "point"));
-  ProgressBar progress("point", space.size(), finished);
-  for (const std::string& name : arguments.take) take(journal, name, progress);
+  Progress progress(Progress::Of::study, "starting");
+  progress.count(finished, space.size(), "point");
+  const auto advance = [&] { progress.count(++finished, space.size(), "point"); };
+  for (const std::string& name : arguments.take) take(space, journal, name, advance);
   run_points(space, journal.pending(), arguments.workers, [&](const std::string& lines) {
     journal.add(lines, "this sweep");
-    progress.advance();
+    advance();
   });
+}
+
+/// Runs a study that takes a RunCounter, and shows how far it is.
+template <class Run>
+auto counting_runs(const Run& study) {
+  Progress progress(Progress::Of::study, "planning the runs");
+  return study([&](std::size_t finished, std::size_t total) { progress.count(finished, total, "run"); });
 }
 
 Status print_answer(const Json& answer, bool json, void (*print)(const Json&)) {
@@ -104,6 +114,7 @@ Status sweep_command(const DesignArguments& arguments) {
   const Keys study = load_keys(arguments.scenario);
   const SweepSpace space(study);
   if (!arguments.part.empty()) return print_part(study, space, arguments);
+  space.read_files();
   std::optional<std::filesystem::path> partial;
   if (!arguments.output.empty()) {
     check_table_output(arguments.output);
@@ -111,7 +122,7 @@ Status sweep_command(const DesignArguments& arguments) {
   }
   Journal journal(partial, study, space.size(), arguments.restart);
   if (arguments.pending) return print_pending(journal.pending());
-  if (partial) reassure_on_interrupt();
+  if (partial) say_on_interrupt("\ndfsim: interrupted; the same command goes on from the finished points\n");
   finish_points(space, journal, arguments);
 
   const ResultTable table = table_of(space, journal);
@@ -138,13 +149,19 @@ Status sweep_command(const DesignArguments& arguments) {
 }
 
 Status search_command(const DesignArguments& arguments) {
-  const Json found =
-      search(load_keys(arguments.scenario), {.workers = arguments.workers, .for_a_person = true});
+  const Keys keys = load_keys(arguments.scenario);
+  const Json found = [&] {
+    const Progress progress(Progress::Of::study, "searching");
+    return search(keys, {.workers = arguments.workers, .for_a_person = true, .progress = Progress::note});
+  }();
   return print_answer(found, arguments.json, print_search);
 }
 
 Status sensitivity_command(const DesignArguments& arguments) {
-  const Json ranked = sensitivity(load_keys(arguments.scenario), arguments.factor, arguments.workers);
+  const Keys keys = load_keys(arguments.scenario);
+  const Json ranked = counting_runs([&](const RunCounter& counter) {
+    return sensitivity(keys, arguments.factor, arguments.workers, counter);
+  });
   return print_answer(ranked, arguments.json, print_sensitivity);
 }
 
@@ -156,9 +173,11 @@ Status bench_command(const DesignArguments& arguments) {
   for (const std::string& system : systems) keys.set("system.base", system, "command line");
   // Reading the system first marks its file as an input, which the output may not replace.
   read_scenario(keys.section("system"));
+  read_named_files(keys);
   if (!arguments.output.empty()) check_table_output(arguments.output);
   try {
-    const Bench results = bench(keys, arguments.workers);
+    const Bench results =
+        counting_runs([&](const RunCounter& counter) { return bench(keys, arguments.workers, counter); });
     const ResultTable table(results.rows.size(), [&](std::size_t index) { return results.rows[index]; },
                             {"tier", "series", "x", "label"});
     if (!arguments.output.empty()) table.write(arguments.output, Study::bench, results.about);

@@ -115,7 +115,7 @@ std::vector<std::string> sweep_columns(const ResultTable& table, const Json& abo
     const Json row = table.row(index);
     if (row["status"] != "ok") continue;
     for (const char* key : {"chips", "mapping.dp", "mapping.tp", "mapping.pp", "cost_usd"})
-      values[key].insert(figure_of(row, key).value_or(0));
+      values[key].insert(metric_of(row, key).value_or(0));
     for (const auto& [key, cell] : row.items()) {
       if (key.starts_with("search.chosen.") && std::ranges::count(chosen, key) == 0) chosen.push_back(key);
     }

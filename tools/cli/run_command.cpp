@@ -13,7 +13,7 @@
 #include "scenarios/studies/search/search_plan.h"
 #include "scenarios/studies/workers.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/run_progress.h"
+#include "tools/cli/progress.h"
 
 namespace dfsim::cli {
 namespace {
@@ -226,12 +226,12 @@ Status run_command(const RunArguments& arguments) {
   if (!arguments.graph.empty()) options.graph = arguments.graph;
   if (!arguments.mapped_graph.empty()) options.mapped_graph = arguments.mapped_graph;
   if (!arguments.mapping.empty()) options.mapping = arguments.mapping;
-  options.progress = RunProgress::note;
+  options.progress = Progress::note;
   const Keys keys = load_keys(arguments.scenario);
   // A slip among these keys should show now, not when a search is first run.
   read_search(keys);
   const Result result = [&] {
-    const RunProgress progress("mapping");
+    const Progress progress(Progress::Of::run, "mapping");
     Scenario scenario = read_scenario(keys);
     if (options.trace) check_trace_name(*options.trace);
     return run(std::move(scenario), options);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "arch/read_system.h"
+#include "base/errors.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/yaml.h"
@@ -12,6 +13,7 @@
 #include "scenarios/studies/validation/calibrate.h"
 #include "scenarios/studies/validation/validate.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/progress.h"
 
 namespace dfsim::cli {
 namespace {
@@ -63,6 +65,7 @@ Json labels_of(const Measurement& row) {
   Json json{{"id", row.id}, {"group", row.group}, {"metric", row.metric}};
   if (!row.grade.empty()) json["grade"] = row.grade;
   if (row.value > 0) json["measured"] = row.value;
+  if (!row.note.empty()) json["note"] = row.note;
   return json;
 }
 
@@ -116,8 +119,9 @@ Status validate_command(const StudyArguments& arguments) {
     const std::string figures =
         comparison.simulated ? fmt::format("{:11.4g}{:+8.1f}%", *comparison.simulated, 100 * comparison.error)
                              : "";
-    fmt::print("{:27} {:23}{:11.4g}{:20}  {}{}\n", row.id, row.metric, row.value, figures,
-               name_of(comparison.verdict), row.is_sound() ? "" : " (grade C)");
+    fmt::print("{:27} {:23}{:>11}{:20}  {}{}\n", row.id, row.metric,
+               row.value > 0 ? fmt::format("{:.4g}", row.value) : "", figures, name_of(comparison.verdict),
+               row.is_sound() ? "" : " (grade C)");
     if (!comparison.remark.empty()) fmt::print("    {}\n", comparison.remark);
   }
   // A group that has sound rows is scored on those alone.
@@ -133,24 +137,31 @@ Status validate_command(const StudyArguments& arguments) {
                   {"groups", summaries(scored, "group", "error")},
                   {"grades", summaries(rows, "grade", "error")},
                   {"tolerance", tolerance}};
-  if (output) write_validation(*output, measurements, json);
+  const bool none_valid =
+      std::ranges::count(comparisons, Verdict::invalid, &Comparison::verdict) == std::ssize(comparisons);
+  if (output && !none_valid) write_validation(*output, measurements, json);
   if (arguments.json) {
     fmt::print("{}", to_text(json));
   } else {
     print_summaries(json["groups"], "group");
     print_summaries(json["grades"], "grade");
   }
+  if (none_valid) throw InputError("no row is valid. The first: " + comparisons.front().remark);
   return all_agree || !arguments.tolerance ? done : failed;
 }
 
 Status calibrate_command(const StudyArguments& arguments) {
-  const CalibrationOptions options{arguments.system, arguments.fit, arguments.afresh, arguments.workers};
+  const CalibrationOptions options{arguments.system, arguments.fit, arguments.afresh, arguments.workers,
+                                   Progress::note};
   std::vector<Measurement> measurements = measurements_of(arguments.inputs);
   // Reading the system first marks its file as an input, which the output may not replace.
   system_catalog().resolve(options.system);
   std::optional<OutputFile> output;
   if (!arguments.output.empty()) output.emplace(arguments.output);
-  const Calibration calibration = calibrate(std::move(measurements), options);
+  const Calibration calibration = [&] {
+    const Progress progress(Progress::Of::study, "fitting");
+    return calibrate(std::move(measurements), options);
+  }();
   if (output) {
     output->write(to_yaml(calibration.system, "system"));
     output->commit();

@@ -6,7 +6,7 @@
 #include "base/errors.h"
 #include "sim/trace/hdf5.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/run_progress.h"
+#include "tools/cli/progress.h"
 #include "tools/report/report.h"
 
 namespace dfsim::cli {
@@ -41,7 +41,7 @@ void add_view_commands(CLI::App& app, Status& /*status*/) {
                    "The case of a sweep, or the trace, that speed-ups are over");
   page->callback([arguments] {
     {
-      const RunProgress progress("writing the page");
+      const Progress progress(Progress::Of::run, "writing the page");
       report::write_page({arguments->inputs.begin(), arguments->inputs.end()}, arguments->baseline,
                          output_of(*arguments));
     }
@@ -58,7 +58,7 @@ void add_view_commands(CLI::App& app, Status& /*status*/) {
       ->capture_default_str();
   perfetto->callback([arguments] {
     {
-      const RunProgress progress("exporting");
+      const Progress progress(Progress::Of::run, "exporting");
       report::write_perfetto(arguments->inputs.front(), static_cast<double>(arguments->most_slices),
                              output_of(*arguments));
     }

@@ -228,17 +228,17 @@ void place_on_roofline(Json& row, const Json& about) {
 
 }  // namespace
 
-Bench bench(const Keys& keys, int workers) {
+Bench bench(const Keys& keys, int workers, const RunCounter& progress) {
   Planner planner(keys);
   const std::vector<Planner::Point> points = planner.plan();
   Bench done{describe(planner.base()), std::vector<Json>(points.size())};
-  ProgressBar progress("run", points.size());
   const auto run_point = [&](std::size_t index) { return to_line(answer(points[index].keys)); };
-  stream_from_workers(points.size(), workers, run_point,
-                      [&](std::size_t index, const std::optional<std::string>& line) {
-                        add_to_row(done.rows[index] = points[index].labels, result_in(line));
-                        progress.advance();
-                      });
+  stream_from_workers(
+      points.size(), workers, run_point,
+      [&](std::size_t index, const std::optional<std::string>& line) {
+        add_to_row(done.rows[index] = points[index].labels, result_in(line));
+      },
+      progress);
   const Json* first = nullptr;
   for (Json& row : done.rows) {
     if (row["status"] != "ok") continue;

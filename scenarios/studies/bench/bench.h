@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "scenarios/result_json.h"
+#include "scenarios/studies/workers.h"
 
 namespace dfsim {
 
@@ -15,7 +16,7 @@ struct Bench {
 
 /// `keys` name the system, and may change the model, the workload and the mapping that all series start from.
 /// Throws DoesNotFit if not even one layer runs.
-Bench bench(const Keys& keys, int workers);
+Bench bench(const Keys& keys, int workers, const RunCounter& progress = {});
 
 /// What a bench's own rows support, in sentences.
 std::vector<std::string> advice_of(const Bench& bench);

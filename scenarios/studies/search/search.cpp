@@ -88,16 +88,15 @@ class Search {
       if (!complete_) break;
       tell_progress();
     }
-    if (options_.for_a_person) show_progress("");
     return report();
   }
 
  private:
   void tell_progress() const {
-    if (!options_.for_a_person) return;
-    show_progress(fmt::format("{} tried; at most {} and {} to go", with_commas(tried_),
-                              counted(std::ssize(queue_), "candidate"),
-                              counted(std::ssize(unopened_), "division")));
+    if (!options_.progress) return;
+    options_.progress(fmt::format("{} tried; at most {} and {} to go", with_commas(tried_),
+                                  counted(std::ssize(queue_), "candidate"),
+                                  counted(std::ssize(unopened_), "division")));
   }
 
   /// The most promising candidates, after a closer look at each one that comes up.
@@ -268,7 +267,7 @@ class Search {
   }
 
   double figure(const Json& result, const Goal& goal) const {
-    if (const std::optional<double> found = figure_of(result, goal.key)) return *found;
+    if (const std::optional<double> found = metric_of(result, goal.key)) return *found;
     // These are absent where there is none of the thing.
     if (goal.key == "sections" || goal.key.starts_with("peak_memory_bytes.")) return 0;
     const bool needs_power = goal.key.starts_with("energy") || goal.key == "power_w";
@@ -404,7 +403,7 @@ std::string nearest_miss(const Keys& scenario, SearchPlan plan, SearchOptions op
   options.runners_up = 0;
   const Json best = search_by(scenario, plan, options);
   if (best["status"] != "ok") return " Without that limit: " + best["reason"].get<std::string>();
-  return fmt::format(" The nearest has {:.4g}.", figure_of(best, plan.objective->key).value_or(0));
+  return fmt::format(" The nearest has {:.4g}.", metric_of(best, plan.objective->key).value_or(0));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "scenarios/result_json.h"
@@ -9,7 +10,8 @@ namespace dfsim {
 struct SearchOptions {
   std::optional<Count> runners_up;  ///< By default, as `search.runners_up` says.
   int workers = 1;
-  bool for_a_person = false;  ///< Shows progress, and looks for what would fit if nothing does.
+  bool for_a_person = false;  ///< Looks for what would fit if nothing does.
+  std::function<void(std::string_view state)> progress;
 };
 
 /// The result of the best mapping that fits, with `search` and `runners_up` added; docs/studies.md has the

@@ -146,7 +146,7 @@ Json compared(const Figure& figure, const Json& result, const Json& base) {
 
 }  // namespace
 
-Json sensitivity(const Keys& keys, double factor, int workers) {
+Json sensitivity(const Keys& keys, double factor, int workers, const RunCounter& progress) {
   const Scenario scenario = read_scenario(keys);
   Json base = keys.children("search").empty() ? to_json(run(scenario))
                                               : search(keys, {.runners_up = 0, .workers = workers});
@@ -172,12 +172,12 @@ Json sensitivity(const Keys& keys, double factor, int workers) {
     return to_line(answer(changed));
   };
   std::vector<Json> results(2 * count + 1, Json::object());
-  ProgressBar progress("run", runs.size());
-  stream_from_workers(runs.size(), workers, improved,
-                      [&](std::size_t task, const std::optional<std::string>& line) {
-                        results[runs[task]] = result_in(line);
-                        progress.advance();
-                      });
+  stream_from_workers(
+      runs.size(), workers, improved,
+      [&](std::size_t task, const std::optional<std::string>& line) {
+        results[runs[task]] = result_in(line);
+      },
+      progress);
 
   const auto ran = [](const Json& result) { return result.value("status", "") == "ok"; };
   const Json& all = results.back();

@@ -13,7 +13,6 @@
 #include "scenarios/evidence.h"
 #include "scenarios/studies/validation/fit.h"
 #include "scenarios/studies/validation/validate.h"
-#include "scenarios/studies/workers.h"
 
 namespace dfsim {
 namespace {
@@ -125,7 +124,8 @@ std::vector<std::vector<std::size_t>> configurations_of(const std::vector<Measur
 Calibration calibrate(std::vector<Measurement> measurements, const CalibrationOptions& options) {
   Calibration result{.system = system_catalog().resolve(options.system)};
   const std::string family = read_system(result.system).family;
-  TrialRuns runs(usable_rows(std::move(measurements), options, family, result), options.workers);
+  TrialRuns runs(usable_rows(std::move(measurements), options, family, result), options.workers,
+                 options.progress);
   const std::vector<Uncertain> offered = candidates(family_figures(result.system, runs.rows()), options);
 
   runs.set_figures(offered);
@@ -146,7 +146,6 @@ Calibration calibrate(std::vector<Measurement> measurements, const CalibrationOp
     result.rows[row].after = std::expm1(residuals[row]);
     result.rows[row].held_out = std::expm1(unseen[row]);
   }
-  show_progress("");
 
   // A figure is pinned if a quarter of its range would show above the scatter that the fit leaves.
   std::vector<double> errors;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct CalibrationOptions {
   /// What the rows leave open goes to the middle of its range, and not to its present value.
   bool afresh = false;
   int workers = 1;
+  std::function<void(std::string_view state)> progress;
 };
 
 struct Calibration {

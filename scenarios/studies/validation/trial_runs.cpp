@@ -7,11 +7,12 @@
 #include "arch/read_system.h"
 #include "base/text.h"
 #include "scenarios/studies/validation/validate.h"
-#include "scenarios/studies/workers.h"
 
 namespace dfsim {
 
-TrialRuns::TrialRuns(std::vector<Measurement> rows, int workers) : rows_(std::move(rows)), workers_(workers) {
+TrialRuns::TrialRuns(std::vector<Measurement> rows, int workers,
+                     std::function<void(std::string_view state)> progress)
+    : rows_(std::move(rows)), workers_(workers), progress_(std::move(progress)) {
   for (const Measurement& row : rows_) systems_.push_back(system_catalog().resolve(row.keys));
 }
 
@@ -38,7 +39,7 @@ Vector TrialRuns::run(const std::vector<Trial>& trials) {
   for (std::size_t index = 0; index < done.size(); ++index)
     known_[new_names[index]] =
         done[index].error > -1 && done[index].simulated ? std::log1p(done[index].error) : 1;
-  show_progress(fmt::format("Fitting: {} runs", with_commas(known_.size())));
+  if (progress_) progress_(fmt::format("fitting: {} runs", with_commas(known_.size())));
   Vector residuals;
   for (const std::string& name : names) residuals.push_back(known_[name]);
   return residuals;

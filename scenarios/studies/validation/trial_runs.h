@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -19,7 +20,8 @@ class TrialRuns {
     Vector positions;
   };
 
-  TrialRuns(std::vector<Measurement> rows, int workers);
+  TrialRuns(std::vector<Measurement> rows, int workers,
+            std::function<void(std::string_view state)> progress = {});
 
   const std::vector<Measurement>& rows() const { return rows_; }
   const std::vector<Uncertain>& figures() const { return figures_; }
@@ -36,6 +38,7 @@ class TrialRuns {
   std::vector<Keys> systems_;
   std::vector<Uncertain> figures_;
   int workers_;
+  std::function<void(std::string_view state)> progress_;
   std::map<std::string, double> known_;
 };
 

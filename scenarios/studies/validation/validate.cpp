@@ -10,22 +10,24 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "scenarios/result_json.h"
+#include "scenarios/studies/goals.h"
 #include "scenarios/studies/workers.h"
 
 namespace dfsim {
 namespace {
 
-double figure_of(const Json& result, const std::string& metric) {
+/// The links' loads and what the result repeats of its scenario are no metrics.
+bool is_measurable(std::string_view key) {
+  return !is_within(key, "links") && !is_within(key, "workload") && !is_within(key, "mapping");
+}
+
+[[noreturn]] void reject_metric(const Json& result, const std::string& metric) {
   const Json flat = result.flatten();
   std::vector<std::string> valid;
   for (const auto& [pointer, value] : flat.items()) {
     std::string key = pointer.substr(1);
     std::ranges::replace(key, '/', '.');
-    if (!value.is_number() || is_within(key, "links") || is_within(key, "workload") ||
-        is_within(key, "mapping"))
-      continue;
-    if (same_name(key, metric)) return value;
-    valid.push_back(std::move(key));
+    if (value.is_number() && is_measurable(key)) valid.push_back(std::move(key));
   }
   throw InputError(fmt::format("metric = '{}': this scenario has no such result. {}", metric,
                                choices_for(metric, {valid.begin(), valid.end()})));
@@ -68,7 +70,10 @@ std::string unit_slip(const Job& job, double ratio) {
 }
 
 Comparison judge(const Measurement& measurement, const Result& result, double tolerance) {
-  const double simulated = figure_of(to_json(result), measurement.metric);
+  const Json json = to_json(result);
+  const std::optional<double> found = metric_of(json, measurement.metric);
+  if (!found || !is_measurable(measurement.metric)) reject_metric(json, measurement.metric);
+  const double simulated = *found;
   Comparison comparison{.simulated = simulated, .error = simulated / measurement.value - 1};
   comparison.verdict = std::abs(comparison.error) <= tolerance ? Verdict::agrees : Verdict::differs;
   const std::optional<double> best = best_possible(result, measurement, simulated);

@@ -1,19 +1,23 @@
 """The Python package, on this machine and on a Dask cluster on the loopback interface."""
 
+import logging
 import os
 import pickle
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import threading
 import time
 import unittest
+from pathlib import Path
 from unittest import mock
 
 import numpy
 import pandas
 from command_line_test import BINARY, ROOT, CommandTest
+from interrupt_test import ENDLESS
 
 sys.path.insert(0, str(ROOT / "tools/python"))
 os.environ["DFSIM"] = str(BINARY)
@@ -125,15 +129,91 @@ class Cluster(CommandTest):
         self.addCleanup(worker.kill)
         return worker
 
+    def start_cluster(self, workers, allowed_failures=3):
+        import dask
+        import distributed
+
+        self.enterContext(dask.config.set({"distributed.scheduler.allowed-failures": allowed_failures}))
+        cluster = self.enterContext(distributed.LocalCluster(
+            n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", local_directory=self.folder,
+            silence_logs=logging.CRITICAL))
+        client = self.enterContext(distributed.Client(cluster))
+        processes = [self.start_worker(cluster.scheduler_address) for _ in range(workers)]
+        client.wait_for_workers(workers, timeout=60)
+        return client, processes
+
+    def wrapper(self, script):
+        """A program that runs a shell script, with the arguments in $*, and then becomes the binary."""
+        program = self.folder / "dfsim"
+        program.write_text(f'#!/bin/sh\n{script}\nexec "{BINARY}" "$@"\n')
+        program.chmod(0o755)
+        return program
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
+
+    def start_endless_sweep(self, client, then):
+        """Once a worker runs the one point, calls `then` and presses Ctrl-C. Returns the point's process."""
+        noted = self.folder / "pid"
+        program = self.wrapper(f'case "$*" in *--part*) echo $$ > {noted}.new; mv {noted}.new {noted};; esac')
+
+        def interrupt():
+            self.wait_until(noted.exists)
+            then()
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+        threading.Thread(target=interrupt).start()
+        with self.assertRaises(KeyboardInterrupt):
+            dfsim.sweep(dict(key.split("=") for key in ENDLESS), sweep={"system.faults.seed": [1]},
+                        client=client, binary=program)
+        return int(noted.read_text())
+
+    def assert_ends(self, pid):
+        def has_ended():
+            try:
+                return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+            except OSError:
+                return True
+
+        self.addCleanup(lambda: has_ended() or os.kill(pid, signal.SIGKILL))
+        self.wait_until(has_ended)
+
+    def test_ctrl_c_ends_the_processes_on_the_workers(self):
+        client, _ = self.start_cluster(1)
+        self.assert_ends(self.start_endless_sweep(client, then=lambda: None))
+
+    def test_a_process_does_not_outlive_its_worker(self):
+        client, workers = self.start_cluster(1)
+        self.assert_ends(self.start_endless_sweep(client, then=workers[0].kill))
+
+    def test_a_binary_that_a_worker_cannot_see_is_a_run_error(self):
+        client, _ = self.start_cluster(1)
+        # The program is gone once the merging process has started, and the worker is busy until then.
+        program = self.wrapper('case "$*" in *--take*) rm "$0";; esac')
+        blocker = client.submit(lambda: [time.sleep(0.01) for _ in iter(program.exists, False)], priority=9)
+        self.wait_until(lambda: any(client.processing().values()))
+        with self.assertRaisesRegex(dfsim.RunError, f"a worker on .* cannot start {program}"):
+            dfsim.sweep(sweep={"workload.batch": [1, 2]}, client=client, binary=program)
+        blocker.result()
+
+    def test_a_point_that_ends_its_workers_fails_alone(self):
+        # Dask gives a task up after one death here, and after four by default.
+        client, _ = self.start_cluster(4, allowed_failures=0)
+        program = self.wrapper('if [ "$3" = --part ] && [ ${4%:*} -le 5 ] && [ ${4#*:} -gt 5 ]; then\n'
+                               '  kill -9 $PPID; exit\nfi')
+        frame = dfsim.sweep(sweep={"model.layers": range(1, 65)}, client=client, binary=program)
+        self.assertEqual(list(frame["status"]), ["ok"] * 5 + ["failed"] + ["ok"] * 58)
+        self.assertEqual(frame["model.layers"][5], 6)
+
     def test_survives_the_death_of_a_worker(self):
         import distributed
 
         study = {"sweep": {"model.layers": range(1, 31), "chips": [1, 2]}, "pareto": ["time_s", "cost_usd"]}
-        cluster = self.enterContext(distributed.LocalCluster(
-            n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", local_directory=self.folder))
-        client = self.enterContext(distributed.Client(cluster))
-        workers = [self.start_worker(cluster.scheduler_address) for _ in range(2)]
-        client.wait_for_workers(2, timeout=60)
+        client, workers = self.start_cluster(2)
         journal = self.folder / "out.csv.partial"
         finished_at_kill = []
 

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -62,7 +63,7 @@ def failure(status: int, messages: str) -> InputError | RunError:
 def relay(stream: IO[str], kept: list[str]) -> None:
     """Passes progress on, and keeps the rest for an exception."""
     for line in stream:
-        if line.startswith(("[", "Going on")):
+        if re.match(r"\d+ s: |Going on", line):
             sys.stderr.write(line)
         else:
             kept.append(line)
@@ -92,6 +93,10 @@ def call(command: list[str], feed: Iterable[str] = ()) -> dict[str, Any]:
                 process.stdin.close()
             process.wait()
         finally:
+            # Unlike a kill, this lets it remove its unfinished outputs.
+            process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(timeout=5)
             process.kill()
             process.wait()
             reader.join()

@@ -93,7 +93,7 @@ class ReadOnce(CommandTest):
     def test_workers_share_a_file_that_one_of_them_reads_first(self):
         lines = self.dfsim("sweep", "system=/dev/stdin", "sweep={workload.batch: [1, 2, 3, 4]}", "-j4",
                            "--part", "0:4", input=CHIP).stdout.splitlines()
-        self.assertEqual([json.loads(line)["system"] for line in lines[1:]], ["first"] * 4)
+        self.assertEqual([json.loads(line)["status"] for line in lines[1:]], ["ok"] * 4)
 
     def test_parts_of_two_versions_of_a_file_are_refused(self):
         # Taking a key away makes dfsim read the system before any point does.

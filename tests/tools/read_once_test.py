@@ -96,8 +96,7 @@ class ReadOnce(CommandTest):
         self.assertEqual([json.loads(line)["status"] for line in lines[1:]], ["ok"] * 4)
 
     def test_parts_of_two_versions_of_a_file_are_refused(self):
-        # Taking a key away makes dfsim read the system before any point does.
-        study = ["sweep", "system=chip.yaml", "system.power=null", "sweep={workload.batch: [1, 2]}"]
+        study = ["sweep", "system=chip.yaml", "sweep={workload.batch: [1, 2]}"]
         for index, chip in enumerate((CHIP, OTHER_CHIP)):
             (self.folder / "chip.yaml").write_text(chip)
             part = self.dfsim(*study, "--part", f"{index}:{index + 1}").stdout

@@ -43,9 +43,11 @@ endfunction()
 
 dfsim_library(dfsim_base FOLDERS base USES fmt::fmt Boost::headers PRIVATELY_USES yaml-cpp ICU::uc)
 dfsim_library(dfsim_arch FOLDERS arch USES dfsim_base)
-dfsim_library(dfsim_graph FOLDERS graph USES dfsim_base PRIVATELY_USES Boost::headers nlohmann_json::nlohmann_json)
+dfsim_library(dfsim_graph FOLDERS graph graph/* USES dfsim_base
+              PRIVATELY_USES Boost::headers nlohmann_json::nlohmann_json)
 dfsim_library(dfsim_program FOLDERS mapping/program USES dfsim_arch)
-dfsim_library(dfsim_mapping FOLDERS mapping mapping/cost mapping/passes mapping/strategies mapping/strategies/*
+dfsim_library(dfsim_mapping FOLDERS mapping mapping/choice mapping/cost mapping/lowering mapping/passes
+                                    mapping/strategies mapping/strategies/*
               USES dfsim_graph dfsim_program)
 dfsim_library(dfsim_trace FOLDERS sim/trace USES dfsim_program
               PRIVATELY_USES HDF5::HDF5 PkgConfig::Isal nlohmann_json::nlohmann_json)

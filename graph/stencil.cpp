@@ -1,6 +1,6 @@
 #include "graph/stencil.h"
 
-#include "graph/block_builder.h"
+#include "graph/ir/block_builder.h"
 
 namespace dfsim {
 namespace {

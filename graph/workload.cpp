@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "graph/backward.h"
-#include "graph/block_builder.h"
-#include "graph/transformer.h"
+#include "graph/ir/backward.h"
+#include "graph/ir/block_builder.h"
+#include "graph/transformer/transformer.h"
 
 namespace dfsim {
 namespace {

@@ -3,10 +3,10 @@
 #include <memory>
 #include <optional>
 
-#include "graph/graph.h"
-#include "graph/model.h"
+#include "graph/ir/graph.h"
 #include "graph/stencil.h"
 #include "graph/traffic.h"
+#include "graph/transformer/model.h"
 
 namespace dfsim {
 

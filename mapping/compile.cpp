@@ -9,8 +9,8 @@
 #include "arch/network.h"
 #include "base/errors.h"
 #include "base/text.h"
-#include "mapping/knobs.h"
-#include "mapping/passes/check.h"
+#include "mapping/check.h"
+#include "mapping/choice/knobs.h"
 #include "mapping/program/separate_copies.h"
 #include "mapping/strategies/uncompiled.h"
 

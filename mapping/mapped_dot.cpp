@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "graph/dot.h"
+#include "graph/ir/dot.h"
 #include "mapping/passes/extract.h"
 
 namespace dfsim {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "mapping/plan.h"
+#include "mapping/mapping.h"
 
 namespace dfsim {
 

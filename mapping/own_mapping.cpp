@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "mapping/passes/extract.h"
 #include "mapping/passes/memory.h"
-#include "mapping/passes/place.h"
+#include "mapping/strategies/whole_graph/place.h"
 
 namespace dfsim {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/yaml.h"
-#include "mapping/plan.h"
+#include "mapping/mapping.h"
 
 /// A mapping as a file: the `mapping` keys, and what the passes decided, by the names of operators.
 namespace dfsim {

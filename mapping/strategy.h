@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "mapping/plan.h"
+#include "mapping/mapping.h"
 
 namespace dfsim {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "mapping/advice.h"
+#include "mapping/choice/advice.h"
 #include "mapping/compile.h"
 #include "mapping/strategies/uncompiled.h"
 

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "graph/user_graph.h"
+#include "graph/import/user_graph.h"
 #include "sim/trace/trace.h"
 
 namespace dfsim {

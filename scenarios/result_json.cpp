@@ -8,7 +8,7 @@
 
 #include "arch/cost.h"
 #include "base/text.h"
-#include "graph/transformer.h"
+#include "graph/transformer/transformer.h"
 #include "scenarios/evidence.h"
 
 namespace dfsim {

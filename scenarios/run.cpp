@@ -11,8 +11,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "graph/dot.h"
-#include "mapping/advice.h"
+#include "graph/ir/dot.h"
+#include "mapping/choice/advice.h"
 #include "mapping/compile.h"
 #include "mapping/mapped_dot.h"
 #include "mapping/own_mapping.h"
@@ -20,7 +20,7 @@
 #include "scenarios/read_workload.h"
 #include "scenarios/result_json.h"
 #include "scenarios/sample_steps.h"
-#include "scenarios/workload_figures.h"
+#include "scenarios/workload_metrics.h"
 #include "sim/trace/trace.h"
 
 namespace dfsim {

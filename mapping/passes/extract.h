@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "mapping/plan.h"
+#include "mapping/mapping.h"
 
 namespace dfsim {
 

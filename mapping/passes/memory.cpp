@@ -8,9 +8,9 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "graph/backward.h"
-#include "mapping/passes/alternation.h"
+#include "graph/ir/backward.h"
 #include "mapping/passes/extract.h"
+#include "mapping/passes/one_f_one_b.h"
 #include "mapping/passes/passes.h"
 
 namespace dfsim {

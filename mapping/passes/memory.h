@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "mapping/plan.h"
+#include "mapping/mapping.h"
 
 namespace dfsim {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mapping/plan.h"
+#include "mapping/mapping.h"
 
 /// The deciding passes that strategies share, in the order in which they use them.
 namespace dfsim::passes {

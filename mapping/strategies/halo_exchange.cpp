@@ -6,7 +6,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "mapping/cost/machine.h"
+#include "mapping/lowering/builder.h"
 #include "mapping/strategies/uncompiled.h"
 
 namespace dfsim::passes {

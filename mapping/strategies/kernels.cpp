@@ -1,9 +1,9 @@
 // GPUs and CPUs: one kernel after another on the whole chip, with operands in off-chip memory.
 #include <algorithm>
 
-#include "mapping/knobs.h"
+#include "mapping/choice/knobs.h"
+#include "mapping/lowering/schedule.h"
 #include "mapping/passes/passes.h"
-#include "mapping/passes/schedule.h"
 #include "mapping/strategies/builtin.h"
 
 namespace dfsim {

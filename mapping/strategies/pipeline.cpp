@@ -1,8 +1,8 @@
 // Graphcore: stages that keep their weights on the chip. Each operator is a superstep of barrier, exchange
 // and compute, which the system's `overhead.kernel` and `pe.overlaps_noc` describe.
-#include "mapping/knobs.h"
+#include "mapping/choice/knobs.h"
+#include "mapping/lowering/schedule.h"
 #include "mapping/passes/passes.h"
-#include "mapping/passes/schedule.h"
 #include "mapping/strategies/builtin.h"
 
 namespace dfsim {

@@ -3,11 +3,11 @@
 #include <set>
 #include <utility>
 
-#include "graph/dependencies.h"
-#include "mapping/knobs.h"
+#include "graph/ir/dependencies.h"
+#include "mapping/choice/knobs.h"
+#include "mapping/lowering/schedule.h"
 #include "mapping/passes/extract.h"
 #include "mapping/passes/passes.h"
-#include "mapping/passes/schedule.h"
 #include "mapping/program/analysis.h"
 #include "mapping/strategies/builtin.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "mapping/cost/noc_routes.h"
+#include "mapping/lowering/noc_routes.h"
 #include "mapping/strategies/uncompiled.h"
 
 namespace dfsim::passes {

@@ -1,6 +1,6 @@
 #include "mapping/strategies/uncompiled.h"
 
-#include "mapping/passes/collectives.h"
+#include "mapping/lowering/collectives.h"
 
 namespace dfsim {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "mapping/knobs.h"
+#include "mapping/choice/knobs.h"
+#include "mapping/lowering/schedule.h"
 #include "mapping/passes/passes.h"
-#include "mapping/passes/schedule.h"
 #include "mapping/strategies/builtin.h"
 
 namespace dfsim {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <functional>
 
-#include "graph/mlp.h"
-#include "graph/transformer.h"
+#include "graph/transformer/mlp.h"
+#include "graph/transformer/transformer.h"
 #include "tests/support/mapped.h"
 
 namespace dfsim::test {

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "base/errors.h"
-#include "graph/transformer.h"
+#include "graph/transformer/transformer.h"
 #include "tests/support/files.h"
 #include "tests/support/mapped.h"
 #include "tests/support/messages.h"

@@ -1,8 +1,8 @@
-#include "graph/transformer.h"
+#include "graph/transformer/transformer.h"
 
 #include <gtest/gtest.h>
 
-#include "graph/backward.h"
+#include "graph/ir/backward.h"
 #include "tests/support/mapped.h"
 
 namespace dfsim::test {

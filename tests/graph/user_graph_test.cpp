@@ -1,11 +1,11 @@
-#include "graph/user_graph.h"
+#include "graph/import/user_graph.h"
 
 #include <gtest/gtest.h>
 
 #include <fmt/format.h>
 
 #include "base/errors.h"
-#include "graph/dot.h"
+#include "graph/ir/dot.h"
 #include "mapping/mapped_dot.h"
 #include "tests/support/files.h"
 #include "tests/support/ideal.h"

@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
 #include "base/errors.h"
+#include "mapping/lowering/route_regions.h"
 #include "mapping/passes/allocate.h"
 #include "mapping/passes/extract.h"
-#include "mapping/passes/place.h"
-#include "mapping/passes/route_regions.h"
+#include "mapping/strategies/whole_graph/place.h"
 #include "tests/support/mapped.h"
 #include "tests/support/messages.h"
 

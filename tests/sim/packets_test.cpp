@@ -4,7 +4,7 @@
 #include <random>
 
 #include "base/errors.h"
-#include "mapping/cost/noc_routes.h"
+#include "mapping/lowering/noc_routes.h"
 #include "sim/simulate.h"
 #include "tests/support/messages.h"
 #include "tests/support/scenario.h"

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/errors.h"
-#include "mapping/knobs.h"
+#include "mapping/choice/knobs.h"
 #include "scenarios/studies/search/search_variant.h"
 #include "tests/support/scenario.h"
 

@@ -8,7 +8,7 @@
 #include "arch/read_system.h"
 #include "base/errors.h"
 #include "base/text.h"
-#include "graph/model.h"
+#include "graph/transformer/model.h"
 #include "scenarios/result_json.h"
 #include "scenarios/scenario.h"
 #include "scenarios/studies/search/search_plan.h"

@@ -5,7 +5,7 @@
 #include "arch/read_system.h"
 #include "base/errors.h"
 #include "base/text.h"
-#include "graph/transformer.h"
+#include "graph/transformer/transformer.h"
 #include "mapping/strategy.h"
 #include "scenarios/result_json.h"
 #include "scenarios/scenario.h"

@@ -1,5 +1,5 @@
-#include "graph/model.h"
-#include "graph/transformer.h"
+#include "graph/transformer/model.h"
+#include "graph/transformer/transformer.h"
 #include "tools/fuzz/input.h"
 
 void dfsim::fuzz::read(std::string_view text) {

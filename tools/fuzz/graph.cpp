@@ -1,4 +1,4 @@
-#include "graph/user_graph.h"
+#include "graph/import/user_graph.h"
 #include "tools/fuzz/input.h"
 
 void dfsim::fuzz::read(std::string_view text) {

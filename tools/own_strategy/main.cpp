@@ -1,8 +1,8 @@
 // A strategy of one's own: each module of a layer, its attention or its MLP, becomes a single kernel. The
 // program is the whole dfsim command line, with `mapping.strategy=fused-modules` added.
-#include "mapping/knobs.h"
+#include "mapping/choice/knobs.h"
+#include "mapping/lowering/schedule.h"
 #include "mapping/passes/passes.h"
-#include "mapping/passes/schedule.h"
 #include "tools/cli/command_line.h"
 
 namespace {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/dependencies.h"
-#include "mapping/knobs.h"
+#include "graph/ir/dependencies.h"
+#include "mapping/choice/knobs.h"
+#include "mapping/lowering/schedule.h"
 #include "mapping/passes/allocate.h"
 #include "mapping/passes/extract.h"
 #include "mapping/passes/passes.h"
-#include "mapping/passes/schedule.h"
 #include "mapping/strategies/builtin.h"
 #include "mapping/strategies/sections/cut_sections.h"
 

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "graph/block_builder.h"
+#include "graph/ir/block_builder.h"
 
 namespace dfsim {
 namespace {

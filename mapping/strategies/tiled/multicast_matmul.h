@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mapping/cost/noc_routes.h"
+#include "mapping/lowering/noc_routes.h"
 
 namespace dfsim {
 

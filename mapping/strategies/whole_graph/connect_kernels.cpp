@@ -4,13 +4,13 @@
 #include <cmath>
 #include <span>
 
-#include "mapping/passes/collectives.h"
+#include "mapping/lowering/collectives.h"
+#include "mapping/lowering/route_regions.h"
+#include "mapping/lowering/schedule.h"
 #include "mapping/passes/memory.h"
-#include "mapping/passes/place.h"
-#include "mapping/passes/route_regions.h"
-#include "mapping/passes/schedule.h"
 #include "mapping/strategies/whole_graph/kernel_graph.h"
 #include "mapping/strategies/whole_graph/passes.h"
+#include "mapping/strategies/whole_graph/place.h"
 
 namespace dfsim::passes {
 namespace {

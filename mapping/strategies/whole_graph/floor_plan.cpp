@@ -11,9 +11,9 @@
 #include "base/text.h"
 #include "mapping/cost/op_cost.h"
 #include "mapping/passes/allocate.h"
-#include "mapping/passes/place.h"
 #include "mapping/strategies/whole_graph/kernel_graph.h"
 #include "mapping/strategies/whole_graph/passes.h"
+#include "mapping/strategies/whole_graph/place.h"
 
 namespace dfsim::passes {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "graph/dependencies.h"
+#include "graph/ir/dependencies.h"
 #include "mapping/passes/memory.h"
 
 namespace dfsim {

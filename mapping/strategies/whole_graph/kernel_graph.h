@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "mapping/plan.h"
+#include "mapping/mapping.h"
 
 namespace dfsim {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mapping/plan.h"
+#include "mapping/mapping.h"
 
 namespace dfsim::passes {
 

@@ -1,5 +1,5 @@
 // Cerebras: every operator of every layer is a kernel with PEs of its own, and items flow through them all.
-#include "mapping/knobs.h"
+#include "mapping/choice/knobs.h"
 #include "mapping/passes/passes.h"
 #include "mapping/strategies/builtin.h"
 #include "mapping/strategies/whole_graph/passes.h"

@@ -11,14 +11,14 @@
 #include "arch/network.h"
 #include "base/errors.h"
 
-#include "mapping/cost/machine.h"
-#include "mapping/passes/alternation.h"
+#include "mapping/lowering/builder.h"
 #include "mapping/passes/memory.h"
+#include "mapping/passes/one_f_one_b.h"
 #include "mapping/passes/passes.h"
 #include "mapping/program/analysis.h"
 #include "scenarios/result_json.h"
 #include "scenarios/studies/workers.h"
-#include "scenarios/workload_figures.h"
+#include "scenarios/workload_metrics.h"
 #include "sim/simulate.h"
 
 namespace dfsim {

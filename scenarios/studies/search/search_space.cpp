@@ -9,8 +9,8 @@
 #include "base/errors.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "mapping/choice/knobs.h"
 #include "mapping/compile.h"
-#include "mapping/knobs.h"
 #include "mapping/strategies/uncompiled.h"
 #include "scenarios/studies/axis.h"
 

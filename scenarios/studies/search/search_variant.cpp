@@ -6,7 +6,7 @@
 
 #include "arch/cost.h"
 #include "mapping/program/analysis.h"
-#include "scenarios/workload_figures.h"
+#include "scenarios/workload_metrics.h"
 
 namespace dfsim {
 namespace {

@@ -1,0 +1,213 @@
+#include "graph/transformer/transformer.h"
+
+#include <algorithm>
+#include <map>
+
+#include "graph/ir/block_builder.h"
+#include "graph/transformer/attention.h"
+#include "graph/transformer/mlp.h"
+
+namespace dfsim {
+namespace {
+
+constexpr Count loss_flops = 5;
+
+class TransformerBuilder {
+ public:
+  TransformerBuilder(const Workload& workload, Slice slice)
+      : workload_(workload), model_(workload.model), slice_(slice), rows_(slice.sequences * slice.tokens) {}
+
+  /// Each kind of layer is one block, however the kinds alternate.
+  Graph graph() const {
+    Graph graph;
+    graph.append(embedding());
+    std::map<std::pair<Count, bool>, int> kinds;
+    for (Count index = 0; index < model_.layers; ++index) {
+      const std::pair kind(model_.window_of(index), model_.experts.in(index));
+      const auto [block, is_new] = kinds.try_emplace(kind, static_cast<int>(graph.blocks.size()));
+      if (is_new) graph.blocks.push_back(layer(kind.first, kind.second));
+      if (graph.runs.back().block != block->second) graph.runs.push_back({block->second, 0});
+      ++graph.runs.back().repeat;
+    }
+    if (workload_.head_tokens > 0) graph.append(head());
+    return graph;
+  }
+
+ private:
+  Block embedding() const {
+    BlockBuilder out = start("embedding", BlockKind::embedding);
+    const Count width = model_.embedding_width;
+    const TensorId ids = out.block().add(
+        {.name = "tokens", .elements = rows_, .format = Format::fp32, .differentiable = false});
+    const Split by_token{{{model_.vocab}}};
+    const TensorId table =
+        out.weight("table", Wide{model_.vocab} * width, workload_.formats.weights, by_token);
+    TensorId x = out.activation("lookup", Wide{rows_} * width);
+    out.add({.name = "lookup",
+             .kind = OpKind::lookup,
+             .reads = {out.block().whole(ids), {table, std::min(rows_, model_.vocab) * Wide{width}}},
+             .writes = {out.block().whole(x)},
+             .split = by_token});
+    if (width != model_.hidden)
+      x = out.linear("project_in", x, {rows_, width, model_.hidden, workload_.formats.weights});
+    const Count extra_rows =
+        (model_.positions == Positions::learned ? model_.max_positions + model_.spare_positions : 0) +
+        model_.token_types;
+    if (extra_rows > 0) {
+      x = out.elementwise("positions", {x}, {.kind = OpKind::add, .parameters = extra_rows * model_.hidden});
+      out.last_op().reads.back().elements = std::min(slice_.tokens, extra_rows) * Wide{model_.hidden};
+    }
+    if (model_.embedding_norm) x = norm(out, "norm", x);
+    return std::move(out).finish(x);
+  }
+
+  Block layer(Count window, bool has_experts) const {
+    const std::string name =
+        std::string(window > 0 ? "window_" : "") + (has_experts ? "expert_layer" : "layer");
+    BlockBuilder out = start(name, BlockKind::layer);
+    const TensorId input = out.input(Wide{rows_} * model_.hidden);
+    const NormPlace place = model_.norm_place;
+    const bool after = place == NormPlace::after;
+    const bool parallel = place == NormPlace::shared || place == NormPlace::parallel;
+
+    out.begin_module("attention");
+    TensorId normed = after ? input : norm(out, "attention_norm", input);
+    TensorId branch = add_attention(out, normed, workload_, slice_, window);
+    // Parallel halves add their partial sums first, and so need one reduction.
+    if (parallel) out.block().tensors[branch].split = Split::local();
+    TensorId x = residual(out, "attention", input, branch);
+    if (parallel) out.block().tensors[x].split = Split::local();
+
+    out.begin_module("mlp");
+    if (place != NormPlace::shared) normed = after ? x : norm(out, "mlp_norm", parallel ? input : x);
+    branch = (has_experts ? add_experts : add_mlp)(out, normed, workload_, slice_);
+    if (parallel) out.block().tensors[branch].split = Split::local();
+    x = residual(out, "mlp", x, branch);
+    out.block().tensors[x].split = {};
+    return std::move(out).finish(x);
+  }
+
+  Block head() const {
+    BlockBuilder out = start("head", BlockKind::head);
+    // Every proposed token is scored.
+    const Count scored = workload_.decodes() ? workload_.step_tokens() : workload_.head_tokens;
+    const Count rows = slice_.sequences * ceil_div(scored * slice_.tokens, workload_.step_tokens());
+    const Count width = model_.embedding_width;
+    TensorId x = out.input(Wide{rows_} * model_.hidden);
+    if (model_.encoder) {
+      // BERT's masked-token head transforms the chosen tokens before it scores them.
+      x = out.linear("transform", x,
+                     {rows, model_.hidden, model_.hidden, workload_.formats.weights, {}, {}, true});
+      x = out.elementwise("transform_gelu", {x}, {.flops_per_element = gelu_flops});
+    }
+    if (model_.final_norm) x = norm(out, "norm", x, Wide{rows} * model_.hidden);
+    if (width != model_.hidden)
+      x = out.linear("project_out", x, {rows, model_.hidden, width, workload_.formats.weights});
+    x = out.linear("logits", x,
+                   {.rows = rows,
+                    .in = width,
+                    .out = model_.vocab,
+                    .format = workload_.formats.weights,
+                    .split = {{{model_.vocab}}},
+                    .bias = model_.head_bias,
+                    .tied = model_.tied});
+    const bool trains = workload_.trains();
+    x = out.elementwise(trains ? "loss" : "sample", {x},
+                        {.kind = OpKind::reduction, .flops_per_element = trains ? loss_flops : 1});
+    Tensor& result = out.block().tensors[x];
+    result = {.name = result.name, .elements = rows, .format = Format::fp32, .split = Split::local()};
+    out.last_op().writes = {out.block().whole(x)};
+    return std::move(out).finish(x);
+  }
+
+  BlockBuilder start(const std::string& name, BlockKind kind) const {
+    BlockBuilder out(name, kind, workload_.formats.precision);
+    out.set_parameter_format(workload_.formats.weights);
+    return out;
+  }
+
+  TensorId norm(BlockBuilder& out, const std::string& name, TensorId x, Wide elements = 0) const {
+    return out.norm(name, x, model_.norm, model_.hidden, elements);
+  }
+
+  TensorId residual(BlockBuilder& out, const std::string& half, TensorId stream, TensorId branch) const {
+    if (model_.norm_place == NormPlace::around) branch = norm(out, half + "_post_norm", branch);
+    if (model_.dropout && workload_.trains()) branch = out.dropout(half + "_dropout", branch);
+    const TensorId sum = out.sum(half + "_residual", stream, branch);
+    return model_.norm_place == NormPlace::after ? norm(out, half + "_norm", sum) : sum;
+  }
+
+  const Workload& workload_;
+  const Model& model_;
+  Slice slice_;
+  Count rows_;
+};
+
+/// Makes `graph` follow `first`. If `waits`, it looks up the tokens that `first` samples.
+void follow(Graph& first, Graph graph, bool waits) {
+  Block& embedding = graph.blocks.front();
+  if (waits) embedding.input = embedding.ops.front().reads.front().tensor;
+  for (const Graph::Run& run : graph.runs)
+    first.runs.push_back({run.block + static_cast<int>(first.blocks.size()), run.repeat});
+  std::ranges::move(graph.blocks, std::back_inserter(first.blocks));
+}
+
+/// The draft's passes of one round, or its prefill, which needs no head. Later passes store nothing.
+Graph draft_graph(const Workload& workload, const Speculation& speculation, Slice slice) {
+  Workload step = workload;
+  step.model = speculation.draft;
+  step.speculation.reset();
+  step.head_tokens = workload.decodes() ? 1 : 0;
+  if (workload.decodes()) slice.tokens = 1;
+  Graph passes = TransformerBuilder(step, slice).graph();
+  for (Block& block : passes.blocks) {
+    block.name.insert(0, "draft_");
+    block.kind = BlockKind::draft;
+  }
+  if (!workload.decodes() || speculation.tokens == 1) return passes;
+
+  Graph again = passes;
+  for (Block& block : again.blocks) {
+    block.name += "_again";
+    for (Tensor& tensor : block.tensors) tensor.tied = tensor.role != Role::activation;
+  }
+  const Count runs = std::ssize(passes.runs);
+  follow(passes, std::move(again), true);
+  const std::vector<Graph::Run> pass(passes.runs.begin() + runs, passes.runs.end());
+  for (Count made = 2; made < speculation.tokens; ++made)
+    passes.runs.insert(passes.runs.end(), pass.begin(), pass.end());
+  return passes;
+}
+
+}  // namespace
+
+Graph transformer_graph(const Workload& workload, Slice slice) {
+  Graph own = TransformerBuilder(workload, slice).graph();
+  if (!workload.speculation) return own;
+  Graph graph = draft_graph(workload, *workload.speculation, slice);
+  follow(graph, std::move(own), workload.decodes());
+  return graph;
+}
+
+Wide parameter_count(const Model& model) {
+  return transformer_graph({.model = model}, {}).parameters();
+}
+
+Wide active_parameter_count(const Model& model) {
+  const Graph graph = transformer_graph({.model = model}, {});
+  return graph.parameters() - graph.total([&](const Block& block) {
+    Wide idle = 0;
+    for (const Tensor& tensor : block.tensors) {
+      if (tensor.of_experts)
+        idle += tensor.elements / model.experts.count * (model.experts.count - model.experts.active);
+    }
+    return idle;
+  });
+}
+
+Bytes kv_bytes_per_token(const Model& model, Format format) {
+  const Graph graph = transformer_graph({.model = model, .formats = {.kv = format}, .cache_tokens = 1}, {});
+  return graph.total([](const Block& block) { return bytes_of(block, Role::cache); });
+}
+
+}  // namespace dfsim

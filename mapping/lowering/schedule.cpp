@@ -1,0 +1,261 @@
+#include "mapping/lowering/schedule.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.h"
+#include "mapping/passes/one_f_one_b.h"
+#include "mapping/program/analysis.h"
+
+namespace dfsim {
+namespace {
+
+/// A lane for each chip of the pipeline, and the moves that schedules are made of.
+class Pipeline {
+ public:
+  Pipeline(Machine& machine, const std::vector<StageCode>& code, Count items, Count rounds)
+      : machine_(machine),
+        plan_(machine.plan()),
+        code_(code),
+        stages_(std::ssize(code)),
+        items_(items),
+        rounds_(rounds) {
+    routine_ = {.name = "pipeline", .axes = {plan_.group_axis()}};
+    for (Count slot = 0; slot < plan_.settings.pp; ++slot)
+      routine_.lanes.push_back({fmt::format("stage {}", slot), plan_.chip_of(slot)});
+    for (Count stage = 0; stage < stages_; ++stage) {
+      inputs_.push_back(
+          routine_.add_queue({fmt::format("input of stage {}", stage), unbounded, stage == 0 ? items : 0}));
+      gradients_.push_back(routine_.add_queue({fmt::format("gradient of stage {}", stage)}));
+    }
+    for (Count stage = 0; stage + 1 < stages_; ++stage) {
+      onward_.push_back(hand_on("activations", code[stage].sent, stage, stage + 1, inputs_[stage + 1]));
+      if (plan_.workload().trains())
+        back_.push_back(hand_on("gradients", code[stage].sent, stage + 1, stage, gradients_[stage]));
+    }
+  }
+
+  /// A decoded token returns to the first stage before its sequence can go on.
+  void circulate() { onward_.push_back(hand_on("tokens", code_.back().sent, stages_ - 1, 0, inputs_[0])); }
+
+  /// Stages of constant length end at the same times however far they may run ahead of the slowest. Held to
+  /// what hides the link, they fall into its period, so the run folds.
+  void bound_queues() {
+    const std::vector<Ticks> lengths = lengths_without_waits(plan_.program);
+    Ticks pace = 1;
+    for (const StageCode& stage : code_) pace = std::max(pace, lengths[stage.forward]);
+    for (Count stage = 0; stage + 1 < stages_; ++stage) {
+      const Transfer& sent = plan_.program.transfers[onward_[stage]];
+      routine_.queues[inputs_[stage + 1]].capacity =
+          2 + ceil_div(uncontended_time(sent), std::max(pace, sent.hops[0].duration));
+    }
+  }
+
+  void forward_only() {
+    bound_queues();
+    for (Count stage = 0; stage < stages_; ++stage) {
+      Lane& lane = lane_of(stage);
+      lane.repeat(rounds_, [&] {
+        lane.repeat(items_, [&] { forward(stage); });
+        if (stage + 1 == stages_) lane.mark();
+      });
+    }
+  }
+
+  /// Items enter at the pace of the slowest stage, and each stage starts the moment that its input is due.
+  void forward_on_schedule() {
+    const std::vector<Ticks> lengths = lengths_without_waits(plan_.program);
+    std::vector<Ticks> busy;
+    std::vector<Ticks> starts{0};
+    for (Count stage = 0; stage < stages_; ++stage) {
+      const Transfer* sent = stage < std::ssize(onward_) ? &plan_.program.transfers[onward_[stage]] : nullptr;
+      busy.push_back(lengths[code_[stage].forward] + (sent == nullptr ? 0 : sent->hops[0].duration));
+      starts.push_back(on_cycle(starts.back() + lengths[code_[stage].forward] +
+                                (sent == nullptr ? 0 : uncontended_time(*sent))));
+      if (starts.back() > max_ticks) reject_too_long();
+    }
+    const Ticks interval = on_cycle(*std::ranges::max_element(busy));
+    if (Wide{interval} * items_ > max_ticks) reject_too_long();
+    const Ticks round = std::max(starts.back(), interval * items_);
+    routine_.scheduled = true;
+    for (Count stage = 0; stage < stages_; ++stage) {
+      Lane& lane = lane_of(stage);
+      for (Count turn = 0; turn < rounds_; ++turn) {
+        lane.idle(turn == 0 ? starts[stage] : round - interval * (items_ - 1) - busy[stage]);
+        lane.repeat(items_ - 1, [&] {
+          forward(stage);
+          lane.idle(interval - busy[stage]);
+        });
+        forward(stage);
+        if (stage + 1 == stages_) lane.mark();
+      }
+    }
+  }
+
+  void one_forward_one_backward() {
+    for (Count slot = 0; slot < plan_.settings.pp; ++slot) {
+      Lane& lane = routine_.lanes[slot];
+      const Alternation order(plan_, slot);
+      const Count passes = order.passes();
+      const Count period = order.period();
+      const auto ahead = [&](Count pass) { forward(order.forward_stage(pass)); };
+      const auto back = [&](Count pass) { backward(order.backward_stage(pass)); };
+      const auto periodic = [&](Count count, const auto& step) {
+        lane.repeat(count / period, [&] {
+          for (Count pass = 0; pass < period; ++pass) step(pass);
+        });
+        for (Count pass = 0; pass < count % period; ++pass) step(pass);
+      };
+      const Count warm_up = order.warm_up();
+      periodic(warm_up, ahead);
+      periodic(passes - warm_up, [&](Count pass) {
+        ahead(pass + warm_up);
+        back(pass);
+      });
+      periodic(warm_up, [&](Count pass) { back(pass + passes - warm_up); });
+    }
+  }
+
+  /// All chips move in slots that end in a barrier, and each stage takes an item every second slot. Grouped,
+  /// all stages run forward in one slot and backward in the next; interleaved, neighbours are out of step.
+  void lockstep(Schedule schedule) {
+    const Count spacing = schedule == Schedule::grouped ? 2 : 1;
+    const auto first_forward = [&](Count stage) { return spacing * stage; };
+    const auto first_backward = [&](Count stage) { return spacing * (2 * stages_ - 2 - stage) + 1; };
+    const Count pairs = first_backward(0) / 2 + items_;
+    const auto is_due = [&](Count first, Count slot) {
+      return slot >= first && (slot - first) % 2 == 0 && (slot - first) / 2 < items_;
+    };
+
+    const Count chips = plan_.settings.pp;
+    const QueueId arrived = routine_.add_queue({"barrier"});
+    std::vector<QueueId> released;
+    for (Count chip = 0; chip < chips; ++chip) {
+      released.push_back(routine_.add_queue({"barrier release"}));
+      std::set<Count> changes{0, pairs};
+      for (Count stage = chip; stage < stages_; stage += chips) {
+        for (const Count first : {first_forward(stage), first_backward(stage)})
+          changes.insert({std::min(first / 2, pairs), std::min(first / 2 + items_, pairs)});
+      }
+      Lane& lane = routine_.lanes[chip];
+      for (auto pair = changes.begin(); *pair < pairs; ++pair) {
+        lane.repeat(*std::next(pair) - *pair, [&] {
+          for (const Count slot : {2 * *pair, 2 * *pair + 1}) {
+            for (Count stage = chip; stage < stages_; stage += chips) {
+              if (is_due(first_forward(stage), slot)) forward(stage);
+              if (is_due(first_backward(stage), slot)) backward(stage);
+            }
+            lane.signal(arrived);
+            lane.receive(released.back());
+          }
+        });
+      }
+    }
+    Lane barrier{"barrier"};
+    barrier.repeat(2 * pairs, [&] {
+      for (Count chip = 0; chip < chips; ++chip) barrier.receive(arrived);
+      for (const QueueId queue : released) barrier.signal(queue);
+    });
+    routine_.lanes.push_back(std::move(barrier));
+  }
+
+  /// A single item's way through all stages and back.
+  void single_item() {
+    for (Count stage = 0; stage < stages_; ++stage) forward(stage);
+    for (Count stage = stages_; plan_.workload().trains() && stage-- > 0;) backward(stage);
+  }
+
+  RoutineId finish() { return plan_.program.add(std::move(routine_)); }
+
+ private:
+  Lane& lane_of(Count stage) { return routine_.lanes[plan_.stages[stage].slot]; }
+
+  Ticks on_cycle(Ticks time) const { return on_next_cycle(time, plan_.system().clock); }
+
+  TransferId hand_on(const char* what, Bytes bytes, Count from, Count to, QueueId queue) {
+    return plan_.program.add(machine_.stage_route(what, bytes, lane_of(from).chip, lane_of(to).chip)
+                                 .deliver(queue)
+                                 .done(plan_.settings.tp * plan_.expert_axis().count));
+  }
+
+  void forward(Count stage) {
+    Lane& lane = lane_of(stage);
+    if (stage > 0 || rounds_ > 1) lane.receive(inputs_[stage]);
+    lane.hold(plan_.settings.place.activations, plan_.stages[stage].stash);
+    lane.call(code_[stage].forward);
+    if (stage < std::ssize(onward_)) lane.send(onward_[stage], Until::left);
+  }
+
+  void backward(Count stage) {
+    Lane& lane = lane_of(stage);
+    if (stage + 1 < stages_) lane.receive(gradients_[stage]);
+    lane.call(code_[stage].backward);
+    lane.hold(plan_.settings.place.activations, Bytes() - plan_.stages[stage].stash);
+    if (stage > 0) lane.send(back_[stage - 1], Until::left);
+  }
+
+  Machine& machine_;
+  Plan& plan_;
+  const std::vector<StageCode>& code_;
+  Count stages_;
+  Count items_;
+  Count rounds_;
+  Routine routine_;
+  std::vector<QueueId> inputs_;
+  std::vector<QueueId> gradients_;
+  std::vector<TransferId> onward_;
+  std::vector<TransferId> back_;
+};
+
+void order_training(Pipeline& pipeline, const Plan& plan) {
+  const Settings& settings = plan.settings;
+  if (settings.pp == 1 && settings.virtual_stages == 1) return pipeline.one_forward_one_backward();
+  if (settings.schedule != Schedule::one_f_one_b) return pipeline.lockstep(settings.schedule);
+  pipeline.one_forward_one_backward();
+}
+
+}  // namespace
+
+void complete_step(Machine& machine, RoutineId pipeline, RoutineId path, RoutineId update) {
+  Plan& plan = machine.plan();
+  const auto step_around = [&](RoutineId body) {
+    Lane lane{"step"};
+    if (!plan.workload().decodes()) machine.start_step(lane);
+    lane.call(body);
+    if (update != none) lane.call(update);
+    return plan.program.add(Routine{.name = "step", .lanes = {lane}});
+  };
+  plan.program.path = step_around(path);
+  plan.program.main = step_around(pipeline);
+}
+
+void schedule_pipeline(Machine& machine, const std::vector<StageCode>& code, bool scheduled) {
+  Plan& plan = machine.plan();
+  const bool circulates = plan.workload().decodes() && code.size() > 1;
+  // The second round of several circulating items is in the steady state.
+  plan.program.rounds = circulates && plan.items() > 1 ? 2 : 1;
+  Pipeline pipeline(machine, code, plan.items(), plan.program.rounds);
+  if (circulates) pipeline.circulate();
+  RoutineId update = none;
+  if (plan.workload().trains()) {
+    order_training(pipeline, plan);
+    Routine updates{.name = "weight update"};
+    for (Count slot = 0; slot < plan.settings.pp; ++slot)
+      updates.lanes.push_back({"weight update", plan.chip_of(slot)});
+    for (std::size_t stage = 0; stage < code.size(); ++stage)
+      updates.lanes[plan.stages[stage].slot].call(code[stage].update);
+    update = plan.program.add(std::move(updates));
+  } else if (scheduled) {
+    pipeline.forward_on_schedule();
+  } else {
+    pipeline.forward_only();
+  }
+  Pipeline path(machine, code, 1, 1);
+  path.single_item();
+  const RoutineId path_routine = path.finish();
+  complete_step(machine, pipeline.finish(), path_routine, update);
+}
+
+}  // namespace dfsim

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "mapping/lowering/collectives.h"
+
+namespace dfsim {
+
+/// The routines that a stage runs for each item, and once at the end of a training step.
+struct StageCode {
+  RoutineId forward = none;
+  RoutineId backward = none;
+  RoutineId update = none;
+  Bytes sent;  ///< By each chip of the stage to the next.
+};
+
+/// Lowers stages for the strategies that give the whole chip to one piece of work after another. It keeps
+/// layers rolled, lowers collectives, and leaves to the strategy what lies between two of them.
+class StageLowering {
+ public:
+  /// Adds to the lane what runs `ops` on each chip of the tp group.
+  using LowerOps = std::function<void(Lane& lane, const Block& ops)>;
+
+  struct Options {
+    bool unrolled = false;   ///< The strategy sees a stage's layers together, not one at a time.
+    bool scheduled = false;  ///< All routines have fixed start times.
+  };
+
+  StageLowering(Machine& machine, LowerOps lower_ops, Options options);
+  std::vector<StageCode> run();
+
+ private:
+  RoutineId stage_routine(const Stage& stage, Phase phase, Bytes received);
+  RoutineId segment_routine(Segment segment, Phase phase);
+  RoutineId update_routine(const Stage& stage);
+  void add_ops(Lane& lane, const Block& ops);
+  RoutineId add_routine(Lane lane, std::vector<CopyAxis> axes = {});
+  /// Lets all replicas that exchange tokens do what `add` adds to a lane.
+  void in_step(Lane& lane, const std::function<void(Lane&)>& add);
+
+  Machine* machine_;
+  Plan* plan_;
+  LowerOps lower_ops_;
+  Options options_;
+  Collectives collectives_;
+  std::map<std::pair<Segment, Phase>, RoutineId> segments_;
+  std::map<std::tuple<std::vector<Segment>, Phase, Bytes>, RoutineId> stages_;
+  std::map<std::vector<Segment>, RoutineId> updates_;
+};
+
+/// The routine that plays a kernel on one chip, or `none` to make it a single task on all PEs.
+using RoutineOfKernel = std::function<RoutineId(const Block& kernel)>;
+
+/// A LowerOps that launches kernels one after another. `Plan::fuses` says whether an operator joins the
+/// kernel of the one before it.
+StageLowering::LowerOps kernel_by_kernel(Machine& machine, RoutineOfKernel own = {});
+
+}  // namespace dfsim

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+
+#include "mapping/mapping.h"
+
+namespace dfsim {
+
+/// The order of 1F1B on one chip: it runs ahead by a fixed number of forward passes, and then alternates
+/// (Narayanan et al., 2021). The schedule follows it, and the memory account finds its peak.
+class Alternation {
+ public:
+  Alternation(const Plan& plan, Count slot)
+      : chips_(plan.settings.pp), turns_(plan.settings.virtual_stages), items_(plan.items()), slot_(slot) {}
+
+  Count passes() const { return items_ * turns_; }
+  /// The passes after which the stages come round again.
+  Count period() const { return turns_ > 1 ? chips_ * turns_ : 1; }
+  Count warm_up() const {
+    const Count later = chips_ - 1 - slot_;
+    return std::min(passes(), turns_ > 1 ? 2 * later + (turns_ - 1) * chips_ : later);
+  }
+  Count forward_stage(Count pass) const { return pass / chips_ % turns_ * chips_ + slot_; }
+  Count backward_stage(Count pass) const { return (turns_ - 1 - pass / chips_ % turns_) * chips_ + slot_; }
+
+ private:
+  Count chips_;
+  Count turns_;
+  Count items_;
+  Count slot_;
+};
+
+}  // namespace dfsim

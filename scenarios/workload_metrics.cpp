@@ -1,0 +1,93 @@
+#include "scenarios/workload_metrics.h"
+
+#include <algorithm>
+
+#include "graph/ir/backward.h"
+#include "graph/transformer/transformer.h"
+
+namespace dfsim {
+namespace {
+
+Seconds time_to_read(double bytes, const System& system, Count chips) {
+  // Memories drop out in the order in which they have been read to their end.
+  std::vector<TierId> tiers = system.memories();
+  std::ranges::sort(tiers, {}, [&](TierId tier) { return system.capacity(tier) / system.bandwidth(tier); });
+  double rate = 0;
+  for (const TierId tier : tiers) rate += system.bandwidth(tier).real();
+  double rest = bytes / real(chips);
+  for (const TierId tier : tiers) {
+    if (tier == tiers.back() || Seconds(rest / rate) <= system.capacity(tier) / system.bandwidth(tier)) break;
+    rest -= system.capacity(tier).real();
+    rate -= system.bandwidth(tier).real();
+  }
+  return Seconds(rest / rate);
+}
+
+/// The weights of the experts that get no token.
+Bytes unread_experts(const Graph& graph) {
+  return graph.total([](const Block& block) {
+    Bytes sum;
+    for (const Op& op : block.ops) {
+      for (const Access& read : op.reads) {
+        if (const Tensor& tensor = block.tensors[read.tensor]; tensor.of_experts)
+          sum += tensor.bytes() - block.bytes(read);
+      }
+    }
+    return sum;
+  });
+}
+
+}  // namespace
+
+Seconds hardware_bound(const Workload& step, const Graph& graph, const System& system, Count chips) {
+  const double density = system.pe.skips_zeros ? 1 - step.sparsity : 1;
+  const double flops = graph.total([&](const Block& block) {
+    double sum = 0;
+    for (const Op& op : block.ops) {
+      for (const Product& product : op.products)
+        sum += product.counted ? product.flops().real() * product.executed * (product.weighted ? density : 1)
+                               : 0;
+    }
+    return sum;
+  });
+  const Bytes stored = graph.total([](const Block& block) {
+    Bytes sum;
+    for (const Op& op : block.ops) {
+      for (const Access& read : op.reads) {
+        const bool is_stored = block.role(read) == Role::weight || block.role(read) == Role::cache;
+        // What a draft reads again may have stayed in the fastest memory.
+        const bool again = block.kind == BlockKind::draft && block.tensors[read.tensor].tied;
+        if (is_stored && !again && op.phase == Phase::forward) sum += block.bytes(read);
+      }
+    }
+    return sum;
+  });
+  // A direct stencil does not fill up its last tile.
+  const bool is_direct = step.kind == WorkloadKind::stencil && step.stencil.encoding == Encoding::direct;
+  const double filled =
+      is_direct ? real(step.stencil.elements) / real(step.batch * step.stencil.tile_elements()) : 1;
+  return std::max(Seconds(flops * filled / (system.peak(step.formats.precision) * chips).real()),
+                  time_to_read(stored.real(), system, chips));
+}
+
+double arithmetic_intensity(const Workload& step, const Graph& graph) {
+  const auto bytes = [&](Role role) {
+    return graph.total([&](const Block& block) { return bytes_of(block, role); }).real();
+  };
+  const double everything = bytes(Role::weight) + bytes(Role::cache) + bytes(Role::activation);
+  if (!step.has_model() || step.speculation) return graph.model_flops().real() / everything;
+  const double parameters = real(graph.parameters());
+  const double active =
+      parameters -
+      (step.model.experts ? real(parameter_count(step.model) - active_parameter_count(step.model)) : 0);
+  const double tokens = real(step.batch) * real(step.step_tokens());
+  if (!step.trains()) return 2 * active * tokens / (everything - unread_experts(graph).real());
+  const Bytes stashed = graph.total([](const Block& block) {
+    Bytes sum;
+    for (const TensorId tensor : stashed_tensors(block)) sum += block.tensors[tensor].bytes();
+    return sum;
+  });
+  return 6 * active * tokens / (4 * parameters + stashed.real());
+}
+
+}  // namespace dfsim

@@ -188,6 +188,10 @@ struct System {
   }
   FlopRate peak(Format format) const { return pe.matrix.rate(format) * pes(); }
   std::string tier_name(TierId tier) const { return tier == sram ? "sram" : tiers.at(tier).name; }
+  /// Whether each PE has its own part of a memory.
+  bool lies_on_pes(TierId tier) const { return tier == sram || tiers.at(tier).attach == Attach::pe; }
+  /// Whether a memory sums the gradients and runs the optimiser itself.
+  bool applies_updates(TierId tier) const { return tier != sram && tiers.at(tier).update_bandwidth; }
   /// All memories, the PEs' own first.
   std::vector<TierId> memories() const;
   /// What data can use of a memory on one chip.

@@ -17,9 +17,9 @@ struct Stencil {
   Count iterations = 1;
   Encoding encoding = Encoding::conv;
   bool masked = false;
-  bool trains = false;
 
   Count tile_elements() const { return tile.size() * depth; }
+  Count tiles() const { return ceil_div(elements, tile_elements()); }
   Count neighbours() const { return depth > 1 ? 6 : 4; }
   /// What the answer needs: each neighbour weighted, and their sum.
   Flops useful_flops() const { return Flops(Wide{elements} * iterations * (2 * neighbours() - 1)); }

@@ -31,6 +31,7 @@ struct NocTraffic {
   std::string text;  ///< Of the file, which a trace keeps.
   Pattern pattern = Pattern::uniform;
   Count packets = 1;
+  Bytes packet;
   double load = 0;  ///< Zero: as fast as a PE can inject.
   Count seed = 1;
 

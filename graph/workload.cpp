@@ -1,26 +1,17 @@
 #include "graph/workload.h"
 
-#include <cmath>
-
-#include "graph/ir/backward.h"
-#include "graph/ir/block_builder.h"
-#include "graph/transformer/transformer.h"
+#include <algorithm>
 
 namespace dfsim {
 namespace {
 
-Graph matmul_graph(const Workload& workload) {
-  const Product& shape = workload.matmul;
-  BlockBuilder builder("matmul", BlockKind::layer, workload.formats.precision);
-  const TensorId left = builder.input(Wide{shape.m} * shape.k);
-  const TensorId result = builder.linear("product", left,
-                                         {.rows = shape.m,
-                                          .in = shape.k,
-                                          .out = shape.n,
-                                          .format = workload.formats.weights,
-                                          .split = {{{shape.n}}}});
+Graph matmul_graph(const Matmul& shape, const Formats& formats) {
+  BlockBuilder out("matmul", BlockKind::layer, formats.precision);
+  const TensorId left = out.input(Wide{shape.m} * shape.k);
+  const TensorId result =
+      out.linear("product", left, {shape.m, shape.k, shape.n, formats.weights, {{{shape.n}}}});
   Graph graph;
-  graph.append(std::move(builder).finish(result));
+  graph.append(std::move(out).finish(result));
   return graph;
 }
 
@@ -41,48 +32,82 @@ Graph batched(Graph graph, Count samples) {
   return graph;
 }
 
-Graph forward_graph(const Workload& workload, Slice slice) {
-  if (workload.has_model()) return transformer_graph(workload, slice);
-  if (workload.kind == WorkloadKind::graph) return batched(workload.user_graph->sample, slice.sequences);
-  return stencil_graph(workload.stencil, slice.sequences, workload.formats.precision);
+Graph forward_graph(const Workload& workload, MicroBatch micro_batch) {
+  if (const auto* step = workload.as<Transformer>())
+    return transformer_graph(*step, workload.formats, workload.trains(), micro_batch);
+  if (const auto* user = workload.as<UserGraph>()) return batched(user->file->graph, micro_batch.sequences);
+  if (const auto* stencil = workload.as<Stencil>())
+    return stencil_graph(*stencil, micro_batch.sequences, workload.formats.precision);
+  if (const auto* matmul = workload.as<Matmul>()) return matmul_graph(*matmul, workload.formats);
+  return {};
 }
 
 }  // namespace
 
-double Speculation::yield() const {
-  return acceptance == 1 ? real(tokens + 1) : (1 - std::pow(acceptance, tokens + 1)) / (1 - acceptance);
+std::string_view Workload::name() const {
+  if (model() == nullptr)
+    return name_list("", "matmul", "stencil", "graph", "collective", "traffic")[kind.index()];
+  if (trains()) return "train";
+  return generates() ? "generate" : decodes() ? "decode" : "prefill";
 }
 
-Workload Workload::prefill_step() const {
-  Workload step = *this;
-  step.kind = WorkloadKind::prefill;
-  return step;
+Count Workload::samples() const {
+  if (const auto* step = as<Transformer>()) return step->batch.sequences();
+  if (const auto* user = as<UserGraph>()) return user->samples;
+  if (const auto* traffic = as<NocTraffic>()) return traffic->chips();
+  return as<Stencil>() == nullptr ? 1 : as<Stencil>()->tiles();
 }
 
-Workload Workload::decode_step(Count cached) const {
-  Workload step = *this;
-  step.kind = WorkloadKind::decode;
-  step.seq_len = cached;
-  step.head_tokens = std::min<Count>(head_tokens, 1);
-  return step;
+Count Workload::tokens() const {
+  return model() == nullptr ? 1 : as<Transformer>()->batch.longest();
 }
 
-Graph build_graph(const Workload& workload, Slice slice, Recompute recompute) {
-  if (workload.kind == WorkloadKind::matmul) return matmul_graph(workload);
-  if (!workload.computes()) return {};
-  Graph graph = forward_graph(workload, slice);
-  if (workload.trains()) {
-    for (Block& block : graph.blocks) {
-      derive_backward(block, workload.formats.accumulate);
-      if (block.kind == BlockKind::layer) add_recomputation(block, recompute);
-      add_update(block, workload.optimizer, workload.formats.master_weights);
-    }
+const Model* Workload::model() const {
+  return as<Transformer>() == nullptr ? nullptr : &as<Transformer>()->model;
+}
+
+bool Workload::has_cache() const {
+  if (const auto* user = as<UserGraph>())
+    return bool(user->file->graph.total([](const Block& block) { return bytes_of(block, Role::cache); }));
+  return model() != nullptr && as<Transformer>()->cache_tokens > 0;
+}
+
+bool Workload::decodes() const {
+  return model() != nullptr && as<Transformer>()->batch.decoding() == samples();
+}
+
+bool Workload::generates() const {
+  return model() != nullptr && as<Transformer>()->output_len > 0;
+}
+
+Workload Workload::with(Batch batch) const {
+  Workload other = *this;
+  auto& step = std::get<Transformer>(other.kind);
+  step.batch = std::move(batch);
+  step.output_len = 0;
+  return other;
+}
+
+Workload Workload::with(Count samples) const {
+  Workload other = *this;
+  if (auto* step = std::get_if<Transformer>(&other.kind)) step->batch = step->batch.share(samples);
+  if (auto* user = std::get_if<UserGraph>(&other.kind)) user->samples = samples;
+  return other;
+}
+
+Graph build_graph(const Workload& workload, MicroBatch micro_batch, Recompute recompute) {
+  Graph graph = forward_graph(workload, micro_batch);
+  if (!workload.optimizer) return graph;
+  for (Block& block : graph.blocks) {
+    derive_backward(block, workload.formats.accumulate);
+    if (block.kind == BlockKind::layer) add_recomputation(block, recompute);
+    add_update(block, *workload.optimizer, workload.formats.master_weights);
   }
   return graph;
 }
 
 Graph build_graph(const Workload& workload) {
-  return build_graph(workload, {workload.batch, workload.step_tokens()});
+  return build_graph(workload, {workload.samples(), workload.tokens()});
 }
 
 }  // namespace dfsim

@@ -8,7 +8,7 @@
 
 #include "base/errors.h"
 #include "graph/ir/dependencies.h"
-#include "mapping/own_mapping.h"
+
 #include "mapping/program/analysis.h"
 
 namespace dfsim {
@@ -24,32 +24,32 @@ void check_order(const Block& block) {
   }
 }
 
-void check_stages(const Plan& plan) {
+void check_stages(const Mapping& mapping) {
   double placed = 0;
-  for (const Stage& stage : plan.stages) {
+  for (const Stage& stage : mapping.stages) {
     for (const Segment& segment : stage.segments) {
       placed += real(segment.repeat) *
                 (real(segment.to.op - segment.from.op) + segment.to.fraction - segment.from.fraction);
     }
   }
-  const double ops = real(plan.graph.origins());
+  const double ops = real(mapping.graph.origins());
   if (std::abs(placed - ops) > tolerance * ops)
     throw RunError(fmt::format("the stages hold {} of {} operators", placed, ops));
 }
 
-void check_memories(const Plan& plan) {
+void check_memories(const std::vector<Resident>& residents, const Mapping& mapping) {
   std::map<std::pair<Count, TierId>, Bytes> used;
-  for (const Resident& resident : plan.program.residents) {
-    if ((used[{resident.chip, resident.tier}] += resident.bytes) > plan.system().capacity(resident.tier)) {
+  for (const Resident& resident : residents) {
+    if ((used[{resident.chip, resident.tier}] += resident.bytes) > mapping.system().capacity(resident.tier)) {
       throw RunError(
-          fmt::format("{} on chip {} is overfull", plan.system().tier_name(resident.tier), resident.chip));
+          fmt::format("{} on chip {} is overfull", mapping.system().tier_name(resident.tier), resident.chip));
     }
   }
 }
 
-void check_regions(const Plan& plan) {
-  const Grid grid = plan.system().pe.grid;
-  for (const Resource& resource : plan.program.resources) {
+void check_regions(const Program& program, const Mapping& mapping) {
+  const Grid grid = mapping.system().pe.grid;
+  for (const Resource& resource : program.resources) {
     const Region& region = resource.region;
     // A section's units are numbered along a line.
     const Grid area = resource.section == none ? grid : Grid{grid.size(), 1};
@@ -61,12 +61,15 @@ void check_regions(const Plan& plan) {
 }
 
 /// Every chip is taken to do the fullest share, so uneven shares add FLOPs; none may be lost.
-void check_flops(const Plan& plan) {
-  const Settings& settings = plan.settings;
-  const double mapped =
-      plan.graph.model_flops().real() * real(plan.items() * settings.dp * settings.tp * settings.replicas);
-  const double performed = model_flops(plan.program);
-  const double wanted = build_graph(plan.workload()).model_flops().real();
+void check_flops(const Program& program, const Mapping& mapping) {
+  const Settings& settings = mapping.settings;
+  const double mapped = mapping.graph.model_flops().real() *
+                        real(mapping.micro_batches() * settings.dp * settings.tp * settings.replicas);
+  const double performed = model_flops(program);
+  // No share of a ragged batch need be the fullest in every operator.
+  const auto* step = mapping.workload().as<Transformer>();
+  const bool ragged = step != nullptr && step->batch.groups.size() > 1;
+  const double wanted = ragged ? 0 : build_graph(mapping.workload()).model_flops().real();
   if (std::abs(performed - mapped) > 1e-6 * mapped || performed < wanted * (1 - tolerance)) {
     throw RunError(
         fmt::format("the program performs {} FLOPs, but the mapped graph has {} and the workload {}",
@@ -76,17 +79,20 @@ void check_flops(const Plan& plan) {
 
 }  // namespace
 
-void check(const Plan& plan) {
-  if (plan.stages.empty()) {
-    std::ranges::for_each(plan.graph.blocks, check_order);
+void check(const Mapping& mapping) {
+  if (mapping.stages.empty()) {
+    std::ranges::for_each(mapping.graph.blocks, check_order);
   } else {
-    check_stages(plan);
+    check_stages(mapping);
   }
-  check_memories(plan);
-  if (plan.program.main == none) return check_own_regions(plan);
-  check_well_formed(plan.program);
-  check_regions(plan);
-  if (!plan.graph.runs.empty()) check_flops(plan);
+  check_memories(mapping.residents, mapping);
+}
+
+void check(const Program& program, const Mapping& mapping) {
+  check_well_formed(program);
+  check_memories(program.residents, mapping);
+  check_regions(program, mapping);
+  if (!mapping.graph.runs.empty()) check_flops(program, mapping);
 }
 
 }  // namespace dfsim

@@ -27,25 +27,25 @@ Block ops_of(const Graph& graph, const Segment& segment) {
 
 }  // namespace
 
-std::string to_dot(const Plan& plan) {
+std::string to_dot(const Mapping& mapping) {
   DotWriter dot;
   std::optional<Count> previous;
   std::string carried;
   Count first_op = 0;
-  for (std::size_t index = 0; index < plan.stages.size(); ++index) {
-    const Stage& stage = plan.stages[index];
-    const Count chip = plan.chip_of(stage.slot);
-    dot.begin_group(plan.settings.tp == 1
-                        ? fmt::format("stage {}, chip {}", index, chip)
-                        : fmt::format("stage {}, chips {} to {}", index, chip, chip + plan.settings.tp - 1));
+  for (std::size_t index = 0; index < mapping.stages.size(); ++index) {
+    const Stage& stage = mapping.stages[index];
+    const Count chip = mapping.chip_of(stage.slot);
+    dot.begin_group(mapping.settings.tp == 1 ? fmt::format("stage {}, chip {}", index, chip)
+                                             : fmt::format("stage {}, chips {} to {}", index, chip,
+                                                           chip + mapping.settings.tp - 1));
     for (const Segment& segment : stage.segments) {
       const auto region_of = [&](const Op& op) {
-        if (plan.decisions.regions.empty() || op.phase != Phase::forward) return std::string();
-        const Region& region = plan.decisions.regions[first_op + op.origin - segment.from.op];
+        if (mapping.decisions.regions.empty() || op.phase != Phase::forward) return std::string();
+        const Region& region = mapping.decisions.regions[first_op + op.origin - segment.from.op];
         return fmt::format("{}{}x{} at {}, {}", segment.repeat > 1 ? "first on " : "on ", region.width,
                            region.height, region.x, region.y);
       };
-      const Block ops = ops_of(plan.graph, segment);
+      const Block ops = ops_of(mapping.graph, segment);
       const DotWriter::Ends ends = dot.add(ops, repeated(ops, segment.repeat), region_of);
       if (previous) dot.link(*previous, ends.first, std::exchange(carried, ""));
       previous = ends.last;

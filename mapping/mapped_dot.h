@@ -6,8 +6,8 @@
 
 namespace dfsim {
 
-/// The stages of a decided plan in Graphviz's DOT language, each with what its fullest chip runs for one
+/// The stages of a decided mapping in Graphviz's DOT language, each with what its fullest chip runs for one
 /// item.
-std::string to_dot(const Plan& plan);
+std::string to_dot(const Mapping& mapping);
 
 }  // namespace dfsim

@@ -1,25 +1,16 @@
 #pragma once
 
-#include <functional>
 #include <numeric>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "graph/workload.h"
+#include "mapping/job.h"
 #include "mapping/program/program.h"
 #include "mapping/settings.h"
 
 namespace dfsim {
-
-/// What is to be mapped, and onto what.
-struct Job {
-  System system;
-  Count chips = 1;
-  Workload workload;
-  Keys own_mapping;  ///< The `shards`, `cuts` and `regions` of `mapping.file`.
-};
 
 /// A place in a list of forward operators: inside operator `op`, after `fraction` of it.
 struct Cut {
@@ -44,66 +35,63 @@ struct Segment {
 struct Stage {
   Count slot = 0;  ///< Its place along the pipeline's chips, from 0 to pp - 1.
   std::vector<Segment> segments;
-  Bytes output;  ///< What each item carries on to the next stage.
-  Bytes stash;   ///< What each item leaves until its backward pass.
+  Bytes output;  ///< What each micro-batch carries on to the next stage.
+  Bytes stash;   ///< What each micro-batch leaves until its backward pass.
 };
 
-/// The choices that passes make. A pass keeps one that is already made, which is how the steps of
-/// `generate` share one mapping.
+/// The choices of passes that hold for any batch. A pass keeps one that is already made, which is how many
+/// steps share one mapping.
 struct Decisions {
   std::vector<Cut> cuts;  ///< Where each stage but the first begins, with all layers unrolled.
-  std::vector<Region>
-      regions;  ///< Of each forward operator, with all layers unrolled, if kernels are placed.
+  /// The PEs of each forward operator, with all layers unrolled, if the strategy places kernels.
+  std::vector<Region> regions;
   std::set<std::string> whole_modules;  ///< As "block.module": those that each chip of a tp group runs whole.
 };
+
+class MemoryPolicy;
 
 /// How a strategy lays a replica over its chips.
 struct Layout {
   enum class Grain : std::uint8_t { layer, module, op, column };
-  Grain grain = Grain::layer;  ///< The finest cut between stages.
-  /// In training, the embedding and the head share the first chip, which takes no layers unless it is told
-  /// to.
-  bool ends_apart = false;
-  /// Replicas lie closer together than stages do.
-  bool replicas_inside = false;
-  /// Every operator has PEs and buffers of its own, all at once.
-  bool spatial = false;
+  Grain grain = Grain::layer;            ///< The finest cut between stages.
+  bool replicas_inside = false;          ///< Replicas lie closer together than stages do.
+  const MemoryPolicy* memory = nullptr;  ///< Null for kernels that take turns on the whole chip.
 };
 
-/// What optional passes switch on, for the passes after them to carry out.
-struct Optimisations {
-  bool scatters = false;      ///< Each chip of a tp group sends only its part of a stage's output.
-  bool evens_pace = false;    ///< Kernels that run side by side get PEs by their need, not equally many.
-  bool deep_buffers = false;  ///< A buffer holds the items that are on a longer way to the same kernel.
-  bool overlaps = false;      ///< Work that uses different units runs at the same time.
-  bool multicasts = false;    ///< One message serves all cores that need the same operand.
-};
-
-/// What the passes of a strategy work on. The last of them leaves a complete `program`.
-struct Plan {
+/// What was decided about a job. A strategy's passes fill it in, and lowering only reads it.
+struct Mapping {
   const Job* job;
   Settings settings;
   Layout layout;
   Decisions decisions;
   bool explains = true;  ///< False while many mappings are tried, and nobody reads why one does not fit.
 
-  Slice slice;
-  Count micro_batches = 1;  ///< Of one replica.
-  Count chunks = 1;         ///< Of one sequence.
-  Graph graph;              ///< Of one slice, on the fullest chip of a tp group.
+  bool head_on_first_chip = false;  ///< The head is a stage of its own, on the embedding's chip.
+  MicroBatch micro_batch;
+  Count batch_parts = 1;  ///< The micro-batches that a replica's sequences are divided into.
+  Count chunks_per_sequence = 1;
+  Graph graph;  ///< Of one micro-batch, on the fullest chip of a tp group.
   std::vector<Stage> stages;
-  Program program;
-  Count sections = 0;
-  Optimisations optimisations;
-  /// Whether an operator joins the kernel of the one before it. Without it, none does.
-  std::function<bool(const Op& previous, const Op& next)> fuses;
+  std::vector<Resident> residents;
 
   const System& system() const { return job->system; }
   const Workload& workload() const { return job->workload; }
-  Count items() const { return micro_batches * chunks; }
-  Count stage_count() const { return settings.pp * settings.virtual_stages + (returns_to_first() ? 1 : 0); }
-  /// Whether the head is a stage of its own, on the embedding's chip.
-  bool returns_to_first() const;
+  template <class Options>
+  const Options& options() const {
+    return std::any_cast<const Options&>(settings.options);
+  }
+  /// The memory that holds data of that role.
+  TierId tier_of(Role role) const;
+
+  /// The tokens, or else the samples, of a micro-batch.
+  Count rows() const;
+  /// Of one replica, in a step.
+  Count micro_batches() const { return batch_parts * chunks_per_sequence; }
+  Count stage_count() const { return settings.pp * settings.virtual_stages + (head_on_first_chip ? 1 : 0); }
+  /// Whether each chip of a tp group sends only its part of a training stage's activations. The receivers
+  /// then gather the parts over their faster links.
+  bool scatters() const;
+
   Count chip_of(Count slot) const { return slot * settings.tp * (layout.replicas_inside ? settings.dp : 1); }
   CopyAxis tensor_axis() const { return {settings.tp, 1}; }
   CopyAxis data_axis() const {
@@ -121,17 +109,11 @@ struct Plan {
   }
 };
 
-/// A step of a strategy. It throws DoesNotFit if the machine cannot hold what it has to place.
+/// A step in deciding a mapping. It throws DoesNotFit if the machine cannot hold what it has to place.
 struct Pass {
   std::string_view name;
-  void (*run)(Plan& plan);
+  void (*run)(Mapping& mapping);
   bool optional = false;  ///< The mapping is valid without it, so `mapping.disable_passes` may name it.
 };
-
-/// The optional pass that switches an optimisation on.
-template <bool Optimisations::*flag>
-Pass switch_on(std::string_view name) {
-  return {name, [](Plan& plan) { plan.optimisations.*flag = true; }, true};
-}
 
 }  // namespace dfsim

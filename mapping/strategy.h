@@ -1,21 +1,16 @@
 #pragma once
 
-#include <string>
+#include <any>
 #include <string_view>
 #include <vector>
 
-#include "mapping/mapping.h"
+#include "mapping/choice/knobs.h"
+#include "mapping/lowering/builder.h"
 
 namespace dfsim {
 
-/// A `mapping` key that a strategy uses, with the values to try where the user gave none: the preferred
-/// first, the one that needs least memory last. With no values, the key has no default.
-struct Knob {
-  std::string key;
-  std::vector<std::string> values;
-};
-
-/// A model of one compiler. It decides; it never works out how long a step takes.
+/// A model of one compiler. It decides where work and data lie, and in which order work runs. It cannot write
+/// a time: the ProgramBuilder charges the machine's costs, and the simulator adds them up.
 struct Strategy {
   std::string_view name;
   std::string_view description;
@@ -24,18 +19,34 @@ struct Strategy {
   bool pipeline_parallel = true;
   /// Whether spare chips go to longer pipelines before they go to wider tp groups.
   bool prefers_stages = false;
-  /// A promise that lets `search` prune: stages come from StageLowering and schedule_pipeline, layers run one
-  /// after another, and a layer takes the same time in any pipeline, or more if it is cut. Level O3 is
-  /// exempt.
+  /// A promise that lets `search` prune: stages come from StageLowering and schedule_pipeline, and a layer
+  /// takes the same time in any pipeline, or more if it is cut.
   bool serial_layers = false;
-  /// The keys that it uses, most important first. Of `settings`, dp, tp, pp and the user's own are set.
+  /// The stages that it wants for a workload, where the user leaves pp open.
+  Count (*fewest_stages)(const Workload& workload) = [](const Workload& /*workload*/) { return Count{1}; };
+
+  /// Its own `mapping` keys, and their reader, whose result is `Mapping::options`.
+  std::vector<KeySpec> keys;
+  std::any (*read_options)(Reader& in, const Settings& shared) = nullptr;
+  /// The keys that it uses, most important first. `settings` has the parallelism and the user's own values.
   std::vector<Knob> (*knobs)(const Job& job, const Settings& settings);
-  /// The passes that settle whether the job fits, and then those that make the program.
-  std::vector<Pass> deciding;
-  std::vector<Pass> lowering;
+
+  /// The passes that make the Mapping. They run many times a scenario, so they should be cheap.
+  std::vector<Pass> passes;
+  /// What else `mapping.disable_passes` may name. The strategy asks `Settings::enables` about each.
+  std::vector<std::string_view> optimisations;
+  StepRoutines (*lower)(ProgramBuilder& builder);
 };
 
-/// All strategies. A program that links the library may append its own.
-std::vector<Strategy>& strategies();
+const std::vector<Strategy>& strategies();
+
+/// Adds a strategy and its keys. Call it before any scenario is read.
+void add_strategy(Strategy strategy);
+
+/// The `mapping` section: the shared keys, and those of every strategy.
+const Schema& mapping_schema();
+
+/// Without a strategy, the options of every one are checked and none is kept.
+Settings read_settings(const Keys& keys, const System& system, const Strategy* strategy = nullptr);
 
 }  // namespace dfsim

@@ -12,7 +12,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "mapping/compile.h"
+#include "mapping/choice/choose.h"
 
 namespace dfsim {
 
@@ -42,9 +42,11 @@ struct Mechanism {
 
 std::vector<Mechanism> mechanisms_of(const Workload& workload) {
   std::vector<Mechanism> all;
-  if (workload.model.experts) all.push_back({"experts", "model.experts.count"});
-  if (workload.model.latent) all.push_back({"latent-attention", "model.latent.kv_rank"});
-  if (workload.speculation) all.push_back({"speculation", "workload.speculative"});
+  const auto* step = workload.as<Transformer>();
+  if (step == nullptr) return all;
+  if (step->model.experts) all.push_back({"experts", "model.experts.count"});
+  if (step->model.latent) all.push_back({"latent-attention", "model.latent.kv_rank"});
+  if (step->speculation) all.push_back({"speculation", "workload.speculative"});
   return all;
 }
 
@@ -52,9 +54,9 @@ std::vector<Mechanism> mechanisms_of(const Workload& workload) {
 std::string plain_section_of(const Scenario& scenario) {
   const Workload& workload = scenario.job.workload;
   // Generating is decoding for nearly all of its time, and a direct stencil has a strategy of its own.
-  const WorkloadKind kind = workload.kind == WorkloadKind::generate ? WorkloadKind::decode : workload.kind;
+
   return fmt::format("system.validation.{}-{}-{}", scenario.job.system.family, strategy_of(scenario).name,
-                     name_of(kind));
+                     workload.generates() ? "decode" : workload.name());
 }
 
 std::string section_of(const Scenario& scenario) {
@@ -156,7 +158,7 @@ Expectation no_evidence(const Scenario& scenario) {
   const Job& job = scenario.job;
   if (!has_rows(fmt::format("system.validation.{}-", job.system.family)))
     return {.outside = {"system"}, .subject = "this machine or its family"};
-  Expectation none{.subject = std::string(name_of(job.workload.kind))};
+  Expectation none{.subject = std::string(job.workload.name())};
   for (const Mechanism& mechanism : mechanisms_of(job.workload)) {
     none.subject += fmt::format(" {} {}", none.outside.empty() ? "with" : "and", mechanism.name);
     none.outside.emplace_back(mechanism.key);

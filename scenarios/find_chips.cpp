@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "mapping/choice/advice.h"
-#include "mapping/compile.h"
+#include "mapping/choice/choose.h"
 #include "mapping/strategies/uncompiled.h"
 
 namespace dfsim {
@@ -12,7 +12,7 @@ namespace dfsim {
 void find_chips(Scenario& scenario, Entry entry) {
   Job& job = scenario.job;
   if (!job.workload.computes())
-    entry.reject(fmt::format("a {} workload has nothing to hold; give a number", name_of(job.workload.kind)));
+    entry.reject(fmt::format("a {} workload has nothing to hold; give a number", job.workload.name()));
   const Strategy* own = uncompiled_strategy(job.workload);
   const std::vector<const Strategy*> strategies =
       own == nullptr ? open_strategies(scenario.keys, job.system) : std::vector{own};

@@ -61,12 +61,28 @@ class WorkloadReader {
   Reader in_;
 };
 
+enum class WorkloadKind : std::uint8_t {
+  train,
+  prefill,
+  decode,
+  generate,
+  matmul,
+  stencil,
+  graph,
+  collective,
+  traffic
+};
+constexpr auto names(WorkloadKind /*tag*/) {
+  return name_list("train", "prefill", "decode", "generate", "matmul", "stencil", "graph", "collective",
+                   "traffic");
+}
+
 enum class Attention : std::uint8_t { fused, unfused };
 constexpr auto names(Attention /*tag*/) {
   return name_list("fused", "unfused");
 }
 
-void read_formats(WorkloadReader& reader, Workload& workload, const System& system) {
+void read_formats(WorkloadReader& reader, Workload& workload, WorkloadKind kind, const System& system) {
   Formats& formats = workload.formats;
   formats.precision = reader.choice("precision", system.compiler.precision);
   if (!system.pe.matrix.native(formats.precision)) {
@@ -83,7 +99,7 @@ void read_formats(WorkloadReader& reader, Workload& workload, const System& syst
   }
   formats.kv = formats.weights = formats.precision;
   // A stencil's few weights are in the format of its grid.
-  if (workload.kind != WorkloadKind::stencil) formats.weights = reader.choice("weights", formats.precision);
+  if (kind != WorkloadKind::stencil) formats.weights = reader.choice("weights", formats.precision);
   formats.mlp_in_weights = formats.weights;
   formats.accumulate = reader.choice(
       "accumulate", formats.precision == Format::fp32 ? Format::fp32 : system.compiler.accumulate);
@@ -98,7 +114,7 @@ Model resolve_model(Keys& keys, Keys given) {
   return read_model(keys);
 }
 
-void read_speculation(WorkloadReader& reader, Keys& keys, Workload& workload) {
+void read_speculation(WorkloadReader& reader, Keys& keys, Transformer& step) {
   const std::vector<std::string> given = reader.in().children("speculative");
   if (given.empty()) return;
   if (!reader.in().has("speculative.draft"))
@@ -109,68 +125,85 @@ void read_speculation(WorkloadReader& reader, Keys& keys, Workload& workload) {
   Keys draft;
   try {
     draft = model_catalog().resolve(keys.moved(draft_section, "model"));
-    workload.speculation = {read_model(draft)};
+    step.speculation = {read_model(draft)};
   } catch (const InputError& error) {
     throw InputError(fmt::format("{} (in {})", error.what(), draft_section));
   }
-  Speculation& speculation = *workload.speculation;
+  Speculation& speculation = *step.speculation;
   if (speculation.draft.encoder) named.reject("an encoder proposes no tokens");
-  if (workload.head_tokens == 0)
-    reader.in().entry("head_tokens").reject("checking a draft's tokens takes the head");
+  if (!step.has_head()) reader.in().entry("head_tokens").reject("checking a draft's tokens takes the head");
   speculation.tokens = reader.count("speculative.tokens", 4);
   speculation.acceptance = reader.number("speculative.acceptance", 0.7);
-  workload.cache_tokens += speculation.tokens;
+  step.cache_tokens += speculation.tokens;
   keys.erase(draft_section);
   keys.apply(draft.moved("model", draft_section));
 }
 
-void read_skew(WorkloadReader& reader, Workload& workload) {
-  const Experts& experts = workload.model.experts;
+void read_skew(WorkloadReader& reader, Transformer& step) {
+  const Experts& experts = step.model.experts;
   if (!reader.in().has("expert_skew")) return;
   const Entry entry = reader.in().entry("expert_skew");
-  workload.expert_skew = reader.in().number("expert_skew");
-  if (!experts && workload.expert_skew != 1)
-    entry.reject(workload.model.name + " has no experts; remove this key");
-  if (workload.expert_skew * real(experts.active) > real(experts.count)) {
+  step.expert_skew = reader.in().number("expert_skew");
+  if (!experts && step.expert_skew != 1) entry.reject(step.model.name + " has no experts; remove this key");
+  if (step.expert_skew * real(experts.active) > real(experts.count)) {
     entry.reject(fmt::format("an expert gets each token once at most, which is a skew of {:.4g}",
                              real(experts.count) / real(experts.active)));
   }
 }
 
-void read_transformer(WorkloadReader& reader, Workload& workload, const System& system) {
-  const Model& model = workload.model;
-  const bool generates = workload.kind == WorkloadKind::generate;
-  if (model.encoder && (generates || workload.decodes())) {
+void read_training(WorkloadReader& reader, Workload& workload, const System& system) {
+  workload.optimizer = reader.choice("optimizer", Optimizer::adam);
+  workload.formats.master_weights = reader.choice("master_weights", system.compiler.master_weights);
+}
+
+/// The sequences of the first step, which are all alike.
+Sequences read_sequences(WorkloadReader& reader, WorkloadKind kind, Transformer& step) {
+  const bool decodes = kind == WorkloadKind::decode;
+  const Count count = reader.count("batch", 1);
+  const Count length = reader.count("seq_len", std::min<Count>(step.model.max_positions, 1024));
+  if (length == 0 && !decodes) reader.in().entry("seq_len").reject("only decode can start from no tokens");
+  if (count * length > limits::step_tokens) {
+    reader.in().entry("seq_len").reject(
+        fmt::format("with a batch of {}, that is past the limit of 2^40 tokens", with_commas(count)));
+  }
+  if (kind == WorkloadKind::generate) step.output_len = reader.count("output_len", 128);
+  const Sequences all{.count = count,
+                      .cached = decodes ? length : 0,
+                      .tokens = decodes ? 1 : length,
+                      .scored = reader.count("head_tokens", kind == WorkloadKind::train ? length : 1),
+                      .decodes = decodes};
+  if (all.scored > all.tokens) {
+    reader.in()
+        .entry("head_tokens")
+        .reject(fmt::format("a sequence has only {} in a step", counted(all.tokens, "token")));
+  }
+  return all;
+}
+
+Transformer read_transformer(WorkloadReader& reader, Keys& keys, WorkloadKind kind, Model model,
+                             Workload& workload, const System& system) {
+  const bool decodes = kind == WorkloadKind::decode || kind == WorkloadKind::generate;
+  if (model.encoder && decodes) {
     reader.in().entry("kind").reject(model.name +
                                      " is an encoder, which does not decode. Valid choices: train, prefill");
   }
-  workload.batch = reader.count("batch", 1);
-  workload.seq_len = reader.count("seq_len", std::min<Count>(model.max_positions, 1024));
-  if (workload.seq_len == 0 && !workload.decodes())
-    reader.in().entry("seq_len").reject("only decode can start from no tokens");
-  if (workload.batch * workload.seq_len > limits::step_tokens) {
-    reader.in().entry("seq_len").reject(fmt::format(
-        "with a batch of {}, that is past the limit of 2^40 tokens", with_commas(workload.batch)));
-  }
-  if (generates) workload.output_len = reader.count("output_len", 128);
-  workload.head_tokens = reader.count("head_tokens", workload.trains() ? workload.seq_len : 1);
-  read_skew(reader, workload);
-  if (workload.head_tokens > workload.step_tokens()) {
-    reader.in()
-        .entry("head_tokens")
-        .reject(fmt::format("a sequence has only {} in a step", counted(workload.step_tokens(), "token")));
-  }
+  Transformer step{.model = std::move(model)};
+  const Sequences sequences = read_sequences(reader, kind, step);
+  step.batch = {{sequences}};
+  read_skew(reader, step);
   workload.formats.mlp_in_weights = reader.choice("mlp_in_weights", workload.formats.weights);
-  workload.fused_attention =
+  step.fused_attention =
       reader.choice("attention", system.compiler.fuses_attention ? Attention::fused : Attention::unfused) ==
       Attention::fused;
-  if (workload.trains()) {
-    workload.optimizer = reader.choice("optimizer", Optimizer::adam);
-    workload.formats.master_weights = reader.choice("master_weights", system.compiler.master_weights);
-  } else if (!model.encoder) {
+  if (kind == WorkloadKind::train) {
+    read_training(reader, workload, system);
+  } else if (!step.model.encoder) {
     workload.formats.kv = reader.choice("kv", workload.formats.precision);
-    workload.cache_tokens = workload.seq_len + (workload.decodes() ? 1 : workload.output_len);
+    step.cache_tokens = sequences.cached + sequences.tokens + step.output_len;
   }
+  if (decodes) read_speculation(reader, keys, step);
+  if (sequences.decodes) step.batch = step.decode_batch(sequences.cached);
+  return step;
 }
 
 enum class Boundary : std::uint8_t { zero, masked };
@@ -183,46 +216,42 @@ constexpr auto names(Mode /*tag*/) {
   return name_list("predict", "train");
 }
 
-void read_stencil(WorkloadReader& reader, Workload& workload) {
+Stencil read_stencil(WorkloadReader& reader, Workload& workload) {
   const std::vector<Count> tile = reader.in().extents("tile", 2, 3);
-  Stencil& stencil = workload.stencil = {.tile = {tile[0], tile[1]}, .depth = tile.size() > 2 ? tile[2] : 1};
+  Stencil stencil{.tile = {tile[0], tile[1]}, .depth = tile.size() > 2 ? tile[2] : 1};
   if (stencil.tile_elements() > Count{1} << 30)
     reader.in().entry("tile").reject("a tile has at most 2^30 elements");
   stencil.elements = reader.count("elements", stencil.tile_elements());
   stencil.iterations = reader.count("iterations", 1);
   stencil.encoding = reader.choice("encoding", Encoding::conv);
   stencil.masked = reader.choice("boundary", Boundary::zero) == Boundary::masked;
-  stencil.trains = reader.choice("mode", Mode::predict) == Mode::train;
-  if (stencil.trains && stencil.encoding == Encoding::direct)
+  const bool trains = reader.choice("mode", Mode::predict) == Mode::train;
+  if (trains && stencil.encoding == Encoding::direct)
     reader.in().entry("mode").reject("a direct stencil has no weights to train");
   if (stencil.encoding == Encoding::direct && workload.sparsity > 0)
     reader.in().entry("sparsity").reject("a direct stencil has no weights; remove this key");
-  if (stencil.trains) workload.optimizer = reader.choice("optimizer", Optimizer::adam);
-  workload.batch = ceil_div(stencil.elements, stencil.tile_elements());
+  if (trains) workload.optimizer = reader.choice("optimizer", Optimizer::adam);
+  return stencil;
 }
 
-void read_graph(WorkloadReader& reader, Workload& workload, const System& system) {
+UserGraph read_graph(WorkloadReader& reader, Workload& workload, const System& system) {
   const bool trains = reader.choice("mode", Mode::predict) == Mode::train;
-  workload.batch = reader.count("batch", 1);
+  const Count samples = reader.count("batch", 1);
   if (trains) {
-    workload.optimizer = reader.choice("optimizer", Optimizer::adam);
-    workload.formats.master_weights = reader.choice("master_weights", system.compiler.master_weights);
+    read_training(reader, workload, system);
   } else if (reader.in().has("kv")) {
     workload.formats.kv = reader.in().choice<Format>("kv");
   }
   Listing file = read_named_file(reader.in().entry("file"), Listing::max_bytes);
   Graph graph = read_user_graph(file, workload.formats, trains);
-  if (graph.total([](const Block& block) { return bytes_of(block, Role::cache); })) {
-    workload.cache_tokens = 1;
-  } else if (reader.in().has("kv")) {
+  if (reader.in().has("kv") && !graph.total([](const Block& block) { return bytes_of(block, Role::cache); }))
     reader.in().entry("kv").reject("the graph has no tensor with the role cache; remove this key");
-  }
-  workload.user_graph =
-      std::make_shared<const UserGraph>(UserGraph{std::move(graph), trains, std::move(file.text)});
+  return {std::make_shared<const UserGraph::File>(UserGraph::File{std::move(graph), std::move(file.text)}),
+          samples};
 }
 
 void read_traffic(WorkloadReader& reader, Workload& workload, const System& system) {
-  NocTraffic& traffic = workload.traffic;
+  auto& traffic = workload.kind.emplace<NocTraffic>();
   if (reader.in().has("file")) {
     Listing file = read_named_file(reader.in().entry("file"), limits::noc_trace_bytes);
     traffic.file = std::move(file.name);
@@ -234,7 +263,7 @@ void read_traffic(WorkloadReader& reader, Workload& workload, const System& syst
   traffic.packets = reader.count("packets", 1);
   traffic.load = reader.in().has("load") ? reader.in().number("load") : 0;
   traffic.seed = reader.count("seed", 1);
-  workload.bytes = reader.bytes(
+  traffic.packet = reader.bytes(
       "bytes",
       Bytes(std::max<Count>(std::llround(system.noc.link_bandwidth.real() / system.clock.real()), 1)));
   if (traffic.packets * system.pes() > limits::packets) {
@@ -327,33 +356,29 @@ const Schema& workload_schema() {
 
 Workload read_workload(Keys& keys, const Keys& model, const System& system) {
   WorkloadReader reader(keys);
-  Workload workload{.kind = reader.choice("kind", WorkloadKind::prefill)};
-  const std::string user = fmt::format("a {} workload", name_of(workload.kind));
-  if (workload.computes()) {
-    read_formats(reader, workload, system);
+  const WorkloadKind kind = reader.choice("kind", WorkloadKind::prefill);
+  const std::string user = fmt::format("a {} workload", name_of(kind));
+  Workload workload;
+  if (kind < WorkloadKind::collective) {
+    read_formats(reader, workload, kind, system);
   } else {
     // Nothing is computed, so any format that the system has will do.
     const auto& rates = system.pe.matrix.rates;
     workload.formats.precision = static_cast<Format>(std::ranges::max_element(rates) - rates.begin());
   }
-  if (workload.has_model()) {
-    workload.model = resolve_model(keys, model);
-    read_transformer(reader, workload, system);
-    if (workload.decodes() || workload.kind == WorkloadKind::generate)
-      read_speculation(reader, keys, workload);
+  if (kind > WorkloadKind::generate) Reader(model, model_schema()).reject_unread(user);
+  if (kind <= WorkloadKind::generate) {
+    workload.kind = read_transformer(reader, keys, kind, resolve_model(keys, model), workload, system);
+  } else if (kind == WorkloadKind::matmul) {
+    workload.kind = Matmul{reader.in().count("m"), reader.in().count("k"), reader.in().count("n")};
+  } else if (kind == WorkloadKind::stencil) {
+    workload.kind = read_stencil(reader, workload);
+  } else if (kind == WorkloadKind::graph) {
+    workload.kind = read_graph(reader, workload, system);
+  } else if (kind == WorkloadKind::collective) {
+    workload.kind =
+        CollectiveCall{reader.choice("collective", Collective::all_reduce), reader.in().bytes("bytes")};
   } else {
-    Reader(model, model_schema()).reject_unread(user);
-  }
-  if (workload.kind == WorkloadKind::matmul) {
-    workload.matmul = {.m = reader.in().count("m"), .k = reader.in().count("k"), .n = reader.in().count("n")};
-  } else if (workload.kind == WorkloadKind::stencil) {
-    read_stencil(reader, workload);
-  } else if (workload.kind == WorkloadKind::graph) {
-    read_graph(reader, workload, system);
-  } else if (workload.kind == WorkloadKind::collective) {
-    workload.collective = reader.choice("collective", Collective::all_reduce);
-    workload.bytes = reader.in().bytes("bytes");
-  } else if (workload.kind == WorkloadKind::traffic) {
     read_traffic(reader, workload, system);
   }
   reader.in().reject_unread(user);

@@ -36,28 +36,20 @@ void add_expectation(Json& json, const Result& result) {
 }
 
 void add_rates(Json& json, const Result& result) {
-  const Workload& workload = result.scenario.job.workload;
-  const double time = result.metrics.time_s;
-  if (workload.has_model()) {
-    const bool generates = workload.kind == WorkloadKind::generate;
-    const Count tokens = generates ? workload.output_len : workload.decodes() ? 1 : workload.seq_len;
-    json["tokens_per_s"] = real(workload.batch) * real(tokens) / time;
-    if (workload.speculation) json["tokens_per_round"] = workload.speculation->yield();
-    if (!workload.decodes()) json["samples_per_s"] = real(workload.batch) / time;
-    if (workload.decodes()) json["tokens_per_s_per_user"] = 1 / time;
-    if (generates)
-      json["tokens_per_s_per_user"] = real(workload.output_len) / (time - result.first_token.real());
-    if (generates || workload.kind == WorkloadKind::prefill) json["ttft_s"] = result.first_token.real();
-  }
-  if (workload.kind == WorkloadKind::graph) json["samples_per_s"] = real(workload.batch) / time;
-  if (!workload.computes()) {
-    json["mean_latency_s"] = result.metrics.transfer_time_s / std::max(result.metrics.transfers, 1.0);
-    return;
-  }
-  if (workload.kind == WorkloadKind::stencil)
-    json["delivered_flops_per_s"] = workload.stencil.delivered_flops().real() / time;
-  json["flops"] = exact_number(result.flops.value());
-  json["flops_per_s"] = result.flops.real() / time;
+  const auto add = [&](const char* key, std::optional<double> rate) {
+    if (rate) json[key] = *rate;
+  };
+  const Rates& rates = result.rates;
+  add("tokens_per_s", rates.tokens_per_s);
+  add("tokens_per_round", rates.tokens_per_round);
+  add("samples_per_s", rates.samples_per_s);
+  add("tokens_per_s_per_user", rates.tokens_per_s_per_user);
+  add("ttft_s", rates.ttft_s);
+  add("mean_latency_s", rates.mean_latency_s);
+  add("delivered_flops_per_s", rates.delivered_flops_per_s);
+  if (rates.flops_per_s) json["flops"] = exact_number(result.flops.value());
+  add("flops_per_s", rates.flops_per_s);
+  add("share_of_peak", rates.share_of_peak);
 }
 
 void add_use(Json& json, const Result& result) {
@@ -95,8 +87,8 @@ void add_use(Json& json, const Result& result) {
         system.power->idle.real() * real(result.scenario.job.chips) * metrics.time_s + metrics.dynamic_joules;
     json["power_w"] = energy / metrics.time_s;
     json["energy_j"] = energy;
-    if (json.contains("tokens_per_s"))
-      json["energy_per_token_j"] = energy / metrics.time_s / json["tokens_per_s"].get<double>();
+    if (result.rates.tokens_per_s)
+      json["energy_per_token_j"] = energy / metrics.time_s / *result.rates.tokens_per_s;
   }
 }
 
@@ -148,8 +140,8 @@ Json to_json(const Result& result) {
   const DesignCost cost = cost_of(result.scenario.keys, job.system, job.chips);
   json["area_m2"] = cost.area_m2;
   json["cost_usd"] = cost.usd;
-  if (job.workload.has_model()) {
-    const Model& model = job.workload.model;
+  if (job.workload.model() != nullptr) {
+    const Model& model = *job.workload.model();
     json["model"] = model.name;
     json["parameters"] = exact_number(parameter_count(model));
     json["active_parameters"] =
@@ -157,8 +149,8 @@ Json to_json(const Result& result) {
     if (!model.encoder)
       json["kv_bytes_per_token"] = exact_number(kv_bytes_per_token(model, job.workload.formats.kv).value());
   }
-  if (job.workload.kind == WorkloadKind::graph)
-    json["parameters"] = exact_number(job.workload.user_graph->sample.parameters());
+  if (const auto* user = job.workload.as<UserGraph>())
+    json["parameters"] = exact_number(user->file->graph.parameters());
   for (const char* section : {"workload", "mapping"})
     json[section] = section_to_json(result.scenario.keys, section);
   if (!result.scenario.notes.empty()) json["notes"] = result.scenario.notes;

@@ -13,28 +13,44 @@
 #include "base/yaml.h"
 #include "graph/ir/dot.h"
 #include "mapping/choice/advice.h"
-#include "mapping/compile.h"
+
 #include "mapping/mapped_dot.h"
 #include "mapping/own_mapping.h"
 #include "mapping/strategies/uncompiled.h"
 #include "scenarios/read_workload.h"
 #include "scenarios/result_json.h"
 #include "scenarios/sample_steps.h"
+#include "scenarios/step_model.h"
 #include "scenarios/workload_metrics.h"
 #include "sim/trace/trace.h"
 
 namespace dfsim {
 namespace {
 
-/// One played step. Its program and outcome are kept only for a trace.
-struct PlayedStep {
-  Metrics metrics;
-  Flops flops;
-  Seconds hardware_bound;
-  double yield = 1;  ///< The steps that it stands for: a round of speculation yields several tokens.
-  Program program;
-  Outcome outcome;
-};
+Rates rates_of(const Result& result) {
+  const Job& job = result.scenario.job;
+  const Workload& workload = job.workload;
+  const double time = result.metrics.time_s;
+  const double samples = real(workload.samples());
+  if (!workload.computes())
+    return {.mean_latency_s = result.metrics.transfer_time_s / std::max(result.metrics.transfers, 1.0)};
+
+  Rates rates{.flops_per_s = result.flops.real() / time,
+              .share_of_peak = result.executed_flops / time /
+                               (job.system.peak(workload.formats.precision) * job.chips).real()};
+  if (workload.has_layers() && !workload.decodes()) rates.samples_per_s = samples / time;
+  if (const auto* stencil = workload.as<Stencil>())
+    rates.delivered_flops_per_s = stencil->delivered_flops().real() / time;
+  const auto* step = workload.as<Transformer>();
+  if (step == nullptr) return rates;
+  const Count tokens = workload.generates() ? step->output_len : workload.decodes() ? 1 : workload.tokens();
+  rates.tokens_per_s = samples * real(tokens) / time;
+  if (step->speculation) rates.tokens_per_round = step->speculation->yield();
+  if (workload.decodes()) rates.tokens_per_s_per_user = 1 / time;
+  if (workload.generates()) rates.tokens_per_s_per_user = real(tokens) / (time - result.first_token.real());
+  if (!workload.decodes() && !workload.trains()) rates.ttft_s = result.first_token.real();
+  return rates;
+}
 
 void check_outputs(const RunOptions& options, const Workload& workload) {
   std::set<std::filesystem::path> paths;
@@ -46,7 +62,7 @@ void check_outputs(const RunOptions& options, const Workload& workload) {
   }
   if ((options.graph || options.mapped_graph || options.mapping) && uncompiled_strategy(workload) != nullptr)
     throw InputError(
-        fmt::format("this {} workload has no graph of operators to write or to map", name_of(workload.kind)));
+        fmt::format("this {} workload has no graph of operators to write or to map", workload.name()));
 }
 
 void save(OutputFile& file, std::string_view text) {
@@ -61,11 +77,11 @@ class Runner {
         options_(options),
         job_(result.scenario.job),
         strategy_(strategy_of(result.scenario)),
-        first_(job_),
+
         optimistic_(read_system(at_optimistic_end(result.scenario.keys))) {
     optimistic_.pe.grid = job_.system.pe.grid;
     optimistic_.faults = job_.system.faults;
-    if (job_.workload.kind == WorkloadKind::generate) first_.workload = job_.workload.prefill_step();
+
     check_outputs(options, job_.workload);
     if (options.trace) trace_.emplace(*options.trace);
     if (options.graph) graph_.emplace(*options.graph);
@@ -76,30 +92,29 @@ class Runner {
   void run() {
     Keys& keys = result_.scenario.keys;
     if (uncompiled_strategy(job_.workload) != nullptr) keys.erase("mapping.strategy");
-    if (graph_) save(*graph_, to_dot(build_graph(first_.workload)));
-    Choice choice = choose_mapping(job_, strategy_, keys);
+    if (graph_) save(*graph_, to_dot(build_graph(job_.workload)));
+    StepModel model(job_, strategy_, keys);
     mapped_ = true;
-    if (mapped_graph_) save(*mapped_graph_, to_dot(choice.plan));
-    if (mapping_) save(*mapping_, write_own_mapping(choice.keys, choice.plan));
+    const Choice& choice = model.choice();
+    if (mapped_graph_) save(*mapped_graph_, to_dot(choice.mapping));
+    if (mapping_) save(*mapping_, write_own_mapping(choice.keys, choice.mapping));
     keys.erase("mapping");
     keys.apply(choice.keys);
-    settings_ = choice.plan.settings;
-    decisions_ = choice.plan.decisions;
-    // The rounds of speculation have other operators than the prefill, and so cuts and regions of their own.
-    if (job_.workload.speculation) decisions_ = {.whole_modules = decisions_.whole_modules};
-    choice.plan.job = &first_;
-    add(std::string(name_of(first_.workload.kind)), play(std::move(choice.plan)), 1);
+
+    const std::string name(job_.workload.generates() ? "prefill" : job_.workload.name());
+    add(name, model.simulate(options_for(name)), 1);
     result_.first_token = Seconds(result_.metrics.time_s);
     result_.first_token_bound = result_.hardware_bound;
-    if (job_.workload.kind == WorkloadKind::generate) decode();
+    if (job_.workload.generates()) decode(model);
+    result_.rates = rates_of(result_);
     if (!trace_) return;
     std::string defaults;
     for (const Entry& entry : keys)
       defaults += entry.origin == "default" && !entry.key.ends_with(".name") ? entry.key + "\n" : "";
     std::map<std::string, std::string> texts{{"defaults", defaults}};
-    if (keys.has("workload.file"))
+    if (const auto* user = job_.workload.as<UserGraph>(); keys.has("workload.file"))
       texts[stored_name("workload.file")] =
-          job_.workload.user_graph ? job_.workload.user_graph->text : job_.workload.traffic.text;
+          user != nullptr ? user->file->text : job_.workload.as<NocTraffic>()->text;
     if (keys.has("mapping.file")) texts[stored_name("mapping.file")] = result_.scenario.mapping_text;
     trace_->finish(to_yaml(keys), to_json_text(result_), texts);
   }
@@ -108,11 +123,10 @@ class Runner {
   bool mapped() const { return mapped_; }
 
  private:
-  PlayOptions play_options(const Workload& step) const {
+  PlayOptions options_for(const std::string& step) const {
     PlayOptions how{.fold = result_.scenario.fold, .record = trace_.has_value()};
     if (!options_.progress) return how;
-    const std::string doing = step.decodes() ? "playing decode at " + with_commas(step.seq_len)
-                                             : fmt::format("playing {}", name_of(step.kind));
+    const std::string doing = "simulating " + step;
     options_.progress(doing);
     how.progress = [this, doing](Count events, std::optional<double> share) {
       options_.progress(fmt::format("{}: {} events{}", doing, with_commas(events),
@@ -121,38 +135,23 @@ class Runner {
     return how;
   }
 
-  PlayedStep play(Plan plan) {
-    lower(plan, strategy_);
-    const Workload& step = plan.workload();
-    const Graph whole = build_graph(step);
-    Outcome outcome = simulate(plan.program, play_options(step));
-    if (plan.job == &first_ && step.computes()) {
-      result_.arithmetic_intensity = arithmetic_intensity(step, whole);
-      result_.sections = plan.sections;
-    }
-    PlayedStep played{measure(plan.program, outcome, job_.system),
-                      step.kind == WorkloadKind::stencil ? step.stencil.useful_flops() : whole.model_flops(),
-                      hardware_bound(step, whole, optimistic_, job_.chips)};
-    if (step.decodes() && step.speculation) played.yield = step.speculation->yield();
-    if (trace_) {
-      played.program = std::move(plan.program);
-      played.outcome = std::move(outcome);
-    }
-    return played;
-  }
-
-  PlayedStep play_decode(Count cached) {
-    const Job step{job_.system, job_.chips, job_.workload.decode_step(cached)};
-    Plan plan = decide(step, strategy_, settings_, decisions_);
-    decisions_ = plan.decisions;
-    return play(std::move(plan));
-  }
-
   /// `times` is a multiple of a half.
-  void add(const std::string& name, const PlayedStep& step, double times) {
-    const Flops doubled = step.flops * std::llround(2 * times);
-    doubled_flops_ += step.yield == 1 ? doubled : Flops(static_cast<Wide>(doubled.real() / step.yield));
-    times /= step.yield;
+  void add(const std::string& name, const SimulatedStep& step, double times) {
+    const Workload& workload = step.workload;
+    const Graph whole = build_graph(workload);
+    if (result_.metrics.time_s == 0 && workload.computes()) {
+      result_.arithmetic_intensity = arithmetic_intensity(workload, whole);
+      result_.sections = step.program.sections;
+    }
+    // A round of speculation yields several tokens, and so stands for several steps.
+    const auto* transformer = workload.as<Transformer>();
+    const double yield =
+        workload.decodes() && transformer->speculation ? transformer->speculation->yield() : 1;
+    const auto* stencil = workload.as<Stencil>();
+    const Flops flops = stencil != nullptr ? stencil->useful_flops() : whole.model_flops();
+    const Flops doubled = flops * std::llround(2 * times);
+    doubled_flops_ += yield == 1 ? doubled : Flops(static_cast<Wide>(doubled.real() / yield));
+    times /= yield;
     if (trace_) {
       if (options_.progress) options_.progress("writing the trace");
       trace_->add_step({name, result_.metrics.time_s, step.metrics.time_s, times}, step.program,
@@ -160,20 +159,26 @@ class Runner {
     }
     result_.metrics.add(step.metrics, times);
     result_.flops = Flops(doubled_flops_.value() / 2);
-    result_.hardware_bound += step.hardware_bound * times;
+    result_.executed_flops += std::min(flops.real(), executed_flops(workload, whole, job_.system)) * times;
+    result_.hardware_bound += hardware_bound(workload, whole, optimistic_, job_.chips) * times;
   }
 
-  void decode() {
-    const Count first = job_.workload.seq_len;
-    const Count last = first + job_.workload.output_len - 1;
+  void decode(StepModel& model) {
+    const Transformer& transformer = *job_.workload.as<Transformer>();
+    const Count first = transformer.batch.longest();
+    const Count last = first + transformer.output_len - 1;
     const auto name = [](Count cached) { return fmt::format("decode at {}", cached); };
+    const auto simulate_at = [&](Count cached) {
+      SimulatedStep step = model.simulate(transformer.decode_batch(cached), options_for(name(cached)));
+      return trace_ ? std::move(step) : SimulatedStep{.workload = step.workload, .metrics = step.metrics};
+    };
     if (!result_.scenario.fold) {
-      for (Count cached = first; cached <= last; ++cached) add(name(cached), play_decode(cached), 1);
+      for (Count cached = first; cached <= last; ++cached) add(name(cached), simulate_at(cached), 1);
       return;
     }
-    std::map<Count, PlayedStep> steps;
+    std::map<Count, SimulatedStep> steps;
     sample_steps(first, last, [&](Count cached) {
-      return steps.emplace(cached, play_decode(cached)).first->second.metrics.time_s;
+      return steps.emplace(cached, simulate_at(cached)).first->second.metrics.time_s;
     });
     for (auto step = steps.begin(); step != steps.end(); ++step) {
       const Count before = step == steps.begin() ? first - 1 : std::prev(step)->first;
@@ -187,15 +192,14 @@ class Runner {
   const RunOptions& options_;
   const Job& job_;
   const Strategy& strategy_;
-  Job first_;
+
   System optimistic_;
   std::optional<TraceWriter> trace_;
   std::optional<OutputFile> graph_;
   std::optional<OutputFile> mapped_graph_;
   std::optional<OutputFile> mapping_;
   bool mapped_ = false;
-  Settings settings_;
-  Decisions decisions_;
+
   Flops doubled_flops_;
 };
 

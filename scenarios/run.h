@@ -11,17 +11,33 @@
 
 namespace dfsim {
 
+/// Each is absent where the workload has no such thing.
+struct Rates {
+  std::optional<double> tokens_per_s;
+  std::optional<double> tokens_per_round;
+  std::optional<double> samples_per_s;
+  std::optional<double> tokens_per_s_per_user;
+  std::optional<double> ttft_s;
+  std::optional<double> mean_latency_s;
+  std::optional<double> delivered_flops_per_s;
+  std::optional<double> flops_per_s;
+  std::optional<double>
+      share_of_peak;  ///< Of the work that is done: masked scores and skipped zeros are none.
+};
+
 struct Result {
   Scenario scenario;                   ///< With the mapping's choices among its keys.
   std::optional<std::string> refusal;  ///< Why it does not fit, and what would.
   Metrics metrics;
+  Rates rates;
   Flops flops;
+  double executed_flops = 0;
   Seconds hardware_bound;
   Seconds first_token;
   Seconds first_token_bound;
   double arithmetic_intensity = 0;
   Count sections = 0;
-  Count sampled_steps = 0;  ///< If not all decode steps were played.
+  Count sampled_steps = 0;  ///< If not all decode steps were simulated.
 };
 
 struct RunOptions {
@@ -34,7 +50,7 @@ struct RunOptions {
       progress;  ///< Hears what the run is doing, many times a second.
 };
 
-/// Maps a scenario and plays it. A scenario that does not fit is a result, and leaves no trace.
+/// Maps a scenario and simulates it. A scenario that does not fit is a result, and leaves no trace.
 Result run(Scenario scenario, const RunOptions& options = {});
 
 }  // namespace dfsim

@@ -12,7 +12,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "mapping/compile.h"
+#include "mapping/choice/choose.h"
 #include "mapping/own_mapping.h"
 #include "mapping/strategies/uncompiled.h"
 #include "scenarios/find_chips.h"
@@ -113,11 +113,8 @@ void check_typed_removals(const Keys& keys, const Keys& changes) {
   check_removals(present, changes.section("system"));
 }
 
-Count read_chips(Keys& keys, const Settings& mapping) {
-  const Count stages = keys.has("mapping.pp")
-                           ? mapping.pp
-                           : ceil_div(std::ssize(mapping.layers_per_stage), mapping.virtual_stages);
-  const Wide needed = Wide{std::lcm(mapping.dp * mapping.tp, mapping.ep)} * std::max<Count>(stages, 1);
+Count read_chips(Keys& keys, const Parallelism& ways) {
+  const Wide needed = Wide{std::lcm(ways.dp * ways.tp, ways.ep)} * ways.pp;
   if (!keys.has("chips")) keys.set("chips", fmt::format("{}", needed));
   Keys own = keys.section("chips");
   respell(own, top_schema());
@@ -128,13 +125,13 @@ Count read_chips(Keys& keys, const Settings& mapping) {
 /// A NoC trace has as many chips as it recorded, each with a share of the work that is its own.
 void take_chips_of_traffic(Scenario& scenario) {
   Job& job = scenario.job;
-  const Count chips = job.workload.traffic.chips();
+  const Count chips = job.workload.samples();
   if (job.chips != 1 && job.chips != chips) {
     scenario.keys.find("chips")->reject(chips == 1 ? "traffic runs on one chip's NoC"
                                                    : "the NoC trace has " + counted(chips, "device"));
   }
   if (job.chips != chips) scenario.keys.set("chips", std::to_string(chips));
-  job.chips = job.workload.batch = chips;
+  job.chips = chips;
 }
 
 /// A mapping's file holds `mapping` keys, which the user's own override, and what passes would else decide.
@@ -175,7 +172,7 @@ const Strategy& strategy_of(const Scenario& scenario) {
   // A study may name one strategy for all encodings of a stencil.
   const Entry* named = scenario.keys.find("mapping.strategy");
   if (named != nullptr && named->text != own->name && !workload.computes()) {
-    named->reject(fmt::format("a {} workload takes no strategy; remove it", name_of(workload.kind)));
+    named->reject(fmt::format("a {} workload takes no strategy; remove it", workload.name()));
   }
   return *own;
 }
@@ -286,10 +283,10 @@ Scenario read_scenario(const Keys& given) {
   if (!keys.children("sweep").empty() || !keys.children("cases").empty())
     scenario.notes.emplace_back("this is the study's base point; dfsim sweep runs all of it");
 
-  const WorkloadKind kind = scenario.job.workload.kind;
-  if (kind == WorkloadKind::collective && scenario.job.chips == 1)
+  const Workload& workload = scenario.job.workload;
+  if (workload.as<CollectiveCall>() != nullptr && scenario.job.chips == 1)
     scenario.keys.find("chips")->reject("a collective needs at least 2 chips");
-  if (kind == WorkloadKind::traffic) take_chips_of_traffic(scenario);
+  if (workload.as<NocTraffic>() != nullptr) take_chips_of_traffic(scenario);
 
   const Format precision = scenario.job.workload.formats.precision;
   if (const Format native = system.pe.matrix.native(precision).value_or(precision); native != precision) {

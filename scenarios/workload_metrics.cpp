@@ -39,7 +39,7 @@ Bytes unread_experts(const Graph& graph) {
 
 }  // namespace
 
-Seconds hardware_bound(const Workload& step, const Graph& graph, const System& system, Count chips) {
+double executed_flops(const Workload& step, const Graph& graph, const System& system) {
   const double density = system.pe.skips_zeros ? 1 - step.sparsity : 1;
   const double flops = graph.total([&](const Block& block) {
     double sum = 0;
@@ -50,6 +50,13 @@ Seconds hardware_bound(const Workload& step, const Graph& graph, const System& s
     }
     return sum;
   });
+  // A direct stencil does not fill up its last tile.
+  const auto* stencil = step.as<Stencil>();
+  if (stencil == nullptr || stencil->encoding != Encoding::direct) return flops;
+  return flops * (real(stencil->elements) / real(stencil->tiles() * stencil->tile_elements()));
+}
+
+Seconds hardware_bound(const Workload& step, const Graph& graph, const System& system, Count chips) {
   const Bytes stored = graph.total([](const Block& block) {
     Bytes sum;
     for (const Op& op : block.ops) {
@@ -62,12 +69,9 @@ Seconds hardware_bound(const Workload& step, const Graph& graph, const System& s
     }
     return sum;
   });
-  // A direct stencil does not fill up its last tile.
-  const bool is_direct = step.kind == WorkloadKind::stencil && step.stencil.encoding == Encoding::direct;
-  const double filled =
-      is_direct ? real(step.stencil.elements) / real(step.batch * step.stencil.tile_elements()) : 1;
-  return std::max(Seconds(flops * filled / (system.peak(step.formats.precision) * chips).real()),
-                  time_to_read(stored.real(), system, chips));
+  return std::max(
+      Seconds(executed_flops(step, graph, system) / (system.peak(step.formats.precision) * chips).real()),
+      time_to_read(stored.real(), system, chips));
 }
 
 double arithmetic_intensity(const Workload& step, const Graph& graph) {
@@ -75,12 +79,13 @@ double arithmetic_intensity(const Workload& step, const Graph& graph) {
     return graph.total([&](const Block& block) { return bytes_of(block, role); }).real();
   };
   const double everything = bytes(Role::weight) + bytes(Role::cache) + bytes(Role::activation);
-  if (!step.has_model() || step.speculation) return graph.model_flops().real() / everything;
+  const auto* transformer = step.as<Transformer>();
+  if (transformer == nullptr || transformer->speculation) return graph.model_flops().real() / everything;
   const double parameters = real(graph.parameters());
   const double active =
       parameters -
-      (step.model.experts ? real(parameter_count(step.model) - active_parameter_count(step.model)) : 0);
-  const double tokens = real(step.batch) * real(step.step_tokens());
+      (step.experts() > 0 ? real(parameter_count(*step.model()) - active_parameter_count(*step.model())) : 0);
+  const double tokens = real(transformer->batch.tokens());
   if (!step.trains()) return 2 * active * tokens / (everything - unread_experts(graph).real());
   const Bytes stashed = graph.total([](const Block& block) {
     Bytes sum;

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <optional>
-
-#include "mapping/mapping.h"
+#include "mapping/job.h"
 
 namespace dfsim {
+
+/// The model's FLOPs that a chip has to execute: a causal mask and skipped zeros save some.
+double executed_flops(const Workload& step, const Graph& graph, const System& system);
 
 /// The least time of one step under any mapping: its FLOPs at the peak of all chips, or its weights and cache
 /// read once from all memories at once, each holding as much as it can.

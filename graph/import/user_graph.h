@@ -1,7 +1,8 @@
 #pragma once
 
 #include "base/yaml.h"
-#include "graph/workload.h"
+#include "graph/ir/formats.h"
+#include "graph/ir/graph.h"
 
 namespace dfsim {
 

@@ -1,8 +1,18 @@
 #pragma once
 
-#include "graph/workload.h"
+#include "graph/ir/graph.h"
 
 namespace dfsim {
+
+enum class Optimizer : std::uint8_t { adam, lamb, sgd };
+constexpr auto names(Optimizer /*tag*/) {
+  return name_list("adam", "lamb", "sgd");
+}
+
+enum class Recompute : std::uint8_t { none, attention, full };
+constexpr auto names(Recompute /*tag*/) {
+  return name_list("none", "attention", "full");
+}
 
 /// Appends the gradient of each forward operator, last first. Weight gradients are summed in `accumulate`.
 void derive_backward(Block& block, Format accumulate);

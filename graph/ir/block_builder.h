@@ -4,9 +4,12 @@
 #include <vector>
 
 #include "graph/ir/graph.h"
-#include "graph/transformer/model.h"
-
 namespace dfsim {
+
+enum class Norm : std::uint8_t { layer, rms, bare };
+constexpr auto names(Norm /*tag*/) {
+  return name_list("layer", "rms", "bare");
+}
 
 // Arithmetic an element, with a transcendental function counted as one operation.
 constexpr Count softmax_flops = 5;

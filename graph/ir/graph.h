@@ -111,6 +111,8 @@ struct Op {
 
   /// Those that have a token.
   Count experts_at_work() const;
+  /// Their share of all that it holds; 1 without experts.
+  double busy_share() const { return experts_at_work() > 0 ? real(experts_at_work()) / real(experts) : 1; }
   /// Matrix FLOPs, as MFU counts them.
   Flops model_flops() const;
   Flops vector_flops() const { return Flops(elements * flops_per_element); }

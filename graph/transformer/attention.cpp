@@ -7,28 +7,31 @@ namespace {
 
 constexpr Count rotary_flops = 3;
 
-/// What the core of attention, between the projections, works on.
+/// The tensors that the core of attention, between the projections, reads.
 struct Operands {
-  TensorId query = 0;
-  Access keys{};
-  Access values{};
-  Count kv_heads = 1;
-  Count key_dim = 1;
-  Count value_dim = 1;
+  std::vector<Access> queries;
+  std::vector<Access> keys;
+  std::vector<Access> values;
+  std::vector<Access> rotated_keys;  ///< Of latent attention.
+};
+
+/// How the query heads of some sequences see their keys and values.
+struct Heads {
+  Count kv_heads;
+  Count key_dim;
+  Count value_dim;
 };
 
 class AttentionBuilder {
  public:
-  AttentionBuilder(BlockBuilder& out, const Workload& workload, Slice slice, Count window)
+  AttentionBuilder(BlockBuilder& out, const Invocation& call, Count window)
       : out_(out),
-        workload_(workload),
-        model_(workload.model),
-        slice_(slice),
-        rows_(slice.sequences * slice.tokens),
+        call_(call),
+        model_(call.model),
+        formats_(call.formats),
+        rows_(call.rows()),
         window_(window),
-        length_(workload.seq_len + (workload.decodes() ? slice.tokens : 0)),
-        context_(within_window(length_)),
-        caches_(workload.cache_tokens > 0 && !model_.encoder),
+        caches_(call.cache_tokens > 0 && !model_.encoder),
         by_head_{{{model_.heads}}},
         by_kv_head_{{{model_.kv_heads}}} {}
 
@@ -39,15 +42,15 @@ class AttentionBuilder {
       project(x);
     }
     const std::size_t first_of_core = out_.block().ops.size();
-    const TensorId mixed = workload_.fused_attention ? fused() : unfused();
-    if (absorbed_) expand_result(mixed);
+    const TensorId mixed = call_.fused_attention ? fused() : unfused();
+    if (absorbed_rows_ > 0) expand_result(mixed);
     for (std::size_t op = first_of_core; op < out_.block().ops.size(); ++op)
       out_.block().ops[op].attention_core = true;
     return out_.linear("attention_out", mixed,
                        {.rows = rows_,
                         .in = model_.heads * (model_.latent ? model_.latent.value_dim : model_.head_dim),
                         .out = model_.hidden,
-                        .format = workload_.formats.weights,
+                        .format = formats_.weights,
                         .split = by_head_,
                         .split_axis = Product::Axis::k,
                         .bias = model_.out_bias});
@@ -56,14 +59,41 @@ class AttentionBuilder {
  private:
   Access whole(TensorId tensor) { return out_.block().whole(tensor); }
   Count within_window(Count tokens) const { return window_ == 0 ? tokens : std::min(tokens, window_); }
-  /// The cached tokens of a sequence that the slice reads.
-  Count earlier() const {
-    const Count all = workload_.decodes() ? workload_.seq_len : (workload_.seq_len - slice_.tokens) / 2;
-    return within_window(all + 1) - 1;
+  /// The tokens that a sequence's last one attends to.
+  Count context(const Chunks& group) const { return within_window(group.cached + group.tokens); }
+
+  /// The cached tokens of a sequence that its chunk reads.
+  Count earlier(const Chunks& group) const {
+    return within_window(group.cached + (group.tokens - group.chunk) / 2 + 1) - 1;
   }
-  /// A tensor with `width` values for each token and query head.
-  Access per_head(const char* name, Count width) {
-    return whole(out_.activation(name, Wide{rows_} * model_.heads * width, by_head_));
+
+  /// The scores of a sequence and head that a causal mask hides: the first tokens see less than the context.
+  Count masked(const Chunks& group) const {
+    const Count short_of =
+        model_.encoder || group.decodes ? 0 : std::max<Count>(context(group) - group.cached, 0);
+    return short_of * (short_of - 1) / 2;
+  }
+
+  /// In decoding, latent attention attends to the latents as to one KV head.
+  bool absorbs(const Chunks& group) const { return model_.latent && group.decodes; }
+
+  Heads heads_of(const Chunks& group) const {
+    const Latent& latent = model_.latent;
+    if (!latent) return {model_.kv_heads, model_.head_dim, model_.head_dim};
+    if (absorbs(group)) return {1, latent.kv_rank + latent.rope_dim, latent.kv_rank};
+    return {model_.heads, model_.head_dim + latent.rope_dim, latent.value_dim};
+  }
+
+  /// A tensor with `values` for each query head.
+  Access of_heads(const char* name, Wide values) {
+    return whole(out_.activation(name, values * model_.heads, by_head_));
+  }
+  Access per_head(const char* name, Count width) { return of_heads(name, Wide{rows_} * width); }
+
+  Access mixed_values() {
+    return of_heads("attention", call_.total([&](const Chunks& group) {
+      return Wide{group.rows()} * heads_of(group).value_dim;
+    }));
   }
   Access per_kv_head(const char* name) {
     return whole(out_.activation(name, Wide{rows_} * model_.kv_heads * model_.head_dim, by_kv_head_));
@@ -73,14 +103,14 @@ class AttentionBuilder {
                        {.rows = rows_,
                         .in = in,
                         .out = width,
-                        .format = workload_.formats.weights,
+                        .format = formats_.weights,
                         .split = std::move(split),
                         .bias = bias});
   }
   /// Narrows the last product's output to `elements`, and has it write the `others` as well.
   void divide_output(const char* name, Wide elements, Split split, const std::vector<Access>& others) {
     std::vector<Access>& writes = out_.last_op().writes;
-    out_.block().tensors[writes[0].tensor] = {name, elements, workload_.formats.precision, Role::activation,
+    out_.block().tensors[writes[0].tensor] = {name, elements, formats_.precision, Role::activation,
                                               std::move(split)};
     writes[0].elements = elements;
     writes.insert(writes.end(), others.begin(), others.end());
@@ -93,17 +123,20 @@ class AttentionBuilder {
   };
   std::optional<Cache> cache(const char* name, Count width, const Split& split) {
     if (!caches_) return std::nullopt;
-    const Wide elements = Wide{slice_.sequences} * within_window(workload_.cache_tokens) * width;
-    return Cache{out_.block().add({name, elements, workload_.formats.kv, Role::cache, split}), width};
+    const Wide elements = width * call_.total([&](const Chunks& group) {
+      return group.count * within_window(std::max(call_.cache_tokens, group.cached + group.tokens));
+    });
+    return Cache{out_.block().add({name, elements, formats_.kv, Role::cache, split}), width};
   }
   void read_cache(Op& op, const std::optional<Cache>& cache) const {
-    if (cache) op.reads.push_back({cache->tensor, Wide{slice_.sequences} * earlier() * cache->width});
+    const Wide tokens = call_.total([&](const Chunks& group) { return group.count * earlier(group); });
+    if (cache) op.reads.push_back({cache->tensor, tokens * cache->width});
   }
   void use_cache(Op& op, const std::optional<Cache>& cache) const {
     read_cache(op, cache);
-    if (cache)
-      op.writes.push_back(
-          {cache->tensor, Wide{slice_.sequences} * within_window(slice_.tokens) * cache->width});
+    const Wide tokens =
+        call_.total([&](const Chunks& group) { return group.count * within_window(group.chunk); });
+    if (cache) op.writes.push_back({cache->tensor, tokens * cache->width});
   }
 
   /// One product writes the queries, the keys and the values, as three tensors.
@@ -111,8 +144,9 @@ class AttentionBuilder {
     const Count width = model_.head_dim;
     const TensorId query = linear("qkv", x, model_.hidden, (model_.heads + 2 * model_.kv_heads) * width,
                                   {{{model_.heads, 1}, {model_.kv_heads, 2}}}, model_.qkv_bias);
-    core_ = {query, per_kv_head("keys"), per_kv_head("values"), model_.kv_heads, width, width};
-    divide_output("query", Wide{rows_} * model_.heads * width, by_head_, {core_.keys, core_.values});
+    core_ = {.keys = {per_kv_head("keys")}, .values = {per_kv_head("values")}};
+    divide_output("query", Wide{rows_} * model_.heads * width, by_head_, {core_.keys[0], core_.values[0]});
+    core_.queries = {whole(query)};
     if (model_.qk_norm) {
       transform({.name = "qk_norm", .kind = OpKind::reduction, .flops_per_element = norm_flops(Norm::rms)},
                 per_head("normed_query", width), per_kv_head("normed_keys"));
@@ -129,12 +163,12 @@ class AttentionBuilder {
   /// Adds an operator that turns the queries and the keys into new ones.
   void transform(Op op, Access query, Access keys) {
     op.elements = query.elements + keys.elements;
-    op.reads = {whole(core_.query), core_.keys};
+    op.reads = {core_.queries[0], core_.keys[0]};
     op.writes = {query, keys};
     op.split = {{{model_.heads, 1}, {model_.kv_heads, 1}}};
     out_.add(std::move(op));
-    core_.query = query.tensor;
-    core_.keys = keys;
+    core_.queries = {query};
+    core_.keys = {keys};
   }
 
   /// All heads share one latent vector and one rotated key a token, so every chip of a tp group caches both.
@@ -165,85 +199,97 @@ class AttentionBuilder {
               .split = by_head_,
               .saves = Saves::mask});
     key_cache_ = cache("latent_cache", latent.kv_rank + latent.rope_dim, {});
-    if (workload_.decodes()) {
-      absorb(rotated, key, whole(compressed));
-    } else {
-      expand(rotated, key, compressed);
-    }
+    core_.rotated_keys = {key};
+    absorbed_rows_ = static_cast<Count>(
+        call_.total([&](const Chunks& group) { return absorbs(group) ? group.rows() : 0; }));
+    if (absorbed_rows_ < rows_) expand(rotated, compressed);
+    if (absorbed_rows_ > 0) absorb(rotated, compressed);
   }
 
-  /// Each head gets keys and values of its own.
-  void expand(Access query, Access rotated_key, TensorId compressed) {
+  /// For the prompts' tokens, each head gets keys and values of its own.
+  void expand(Access query, TensorId compressed) {
     const Latent& latent = model_.latent;
-    const Count width = model_.heads * (model_.head_dim + latent.value_dim);
-    const TensorId keys = linear("kv_up", compressed, latent.kv_rank, width, by_head_, false);
-    const Access values = per_head("values", latent.value_dim);
-    divide_output("keys", Wide{rows_} * model_.heads * model_.head_dim, by_head_, {values});
-    if (caches_ && earlier() > 0) {
-      // The cache holds only latents, so each chunk expands the earlier ones again.
-      Product again = out_.last_op().products[0];
-      again.m = slice_.sequences * earlier();
-      again.counted = false;
-      out_.last_op().products.push_back(again);
-    }
-    rotated_key_ = rotated_key;
-    core_ = {query.tensor,    whole(keys), values, model_.heads, model_.head_dim + latent.rope_dim,
-             latent.value_dim};
+    const Count rows = rows_ - absorbed_rows_;
+    const TensorId keys =
+        out_.linear("kv_up", compressed,
+                    {rows, latent.kv_rank, model_.heads * (model_.head_dim + latent.value_dim),
+                     formats_.weights, by_head_});
+    const Access values = of_heads("values", Wide{rows} * latent.value_dim);
+    divide_output("keys", Wide{rows} * model_.heads * model_.head_dim, by_head_, {values});
+    // The cache holds only latents, so each chunk expands the earlier ones again.
+    Product again = out_.last_op().products[0];
+    again.m = static_cast<Count>(
+        call_.total([&](const Chunks& group) { return absorbs(group) ? 0 : group.count * earlier(group); }));
+    again.counted = false;
+    if (caches_ && again.m > 0) out_.last_op().products.push_back(again);
+    core_.queries.push_back({query.tensor, query.elements / rows_ * rows});
+    core_.keys.push_back(whole(keys));
+    core_.values.push_back(values);
   }
 
-  /// A product of each head's rows by a matrix of its own.
+  /// A product of each head's absorbed rows by a matrix of its own.
   Product by_heads_weights(Count k, Count n) const {
     return {.batch = model_.heads,
-            .m = rows_,
+            .m = absorbed_rows_,
             .k = k,
             .n = n,
             .split_axis = Product::Axis::m,
             .kv_heads = model_.heads,
-            .right = workload_.formats.weights,
+            .right = formats_.weights,
             .right_is_stored = true,
             .weighted = true};
   }
 
-  /// The keys' expansion is applied to the queries instead, which then attend to the latents as to one KV
-  /// head.
-  void absorb(Access query, Access rotated_key, Access compressed) {
+  /// For the tokens that decode, the keys' expansion is applied to the queries instead.
+  void absorb(Access query, TensorId compressed) {
     const Latent& latent = model_.latent;
     const Wide column = Wide{latent.kv_rank} * model_.heads;
-    const TensorId weights = out_.weight("kv_up.weight", column * (model_.head_dim + latent.value_dim),
-                                         workload_.formats.weights, by_head_);
-    const Access absorbed = per_head("absorbed_query", latent.kv_rank + latent.rope_dim);
-    out_.add({.name = "kv_up",
-              .kind = OpKind::matmul,
-              .products = {by_heads_weights(model_.head_dim, latent.kv_rank)},
-              .reads = {query, {weights, column * model_.head_dim}},
-              .writes = {absorbed},
-              .split = by_head_});
-    absorbed_ = {weights, column * latent.value_dim};
-    rotated_key_ = rotated_key;
-    core_ = {absorbed.tensor, compressed, compressed, 1, latent.kv_rank + latent.rope_dim, latent.kv_rank};
+    if (absorbed_rows_ == rows_) {
+      expansion_ = out_.weight("kv_up.weight", column * (model_.head_dim + latent.value_dim),
+                               formats_.weights, by_head_);
+      out_.add({.name = "kv_up",
+                .kind = OpKind::matmul,
+                .reads = {query, {expansion_, column * model_.head_dim}},
+                .split = by_head_});
+    } else {
+      expansion_ = out_.last_op().reads[1].tensor;
+      out_.last_op().reads.push_back({query.tensor, query.elements / rows_ * absorbed_rows_});
+    }
+    const Access absorbed =
+        of_heads("absorbed_query", Wide{absorbed_rows_} * (latent.kv_rank + latent.rope_dim));
+    out_.last_op().products.push_back(by_heads_weights(model_.head_dim, latent.kv_rank));
+    out_.last_op().writes.push_back(absorbed);
+    core_.queries.push_back(absorbed);
+    core_.keys.push_back(latents_ = {compressed, Wide{absorbed_rows_} * latent.kv_rank});
   }
 
   /// The values' expansion is applied to the mixed latents, by the operator that mixes them.
   void expand_result(TensorId mixed) {
+    const Latent& latent = model_.latent;
     Op& op = out_.last_op();
-    op.products.push_back(by_heads_weights(model_.latent.kv_rank, model_.latent.value_dim));
-    op.reads.push_back(absorbed_.value_or(Access{}));
+    op.products.push_back(by_heads_weights(latent.kv_rank, latent.value_dim));
+    op.reads.push_back({expansion_, Wide{latent.kv_rank} * model_.heads * latent.value_dim});
     op.writes[0].elements = out_.block().tensors[mixed].elements =
-        Wide{rows_} * model_.heads * model_.latent.value_dim;
+        Wide{rows_} * model_.heads * latent.value_dim;
   }
 
   /// The query heads that share a KV head are rows of one product.
-  Product product(Count k, Count n, double executed) const {
-    const bool from_cache = caches_ && (!model_.latent || absorbed_);
-    return {.batch = slice_.sequences * core_.kv_heads,
-            .m = slice_.tokens * (model_.heads / core_.kv_heads),
+  Product product(const Chunks& group, Count k, Count n, double executed = 1) const {
+    const Count kv_heads = heads_of(group).kv_heads;
+    const bool from_cache = caches_ && (!model_.latent || absorbs(group));
+    return {.batch = group.count * kv_heads,
+            .m = group.chunk * (model_.heads / kv_heads),
             .k = k,
             .n = n,
             .split_axis = Product::Axis::m,
-            .kv_heads = core_.kv_heads,
-            .right = from_cache ? workload_.formats.kv : workload_.formats.precision,
-            .right_is_stored = workload_.decodes(),
+            .kv_heads = kv_heads,
+            .right = from_cache ? formats_.kv : formats_.precision,
+            .right_is_stored = group.decodes,
             .executed = executed};
+  }
+
+  static void read(Op& op, const std::vector<Access>& tensors) {
+    op.reads.insert(op.reads.end(), tensors.begin(), tensors.end());
   }
 
   void add_sinks() {
@@ -251,22 +297,21 @@ class AttentionBuilder {
   }
 
   TensorId fused() {
-    // Under a causal mask, the first tokens of a sequence see less than the whole context.
-    const bool masked = !model_.encoder && !workload_.decodes();
-    const Count unseen = masked ? context_ * (context_ - 1) / 2 : 0;
-    const double executed = 1 - real(unseen) / real(length_ * context_);
-    const Access mixed = per_head("attention", core_.value_dim);
+    const Access mixed = mixed_values();
     Op op{.name = "attention",
           .kind = OpKind::attention,
-          .products = {product(core_.key_dim, context_, executed),
-                       product(context_, core_.value_dim, executed)},
-          .elements = Wide{rows_} * model_.heads * (context_ - unseen / length_),
           .flops_per_element = softmax_flops,
-          .reads = {whole(core_.query), core_.keys},
           .writes = {mixed},
           .split = by_head_};
-    if (!absorbed_) op.reads.push_back(core_.values);
-    if (rotated_key_) op.reads.push_back(*rotated_key_);
+    for (const Chunks& group : call_.groups) {
+      const Count length = context(group);
+      const double executed = 1 - real(masked(group)) / real(group.tokens * length);
+      op.products.push_back(product(group, heads_of(group).key_dim, length, executed));
+      op.products.push_back(product(group, length, heads_of(group).value_dim, executed));
+      op.elements += Wide{group.rows()} * model_.heads * (length - masked(group) / group.tokens);
+    }
+    for (const auto* tensors : {&core_.queries, &core_.keys, &core_.values, &core_.rotated_keys})
+      read(op, *tensors);
     use_cache(op, key_cache_);
     use_cache(op, value_cache_);
     out_.add(std::move(op));
@@ -274,52 +319,58 @@ class AttentionBuilder {
     return mixed.tensor;
   }
 
-  Op& multiply(const char* name, TensorId left, Access right, Count k, Count n) {
-    out_.add({.name = name,
-              .kind = OpKind::matmul,
-              .products = {product(k, n, 1)},
-              .reads = {whole(left), right},
-              .writes = {per_head(name, n)},
-              .split = by_head_});
-    return out_.last_op();
-  }
-
   TensorId unfused() {
-    Op& score = multiply("scores", core_.query, core_.keys, core_.key_dim, context_);
-    if (rotated_key_) score.reads.push_back(*rotated_key_);
+    const Access raw = of_heads(
+        "scores", call_.total([&](const Chunks& group) { return Wide{group.rows()} * context(group); }));
+    Op score{.name = "scores", .kind = OpKind::matmul, .writes = {raw}, .split = by_head_};
+    for (const Chunks& group : call_.groups)
+      score.products.push_back(product(group, heads_of(group).key_dim, context(group)));
+    for (const auto* tensors : {&core_.queries, &core_.keys, &core_.rotated_keys}) read(score, *tensors);
     use_cache(score, key_cache_);
-    TensorId scores = out_.elementwise("softmax", {score.writes[0].tensor},
-                                       {OpKind::reduction, softmax_flops, Saves::output});
+    out_.add(std::move(score));
+    TensorId scores =
+        out_.elementwise("softmax", {raw.tensor}, {OpKind::reduction, softmax_flops, Saves::output});
     add_sinks();
-    if (model_.dropout && workload_.trains()) scores = out_.dropout("scores_dropout", scores);
-    Op& mix = multiply("attention", scores, core_.values, context_, core_.value_dim);
+    if (model_.dropout && call_.trains) scores = out_.dropout("scores_dropout", scores);
+
+    const Access mixed = mixed_values();
+    Op mix{.name = "attention",
+           .kind = OpKind::matmul,
+           .reads = {whole(scores)},
+           .writes = {mixed},
+           .split = by_head_};
+    for (const Chunks& group : call_.groups)
+      mix.products.push_back(product(group, context(group), heads_of(group).value_dim));
+    read(mix, core_.values);
     use_cache(mix, value_cache_);
-    if (absorbed_ && key_cache_) read_cache(mix, Cache{key_cache_->tensor, core_.value_dim});
-    return mix.writes[0].tensor;
+    if (absorbed_rows_ > 0) mix.reads.push_back(latents_);
+    if (absorbed_rows_ > 0 && key_cache_) read_cache(mix, Cache{key_cache_->tensor, model_.latent.kv_rank});
+    out_.add(std::move(mix));
+    return mixed.tensor;
   }
 
   BlockBuilder& out_;
-  const Workload& workload_;
+  const Invocation& call_;
   const Model& model_;
-  Slice slice_;
+  const Formats& formats_;
   Count rows_;
   Count window_;
-  Count length_;   ///< Of a sequence, after this step.
-  Count context_;  ///< What its last token attends to.
   bool caches_;
   Split by_head_;
   Split by_kv_head_;
   Operands core_;
   std::optional<Cache> key_cache_;
   std::optional<Cache> value_cache_;
-  std::optional<Access> rotated_key_;  ///< Of latent attention.
-  std::optional<Access> absorbed_;     ///< The weights that expand its result, in decoding.
+  /// Of latent attention: the rows that decode, their latents, and the weights that expand latents.
+  Count absorbed_rows_ = 0;
+  Access latents_{};
+  TensorId expansion_ = 0;
 };
 
 }  // namespace
 
-TensorId add_attention(BlockBuilder& out, TensorId x, const Workload& workload, Slice slice, Count window) {
-  return AttentionBuilder(out, workload, slice, window).build(x);
+TensorId add_attention(BlockBuilder& out, TensorId x, const Invocation& call, Count window) {
+  return AttentionBuilder(out, call, window).build(x);
 }
 
 }  // namespace dfsim

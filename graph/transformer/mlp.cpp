@@ -40,15 +40,15 @@ struct MlpShape {
   const ExpertLoad* load = nullptr;
 };
 
-TensorId mlp(BlockBuilder& out, TensorId x, const Workload& workload, const MlpShape& shape) {
-  const Model& model = workload.model;
+TensorId mlp(BlockBuilder& out, TensorId x, const Invocation& call, const MlpShape& shape) {
+  const Model& model = call.model;
   const bool gated = model.mlp == Mlp::gated;
   const Count ffn = shape.by_neuron.parts[0].units;
   x = out.linear(shape.prefix + (gated ? "gate_up" : "up"), x,
                  {.rows = shape.rows,
                   .in = model.hidden,
                   .out = (gated ? 2 : 1) * ffn,
-                  .format = workload.formats.mlp_in_weights,
+                  .format = call.formats.mlp_in_weights,
                   .split = shape.by_neuron,
                   .bias = model.mlp_bias});
   if (shape.load != nullptr) spread_over(out, *shape.load);
@@ -59,7 +59,7 @@ TensorId mlp(BlockBuilder& out, TensorId x, const Workload& workload, const MlpS
                  {.rows = shape.rows,
                   .in = ffn,
                   .out = model.hidden,
-                  .format = workload.formats.weights,
+                  .format = call.formats.weights,
                   .split = shape.by_neuron,
                   .split_axis = Product::Axis::k,
                   .bias = model.mlp_bias});
@@ -68,8 +68,8 @@ TensorId mlp(BlockBuilder& out, TensorId x, const Workload& workload, const MlpS
 }
 
 /// An MLP whose partial sums are left for `combine`, so that a layer's experts need one reduction.
-TensorId partial_mlp(BlockBuilder& out, TensorId x, const Workload& workload, const MlpShape& shape) {
-  const TensorId y = mlp(out, x, workload, shape);
+TensorId partial_mlp(BlockBuilder& out, TensorId x, const Invocation& call, const MlpShape& shape) {
+  const TensorId y = mlp(out, x, call, shape);
   out.block().tensors[y].split = Split::local();
   return y;
 }
@@ -114,28 +114,28 @@ ExpertLoad expert_load(const Experts& experts, Count tokens, double skew, Expert
   return load;
 }
 
-TensorId add_mlp(BlockBuilder& out, TensorId x, const Workload& workload, Slice slice) {
-  return mlp(out, x, workload, {"", slice.sequences * slice.tokens, {{{workload.model.ffn}}}});
+TensorId add_mlp(BlockBuilder& out, TensorId x, const Invocation& call) {
+  return mlp(out, x, call, {"", call.rows(), {{{call.model.ffn}}}});
 }
 
-TensorId add_experts(BlockBuilder& out, TensorId x, const Workload& workload, Slice slice) {
-  const Model& model = workload.model;
+TensorId add_experts(BlockBuilder& out, TensorId x, const Invocation& call) {
+  const Model& model = call.model;
   const Experts& experts = model.experts;
-  const Count tokens = slice.sequences * slice.tokens;
-  const ExpertLoad load = expert_load(experts, tokens, workload.expert_skew, slice.experts);
+  const Count tokens = call.rows();
+  const ExpertLoad load = expert_load(experts, tokens, call.expert_skew, call.experts);
   const Wide routed = Wide{load.rows} * model.hidden;
   Block& block = out.block();
 
   std::vector<Access> results;
   if (experts.shared > 0) {
     results.push_back(
-        block.whole(partial_mlp(out, x, workload, {"shared.", tokens, {{{experts.shared * experts.ffn}}}})));
+        block.whole(partial_mlp(out, x, call, {"shared.", tokens, {{{experts.shared * experts.ffn}}}})));
   }
   const TensorId scores = out.linear("router", x,
                                      {.rows = tokens,
                                       .in = model.hidden,
                                       .out = experts.count,
-                                      .format = workload.formats.weights,
+                                      .format = call.formats.weights,
                                       .bias = model.router_bias});
   const Access gates = block.whole(out.activation("gates", Wide{tokens} * experts.active));
   const Access choices = block.whole(block.add(
@@ -154,10 +154,10 @@ TensorId add_experts(BlockBuilder& out, TensorId x, const Workload& workload, Sl
            .writes = {block.whole(rows)},
            .split = Split::local(),
            .saves = Saves::mask});
-  rows = exchange(out, rows, slice.experts);
-  const Split by_neuron{{{experts.ffn}}, slice.experts.ways / slice.experts.replicas};
-  rows = partial_mlp(out, rows, workload, {"experts.", load.rows, by_neuron, &load});
-  results.insert(results.begin(), {block.whole(exchange(out, rows, slice.experts)), gates});
+  rows = exchange(out, rows, call.experts);
+  const Split by_neuron{{{experts.ffn}}, call.experts.ways / call.experts.replicas};
+  rows = partial_mlp(out, rows, call, {"experts.", load.rows, by_neuron, &load});
+  results.insert(results.begin(), {block.whole(exchange(out, rows, call.experts)), gates});
 
   const TensorId y = out.activation("combine", Wide{tokens} * model.hidden);
   out.add({.name = "combine",

@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "graph/ir/block_builder.h"
-#include "graph/workload.h"
+#include "graph/transformer/invocation.h"
 
 namespace dfsim {
 
@@ -24,11 +23,11 @@ struct ExpertLoad {
 ExpertLoad expert_load(const Experts& experts, Count tokens, double skew, ExpertSpread spread);
 
 /// Adds a plain MLP, and returns its output.
-TensorId add_mlp(BlockBuilder& out, TensorId x, const Workload& workload, Slice slice);
+TensorId add_mlp(BlockBuilder& out, TensorId x, const Invocation& call);
 
 /// Adds a mixture of experts, and returns its output:
 ///   router -> choose -> dispatch -> [all-to-all] -> experts -> [all-to-all] -> combine
 /// The chips of a tp group all have the tokens, so only replicas exchange them.
-TensorId add_experts(BlockBuilder& out, TensorId x, const Workload& workload, Slice slice);
+TensorId add_experts(BlockBuilder& out, TensorId x, const Invocation& call);
 
 }  // namespace dfsim

@@ -5,13 +5,9 @@
 
 #include "base/catalog.h"
 #include "base/schema.h"
+#include "graph/ir/block_builder.h"
 
 namespace dfsim {
-
-enum class Norm : std::uint8_t { layer, rms, bare };
-constexpr auto names(Norm /*tag*/) {
-  return name_list("layer", "rms", "bare");
-}
 
 /// Where a block's norms stand: before each half, after each residual add, once before parallel halves,
 /// before each of two parallel halves, or before and after each half.
@@ -60,7 +56,7 @@ struct Latent {
   explicit operator bool() const { return kv_rank > 0; }
 };
 
-/// A transformer. Families differ only in these figures; one builder serves them all.
+/// A transformer. Families differ only in these parameters; one builder serves them all.
 struct Model {
   std::string name;
   std::string description;

@@ -1,6 +1,7 @@
 #include "graph/transformer/transformer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "graph/ir/block_builder.h"
@@ -14,8 +15,8 @@ constexpr Count loss_flops = 5;
 
 class TransformerBuilder {
  public:
-  TransformerBuilder(const Workload& workload, Slice slice)
-      : workload_(workload), model_(workload.model), slice_(slice), rows_(slice.sequences * slice.tokens) {}
+  explicit TransformerBuilder(const Invocation& call)
+      : call_(call), model_(call.model), formats_(call.formats), rows_(call.rows()) {}
 
   /// Each kind of layer is one block, however the kinds alternate.
   Graph graph() const {
@@ -29,7 +30,7 @@ class TransformerBuilder {
       if (graph.runs.back().block != block->second) graph.runs.push_back({block->second, 0});
       ++graph.runs.back().repeat;
     }
-    if (workload_.head_tokens > 0) graph.append(head());
+    if (call_.total(&Chunks::scored) > 0) graph.append(head());
     return graph;
   }
 
@@ -40,8 +41,7 @@ class TransformerBuilder {
     const TensorId ids = out.block().add(
         {.name = "tokens", .elements = rows_, .format = Format::fp32, .differentiable = false});
     const Split by_token{{{model_.vocab}}};
-    const TensorId table =
-        out.weight("table", Wide{model_.vocab} * width, workload_.formats.weights, by_token);
+    const TensorId table = out.weight("table", Wide{model_.vocab} * width, formats_.weights, by_token);
     TensorId x = out.activation("lookup", Wide{rows_} * width);
     out.add({.name = "lookup",
              .kind = OpKind::lookup,
@@ -49,13 +49,14 @@ class TransformerBuilder {
              .writes = {out.block().whole(x)},
              .split = by_token});
     if (width != model_.hidden)
-      x = out.linear("project_in", x, {rows_, width, model_.hidden, workload_.formats.weights});
+      x = out.linear("project_in", x, {rows_, width, model_.hidden, formats_.weights});
     const Count extra_rows =
         (model_.positions == Positions::learned ? model_.max_positions + model_.spare_positions : 0) +
         model_.token_types;
     if (extra_rows > 0) {
       x = out.elementwise("positions", {x}, {.kind = OpKind::add, .parameters = extra_rows * model_.hidden});
-      out.last_op().reads.back().elements = std::min(slice_.tokens, extra_rows) * Wide{model_.hidden};
+      const Count positions = std::ranges::max(call_.groups, {}, &Chunks::chunk).chunk;
+      out.last_op().reads.back().elements = std::min(positions, extra_rows) * Wide{model_.hidden};
     }
     if (model_.embedding_norm) x = norm(out, "norm", x);
     return std::move(out).finish(x);
@@ -72,7 +73,7 @@ class TransformerBuilder {
 
     out.begin_module("attention");
     TensorId normed = after ? input : norm(out, "attention_norm", input);
-    TensorId branch = add_attention(out, normed, workload_, slice_, window);
+    TensorId branch = add_attention(out, normed, call_, window);
     // Parallel halves add their partial sums first, and so need one reduction.
     if (parallel) out.block().tensors[branch].split = Split::local();
     TensorId x = residual(out, "attention", input, branch);
@@ -80,7 +81,7 @@ class TransformerBuilder {
 
     out.begin_module("mlp");
     if (place != NormPlace::shared) normed = after ? x : norm(out, "mlp_norm", parallel ? input : x);
-    branch = (has_experts ? add_experts : add_mlp)(out, normed, workload_, slice_);
+    branch = (has_experts ? add_experts : add_mlp)(out, normed, call_);
     if (parallel) out.block().tensors[branch].split = Split::local();
     x = residual(out, "mlp", x, branch);
     out.block().tensors[x].split = {};
@@ -89,29 +90,28 @@ class TransformerBuilder {
 
   Block head() const {
     BlockBuilder out = start("head", BlockKind::head);
-    // Every proposed token is scored.
-    const Count scored = workload_.decodes() ? workload_.step_tokens() : workload_.head_tokens;
-    const Count rows = slice_.sequences * ceil_div(scored * slice_.tokens, workload_.step_tokens());
+    const auto rows = static_cast<Count>(call_.total([](const Chunks& group) {
+      return group.count * ceil_div(group.scored * group.chunk, group.tokens);
+    }));
     const Count width = model_.embedding_width;
     TensorId x = out.input(Wide{rows_} * model_.hidden);
     if (model_.encoder) {
       // BERT's masked-token head transforms the chosen tokens before it scores them.
-      x = out.linear("transform", x,
-                     {rows, model_.hidden, model_.hidden, workload_.formats.weights, {}, {}, true});
+      x = out.linear("transform", x, {rows, model_.hidden, model_.hidden, formats_.weights, {}, {}, true});
       x = out.elementwise("transform_gelu", {x}, {.flops_per_element = gelu_flops});
     }
     if (model_.final_norm) x = norm(out, "norm", x, Wide{rows} * model_.hidden);
     if (width != model_.hidden)
-      x = out.linear("project_out", x, {rows, model_.hidden, width, workload_.formats.weights});
+      x = out.linear("project_out", x, {rows, model_.hidden, width, formats_.weights});
     x = out.linear("logits", x,
                    {.rows = rows,
                     .in = width,
                     .out = model_.vocab,
-                    .format = workload_.formats.weights,
+                    .format = formats_.weights,
                     .split = {{{model_.vocab}}},
                     .bias = model_.head_bias,
                     .tied = model_.tied});
-    const bool trains = workload_.trains();
+    const bool trains = call_.trains;
     x = out.elementwise(trains ? "loss" : "sample", {x},
                         {.kind = OpKind::reduction, .flops_per_element = trains ? loss_flops : 1});
     Tensor& result = out.block().tensors[x];
@@ -121,8 +121,8 @@ class TransformerBuilder {
   }
 
   BlockBuilder start(const std::string& name, BlockKind kind) const {
-    BlockBuilder out(name, kind, workload_.formats.precision);
-    out.set_parameter_format(workload_.formats.weights);
+    BlockBuilder out(name, kind, formats_.precision);
+    out.set_parameter_format(formats_.weights);
     return out;
   }
 
@@ -132,14 +132,14 @@ class TransformerBuilder {
 
   TensorId residual(BlockBuilder& out, const std::string& half, TensorId stream, TensorId branch) const {
     if (model_.norm_place == NormPlace::around) branch = norm(out, half + "_post_norm", branch);
-    if (model_.dropout && workload_.trains()) branch = out.dropout(half + "_dropout", branch);
+    if (model_.dropout && call_.trains) branch = out.dropout(half + "_dropout", branch);
     const TensorId sum = out.sum(half + "_residual", stream, branch);
     return model_.norm_place == NormPlace::after ? norm(out, half + "_norm", sum) : sum;
   }
 
-  const Workload& workload_;
+  const Invocation& call_;
   const Model& model_;
-  Slice slice_;
+  const Formats& formats_;
   Count rows_;
 };
 
@@ -152,21 +152,29 @@ void follow(Graph& first, Graph graph, bool waits) {
   std::ranges::move(graph.blocks, std::back_inserter(first.blocks));
 }
 
-/// The draft's passes of one round, or its prefill, which needs no head. Later passes store nothing.
-Graph draft_graph(const Workload& workload, const Speculation& speculation, Slice slice) {
-  Workload step = workload;
-  step.model = speculation.draft;
-  step.speculation.reset();
-  step.head_tokens = workload.decodes() ? 1 : 0;
-  if (workload.decodes()) slice.tokens = 1;
-  Graph passes = TransformerBuilder(step, slice).graph();
-  for (Block& block : passes.blocks) {
+/// One pass of the draft. It proposes a token for each sequence that decodes, and only reads the prompts.
+Graph draft_pass(const Invocation& call, const Model& draft, std::vector<Chunks> groups) {
+  for (Chunks& group : groups) {
+    if (group.decodes) group.tokens = group.chunk = 1;
+    group.scored = group.decodes ? 1 : 0;
+  }
+  Graph pass = TransformerBuilder({draft, call.formats, std::move(groups), call.cache_tokens, false,
+                                   call.fused_attention, call.expert_skew, call.experts})
+                   .graph();
+  for (Block& block : pass.blocks) {
     block.name.insert(0, "draft_");
     block.kind = BlockKind::draft;
   }
-  if (!workload.decodes() || speculation.tokens == 1) return passes;
+  return pass;
+}
 
-  Graph again = passes;
+/// The draft's passes of one round. Those after the first share its weights and its cache.
+Graph draft_graph(const Invocation& call, const Speculation& speculation) {
+  Graph passes = draft_pass(call, speculation.draft, call.groups);
+  std::vector<Chunks> decoding = call.groups;
+  std::erase_if(decoding, [](const Chunks& group) { return !group.decodes; });
+  if (decoding.empty() || speculation.tokens == 1) return passes;
+  Graph again = draft_pass(call, speculation.draft, decoding);
   for (Block& block : again.blocks) {
     block.name += "_again";
     for (Tensor& tensor : block.tensors) tensor.tied = tensor.role != Role::activation;
@@ -181,20 +189,42 @@ Graph draft_graph(const Workload& workload, const Speculation& speculation, Slic
 
 }  // namespace
 
-Graph transformer_graph(const Workload& workload, Slice slice) {
-  Graph own = TransformerBuilder(workload, slice).graph();
-  if (!workload.speculation) return own;
-  Graph graph = draft_graph(workload, *workload.speculation, slice);
-  follow(graph, std::move(own), workload.decodes());
+double Speculation::yield() const {
+  return acceptance == 1 ? real(tokens + 1) : (1 - std::pow(acceptance, tokens + 1)) / (1 - acceptance);
+}
+
+bool Transformer::has_head() const {
+  return std::ranges::any_of(batch.groups, [](const Sequences& group) { return group.scored > 0; });
+}
+
+Batch Transformer::decode_batch(Count cached) const {
+  // The model checks, and so scores, every token that the draft has proposed.
+  const Count tokens = 1 + (speculation ? speculation->tokens : 0);
+  return {{{batch.sequences(), cached, tokens, has_head() ? tokens : 0, true}}};
+}
+
+Graph transformer_graph(const Transformer& step, const Formats& formats, bool trains,
+                        MicroBatch micro_batch) {
+  Invocation call{
+      step.model,         formats, {}, step.cache_tokens, trains, step.fused_attention, step.expert_skew,
+      micro_batch.experts};
+  const Count longest = step.batch.longest();
+  for (const Sequences& group : step.batch.share(micro_batch.sequences).groups)
+    call.groups.push_back(
+        {group, group.decodes ? group.tokens : ceil_div(group.tokens * micro_batch.tokens, longest)});
+  Graph own = TransformerBuilder(call).graph();
+  if (!step.speculation) return own;
+  Graph graph = draft_graph(call, *step.speculation);
+  follow(graph, std::move(own), step.batch.decoding() > 0);
   return graph;
 }
 
 Wide parameter_count(const Model& model) {
-  return transformer_graph({.model = model}, {}).parameters();
+  return TransformerBuilder({.model = model, .groups = {{}}}).graph().parameters();
 }
 
 Wide active_parameter_count(const Model& model) {
-  const Graph graph = transformer_graph({.model = model}, {});
+  const Graph graph = TransformerBuilder({.model = model, .groups = {{}}}).graph();
   return graph.parameters() - graph.total([&](const Block& block) {
     Wide idle = 0;
     for (const Tensor& tensor : block.tensors) {
@@ -206,7 +236,7 @@ Wide active_parameter_count(const Model& model) {
 }
 
 Bytes kv_bytes_per_token(const Model& model, Format format) {
-  const Graph graph = transformer_graph({.model = model, .formats = {.kv = format}, .cache_tokens = 1}, {});
+  const Graph graph = TransformerBuilder({model, {.kv = format}, {{}}, 1}).graph();
   return graph.total([](const Block& block) { return bytes_of(block, Role::cache); });
 }
 

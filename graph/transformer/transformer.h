@@ -1,18 +1,46 @@
 #pragma once
 
-#include "graph/workload.h"
+#include <optional>
+
+#include "graph/ir/formats.h"
+#include "graph/transformer/batch.h"
+#include "graph/transformer/model.h"
 
 namespace dfsim {
 
-/// The forward graph of one slice: the embedding, the layers and the head, after a draft model's passes.
-Graph transformer_graph(const Workload& workload, Slice slice);
+/// A draft model proposes tokens one by one, and the model checks them in one step (Leviathan et al., 2023).
+struct Speculation {
+  Model draft;
+  Count tokens = 1;
+  double acceptance = 0;  ///< The chance that a token is accepted, if those before it were.
+
+  /// The mean number of tokens that a round adds to a sequence: those accepted, and one of the model's own.
+  double yield() const;
+};
+
+/// A transformer's step over a batch.
+struct Transformer {
+  Model model;
+  Batch batch;
+  Count output_len = 0;    ///< The decode steps that follow this one, in `generate`.
+  Count cache_tokens = 0;  ///< The room that each sequence has in the cache.
+  bool fused_attention = true;
+  double expert_skew = 1;  ///< The tokens of a layer's busiest expert over those of the mean one.
+  std::optional<Speculation> speculation;
+
+  bool has_head() const;
+  /// The batch in which all sequences decode, with `cached` tokens each.
+  Batch decode_batch(Count cached) const;
+};
+
+/// The forward graph of one micro-batch: the embedding, the layers and the head, after a draft model's
+/// passes.
+Graph transformer_graph(const Transformer& step, const Formats& formats, bool trains, MicroBatch micro_batch);
 
 /// The weights of a model, whatever it is used for.
 Wide parameter_count(const Model& model);
-
-/// Those but the routed experts that a token passes by.
+/// The weights that one token uses: all but the routed experts that it passes by.
 Wide active_parameter_count(const Model& model);
-
 /// What one token adds to the cache, over all layers, while no window is full.
 Bytes kv_bytes_per_token(const Model& model, Format format);
 

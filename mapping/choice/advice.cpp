@@ -9,7 +9,7 @@
 #include "arch/network.h"
 #include "base/errors.h"
 #include "base/text.h"
-#include "mapping/compile.h"
+#include "mapping/choice/choose.h"
 
 namespace dfsim {
 namespace {
@@ -48,9 +48,10 @@ Count least(Count low, Count high, const Holds& holds) {
 
 /// Small batches may be ruled out, since each replica needs a micro-batch.
 std::optional<Count> largest_batch(Job job, const Strategy& strategy, const Keys& keys) {
-  const Count refused = job.workload.batch;
+  const Workload asked = job.workload;
+  const Count refused = asked.has_layers() ? asked.samples() : 1;
   const auto verdict_on = [&](Count batch) {
-    job.workload.batch = batch;
+    job.workload = asked.with(batch);
     return try_out(job, strategy, keys);
   };
   const auto too_large = [&](Count batch) { return verdict_on(batch) == Verdict::too_large; };
@@ -86,23 +87,19 @@ std::optional<Count> fewest_within(Job& job, const Strategy& strategy, Keys keys
   const bool tp_open = strategy.tensor_parallel && !keys.has("mapping.tp");
   const bool pp_open = has_open_depth(strategy, keys);
   const Count stage = std::lcm(given.dp * given.tp, given.ep);
-  const Count stages =
-      keys.has("mapping.pp")
-          ? given.pp
-          : std::max<Count>(ceil_div(std::ssize(given.layers_per_stage), given.virtual_stages), 1);
   const auto verdict_on = [&](Count chips) {
     job.chips = chips;
     return try_out(job, strategy, keys);
   };
 
-  const Count unit = stage * stages;
+  const Count unit = stage * given.pp;
   const Count widest = tp_open || pp_open       ? most_tried_chips
                        : keys.has("mapping.dp") ? 1
-                                                : job.workload.batch;
+                                                : job.workload.samples();
   const Count most = std::min(widest, limit / unit);
   std::optional<Count> best = least_fitting(most, [&](Count units) { return verdict_on(units * unit); });
   if (best) *best *= unit;
-  if (!pp_open || strategy.layout.grain >= Layout::Grain::op || !job.workload.has_model()) return best;
+  if (!pp_open || strategy.layout.grain >= Layout::Grain::op || job.workload.model() == nullptr) return best;
 
   // Stages of whole layers fit some numbers of chips and not the next, so each depth gets a try.
   const auto try_depth = [&](Count depth) {
@@ -113,15 +110,14 @@ std::optional<Count> fewest_within(Job& job, const Strategy& strategy, Keys keys
     if (const Count width = tp_open ? room : 1; fits_with(width))
       best = least(0, width, fits_with) * stage * depth;
   };
-  const Count pieces = job.workload.model.layers * (strategy.layout.grain == Layout::Grain::layer ? 1 : 2);
+  const Count pieces = job.workload.model()->layers * (strategy.layout.grain == Layout::Grain::layer ? 1 : 2);
   const Count deepest = pieces + 2;
   if (!best && most == most_tried_chips) {
     // The widest groups have been tried, so only the deepest pipelines are left.
     for (Count depth = pieces; depth <= deepest; ++depth) try_depth(depth);
     if (!best) return best;
   }
-  for (Count depth = strategy.layout.ends_apart && job.workload.trains() ? 2 : 1; depth <= deepest; ++depth)
-    try_depth(depth);
+  for (Count depth = strategy.fewest_stages(job.workload); depth <= deepest; ++depth) try_depth(depth);
   return best;
 }
 
@@ -136,9 +132,9 @@ std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys) 
     return fewest_within(job, strategy, keys, limit);
   // Replicas add no room for dense weights, and with them open each try would go through many divisions.
   // They do divide the experts and the cache, which counts where one operator's share is too large.
-  const bool replicas_help = job.workload.model.experts || job.workload.cache_tokens > 0;
+  const bool replicas_help = job.workload.experts() > 0 || job.workload.has_cache();
   std::optional<Count> best;
-  for (Count dp = 1; dp <= (replicas_help ? job.workload.batch : 1); dp *= 2) {
+  for (Count dp = 1; dp <= (replicas_help ? job.workload.samples() : 1); dp *= 2) {
     keys.set("mapping.dp", std::to_string(dp));
     const std::optional<Count> chips = fewest_within(job, strategy, keys, best ? *best - 1 : limit);
     if (best && !chips) break;

@@ -6,43 +6,56 @@
 namespace dfsim {
 namespace {
 
-std::vector<std::string> memories(const System& system, bool on_chip_first) {
-  std::vector<std::string> names;
-  for (const MemoryTier& tier : system.tiers) {
-    if (tier.automatic) names.push_back(tier.name);
+/// Sizes for pieces of `whole`, from `largest` down to 1: divisors where there is one near.
+std::vector<Count> piece_sizes(Count whole, Count largest) {
+  const std::vector<Count> exact = divisors(whole);
+  std::vector<Count> sizes;
+  for (Count target = std::min(whole, largest); target >= 1; target = sizes.back() * 3 / 4) {
+    const Count fewest = ceil_div(whole, target);
+    const Count pieces = *std::ranges::lower_bound(exact, fewest);
+    sizes.push_back(ceil_div(whole, 2 * (pieces - 1) < 3 * fewest ? pieces : fewest));
   }
-  if (on_chip_first || names.empty()) names.insert(names.begin(), "sram");
-  return names;
+  return sizes;
 }
 
-Knob micro_batch(const Job& job, const Settings& settings, const Habits& habits) {
-  const Count batch = ceil_div(job.workload.batch, settings.dp * settings.replicas);
-  // A decoding pipeline is full with one item a stage. Other pipelines fill and drain, which four amortise.
-  const bool circulates = job.workload.decodes() || job.workload.kind == WorkloadKind::generate;
-  const Count items = settings.pp == 1 ? 1 : settings.pp * (circulates ? 1 : 4);
-  Knob knob{"micro_batch", piece_sizes(batch, habits.micro_batch > 0
-                                                  ? habits.micro_batch
-                                                  : std::min(ceil_div(batch, items), most_in_a_micro_batch))};
-  if (settings.virtual_stages > 1) {
-    std::erase_if(knob.values, [&](const std::string& size) {
-      return size != "1" && ceil_div(batch, std::stoll(size)) % settings.pp != 0;
-    });
+/// `search` compares the fallbacks, and the `others` too.
+template <class Owner>
+Knob count_knob(std::string key, Count Owner::*member, std::vector<Count> fallbacks,
+                const std::vector<Count>& others) {
+  Knob knob{std::move(key), values_for(member, fallbacks)};
+  for (const Count other : others) {
+    if (std::ranges::count(fallbacks, other) == 0) fallbacks.push_back(other);
   }
+  knob.searched = values_for(member, fallbacks);
   return knob;
+}
+
+Knob micro_batch_knob(const Job& job, const Settings& settings, Count preferred) {
+  const Workload& workload = job.workload;
+  const Count batch = ceil_div(workload.samples(), settings.dp * settings.replicas);
+  // A decoding pipeline is full with one micro-batch a stage. Others fill and drain, which four amortise.
+  const Count parts =
+      settings.pp == 1 ? 1 : settings.pp * (workload.decodes() || workload.generates() ? 1 : 4);
+  std::vector<Count> sizes =
+      piece_sizes(batch, preferred > 0 ? preferred : std::min(ceil_div(batch, parts), most_in_a_micro_batch));
+  if (settings.virtual_stages > 1)
+    std::erase_if(sizes, [&](Count size) { return size > 1 && ceil_div(batch, size) % settings.pp != 0; });
+  return count_knob("micro_batch", &Settings::micro_batch_size, sizes, divisors(batch));
 }
 
 /// Dividing each expert over the tp group keeps all its chips at work on any batch. Only going beyond that
 /// group saves memory.
-Knob expert_ways(const Experts& experts, const Settings& settings) {
-  Knob knob{"ep"};
+Knob expert_knob(Count experts, const Settings& settings) {
+  std::vector<Count> all = divisors(settings.dp * settings.tp);
+  std::erase_if(all, [&](Count ways) { return ways > experts; });
+  std::vector<Count> leaner;
   Count replicas = 0;
-  for (const Count ways : divisors(settings.dp * settings.tp)) {
+  for (const Count ways : all) {
     const Count across = ways / std::gcd(ways, settings.tp);
-    if (ways > experts.count || across <= replicas) continue;
-    knob.values.push_back(std::to_string(ways));
-    replicas = across;
+    if (across > replicas) leaner.push_back(ways);
+    replicas = std::max(replicas, across);
   }
-  return knob;
+  return count_knob("ep", &Parallelism::ep, leaner, all);
 }
 
 }  // namespace
@@ -58,48 +71,68 @@ std::vector<Count> divisors(Count number) {
   return all;
 }
 
-std::vector<std::string> piece_sizes(Count whole, Count largest) {
-  const std::vector<Count> exact = divisors(whole);
-  std::vector<std::string> sizes;
-  for (Count target = std::min(whole, largest); target >= 1;) {
-    const Count fewest = ceil_div(whole, target);
-    const Count pieces = *std::ranges::lower_bound(exact, fewest);
-    const Count size = ceil_div(whole, 2 * (pieces - 1) < 3 * fewest ? pieces : fewest);
-    sizes.push_back(std::to_string(size));
-    target = size * 3 / 4;
-  }
-  return sizes;
+Knob::Values open_or(Knob::Values values) {
+  values.insert(values.begin(), Knob::Value{});
+  return values;
 }
 
-std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Habits& habits) {
+Knob place_knob(std::string key, TierId Settings::*member, const System& system,
+                const std::vector<TierId>& tiers) {
+  Knob knob{std::move(key), values_for(member, tiers)};
+  for (std::size_t index = 0; index < tiers.size(); ++index)
+    knob.fallbacks[index].text = system.tier_name(tiers[index]);
+  return knob;
+}
+
+Knob chunk_knob(const Job& job, const Settings& settings, Count largest, std::size_t sizes) {
+  Knob knob{"chunk", values_for(&Settings::chunk_tokens, piece_sizes(job.workload.tokens(), largest))};
+  knob.fallbacks.resize(std::min(knob.fallbacks.size(), sizes));
+  // Smaller chunks fill a pipeline sooner.
+  const auto compared = std::min<Count>(std::ssize(knob.fallbacks), settings.pp > 1 ? 4 : 1);
+  knob.searched = open_or({knob.fallbacks.begin() + 1, knob.fallbacks.begin() + compared});
+  return knob;
+}
+
+Knob recompute_knob(const std::vector<Recompute>& choices) {
+  const Knob::Values values = values_for(&Settings::recompute, choices);
+  return {"recompute", values, values};
+}
+
+std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const KnobDefaults& defaults) {
   const Workload& workload = job.workload;
-  std::vector<Knob> knobs{{"place.weights", memories(job.system, habits.weights_on_chip)}};
-  if (workload.cache_tokens > 0) knobs.push_back({"place.kv", memories(job.system, habits.weights_on_chip)});
-  knobs.push_back({"place.activations", memories(job.system, habits.activations_on_chip)});
-  knobs.push_back({"algorithm"});
-  knobs.push_back({"chunks"});
-  if (workload.kind == WorkloadKind::stencil) knobs.push_back(micro_batch(job, settings, habits));
+  const System& system = job.system;
+  std::vector<TierId> tiers = system.memories();
+  std::erase_if(tiers, [&](TierId tier) { return tier != sram && !system.tiers[tier].automatic; });
+  if (!defaults.prefers_sram && tiers.size() > 1) tiers.erase(tiers.begin());
+
+  std::vector<Knob> knobs{place_knob("place.weights", &Settings::weights_in, system, tiers)};
+  if (workload.has_cache()) knobs.push_back(place_knob("place.kv", &Settings::cache_in, system, tiers));
+  knobs.insert(
+      knobs.end(),
+      {place_knob("place.activations", &Settings::activations_in, system, tiers), {"algorithm"}, {"chunks"}});
+  if (workload.as<Stencil>() != nullptr)
+    knobs.push_back(micro_batch_knob(job, settings, defaults.micro_batch));
   if (!workload.has_layers()) return knobs;
+
+  const Model* model = workload.model();
   knobs.push_back({"layers_per_stage"});
-  if (workload.has_model()) knobs.push_back({"sequence_parallel"});
-  if (workload.model.experts) knobs.push_back(expert_ways(workload.model.experts, settings));
+  if (model != nullptr) knobs.push_back({"sequence_parallel"});
+  if (model != nullptr && settings.tp > 1 && !workload.decodes())
+    knobs.back().searched = open_or(values_for(&Settings::sequence_parallel, {true}));
+  if (workload.experts() > 0) knobs.push_back(expert_knob(workload.experts(), settings));
   if (workload.trains()) {
-    Knob optimizer{"optimizer", {"resident"}};
-    if (settings.dp > 1) optimizer.values.emplace_back("sharded");
-    if (!job.system.tiers.empty()) optimizer.values.emplace_back("off-chip");
-    knobs.push_back(std::move(optimizer));
-    knobs.push_back({"recompute"});
-    for (const Recompute recompute : habits.recompute) knobs.back().values.emplace_back(name_of(recompute));
-    knobs.push_back({"virtual_stages"});
-    knobs.push_back({"schedule"});
-    if (settings.pp > 1) knobs.back().values.emplace_back(name_of(habits.schedule));
+    std::vector places{OptimizerPlace::resident};
+    if (settings.dp > 1) places.push_back(OptimizerPlace::sharded);
+    if (!system.tiers.empty()) places.push_back(OptimizerPlace::off_chip);
+    knobs.insert(knobs.end(), {{"optimizer", values_for(&Settings::optimizer, places)},
+                               recompute_knob(defaults.recompute),
+                               {"virtual_stages"},
+                               {"schedule"}});
+    if (settings.pp > 1) knobs.back().fallbacks = values_for(&Settings::schedule, {defaults.schedule});
   }
-  knobs.push_back(micro_batch(job, settings, habits));
-  const bool prefills = workload.kind == WorkloadKind::prefill || workload.kind == WorkloadKind::generate;
-  if (prefills && !workload.model.encoder) {
-    knobs.push_back(
-        {"chunk", piece_sizes(workload.seq_len, habits.chunk > 0 ? habits.chunk : workload.seq_len)});
-  }
+  knobs.push_back(micro_batch_knob(job, settings, defaults.micro_batch));
+  if (model != nullptr && !model->encoder && !workload.trains() && !workload.decodes())
+    knobs.push_back(chunk_knob(job, settings, defaults.chunk > 0 ? defaults.chunk : workload.tokens()));
   return knobs;
 }
 

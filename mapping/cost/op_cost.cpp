@@ -7,10 +7,10 @@
 
 namespace dfsim {
 
-CostModel::CostModel(const System& system, const Workload& workload, bool experts_apart)
+CostModel::CostModel(const System& system, const Workload& workload)
     : system_(&system),
       formats_(workload.formats),
-      experts_apart_(experts_apart),
+
       density_(system.pe.skips_zeros ? 1 - workload.sparsity : 1) {
   const ProcessingElement& pe = system.pe;
   const FlopRate matrix = pe.matrix.rate(formats_.precision);
@@ -153,9 +153,9 @@ OpCost CostModel::busiest_expert(const Op& op, Count pes) const {
   return cost;
 }
 
-OpCost CostModel::of(const Block& block, const Op& op, Count pes) const {
+OpCost CostModel::of(const Block& block, const Op& op, Count pes, bool experts_apart) const {
   const bool grouped = op.experts_at_work() > 0;
-  OpCost cost = grouped && experts_apart_ ? busiest_expert(op, pes) : products(op.products, pes, grouped);
+  OpCost cost = grouped && experts_apart ? busiest_expert(op, pes) : products(op.products, pes, grouped);
   const Wide elements = std::max(op.elements, op.writes.empty() ? 0 : op.writes[0].elements);
   if (op.products.empty()) cost.pes = static_cast<Count>(std::clamp<Wide>(elements, 1, pes));
   cost.compute += Seconds(real(ceil_div(op.elements, cost.pes)) * real(op.flops_per_element) / vector_rate_);
@@ -177,24 +177,6 @@ OpCost CostModel::of(const Block& block, const Op& op, Count pes) const {
       std::max(cost.memory, Seconds(cost.sram_bytes / real(cost.pes) / system_->pe.memory_bandwidth.real()));
   cost.compute = std::max(cost.compute, Seconds(cost.flops / real(pes) / peak_.real()));
   return cost;
-}
-
-double CostModel::fetches(const Block& block, const Op& op, std::size_t read) const {
-  if (op.kind != OpKind::matmul || read > 1) return 1;
-  const Product& shape = op.products[0];
-  // Half of the SRAM holds a block, while the other half buffers what streams past it.
-  const double room = system_->capacity(sram).real() / 2;
-  const double smaller = std::min(block.bytes(op.reads[0]), block.bytes(op.reads[1])).real();
-  const Count batch = std::max(shape.batch, op.experts_at_work());
-  if (smaller / real(batch) <= room) return 1;
-  const double side = std::sqrt(room / bytes_per_element(formats_.accumulate));
-  // A weight's gradient reads the output's gradient first, which is its right operand.
-  const bool is_left = (read == 0) == (shape.right_is_stored || !shape.weighted);
-  // Experts differ in their rows, and so in how often their weights pass.
-  double passes = 0;
-  for (const Product& set : std::span(op.products).first(op.experts > 0 ? op.products.size() : 1))
-    passes += real(set.batch) * std::ceil(real(is_left ? set.n : set.m) / side);
-  return passes / real(batch);
 }
 
 }  // namespace dfsim

@@ -21,17 +21,15 @@ struct OpCost {
 /// The one cost model that every strategy uses.
 class CostModel {
  public:
-  /// With `experts_apart`, each of an operator's experts has an equal share of its PEs, and lends it to none.
-  CostModel(const System& system, const Workload& workload, bool experts_apart = false);
+  CostModel(const System& system, const Workload& workload);
 
-  OpCost of(const Block& block, const Op& op, Count pes) const;
+  /// With `experts_apart`, each of an operator's experts has an equal share of its PEs, and lends it to none.
+  OpCost of(const Block& block, const Op& op, Count pes, bool experts_apart = false) const;
   /// The elapsed time of a cost, under what limits it.
   std::array<Seconds, cause_count> elapsed(const OpCost& cost) const;
   Seconds total(const OpCost& cost) const;
   /// The datasheet rate of one PE that no operator can beat.
   FlopRate peak() const { return peak_; }
-  /// How often an off-chip operand is fetched, since a product that exceeds the SRAM runs in blocks.
-  double fetches(const Block& block, const Op& op, std::size_t read) const;
 
  private:
   OpCost products(const std::vector<Product>& shapes, Count pes, bool grouped) const;
@@ -41,7 +39,7 @@ class CostModel {
 
   const System* system_;
   Formats formats_;
-  bool experts_apart_;
+
   double density_;
   double matrix_rate_;
   double vector_rate_;

@@ -1,32 +1,38 @@
-// A Machine's resources and overheads.
+// A ProgramBuilder's resources, its fixed costs, and the step around a strategy's routines.
 #include "mapping/lowering/builder.h"
 
 #include <utility>
 
+#include "base/errors.h"
+
 namespace dfsim {
 
-Machine::Machine(Plan& plan, bool contended)
-    : plan_(&plan),
-      network_(plan.system(), plan.job->chips),
-      costs_(plan.system(), plan.workload(), plan.layout.spatial),
-      contended_(contended) {
-  program().slow_chips = system().faults.slow_chips(plan.job->chips);
-  program().slowdown = system().faults.slowdown;
+ProgramBuilder::ProgramBuilder(const Mapping& mapping)
+    : mapping_(&mapping),
+      program_{.residents = mapping.residents,
+               .slow_chips = system().faults.slow_chips(mapping.job->chips),
+               .slowdown = system().faults.slowdown},
+      network_(system(), mapping.job->chips),
+      costs_(system(), mapping.workload()) {}
+
+void ProgramBuilder::keep_chips_in_step() {
+  if (!program_.slow_chips.empty()) slowdown_ = program_.slowdown;
+  program_.slow_chips.clear();
 }
 
-void Machine::keep_chips_in_step() {
-  if (!program().slow_chips.empty()) slowdown_ = program().slowdown;
-  program().slow_chips.clear();
+std::int32_t ProgramBuilder::add(Swarm swarm) {
+  program_.swarms.push_back(std::move(swarm));
+  return static_cast<std::int32_t>(program_.swarms.size()) - 1;
 }
 
-ResourceId Machine::resource(const Resource& description) {
+ResourceId ProgramBuilder::resource(const Resource& description) {
   const auto [found, is_new] = resources_.try_emplace(description.name);
-  if (is_new) found->second = program().add(description);
+  if (is_new) found->second = add(description);
   return found->second;
 }
 
-Resource Machine::region(std::string name, Region region) const {
-  const Count replicas = plan_->settings.replicas;
+Resource ProgramBuilder::pe_group(std::string name, Region region) const {
+  const Count replicas = mapping_->settings.replicas;
   return {.name = std::move(name),
           .ports = replicas,
           .per_replica = replicas > 1,
@@ -34,25 +40,20 @@ Resource Machine::region(std::string name, Region region) const {
           .region = region};
 }
 
-ResourceId Machine::all_pes() {
-  const Grid grid = system().pe.grid;
-  return resource(region(system().pe.compute_unit + "s", {0, 0, grid.x, grid.y}));
-}
-
-Resource Machine::replica_share(Resource link, std::string name) const {
+Resource ProgramBuilder::replica_share(Resource link, std::string name) const {
   link.name = std::move(name);
-  link.ports = plan_->settings.replicas;
+  link.ports = mapping_->settings.replicas;
   link.per_replica = link.ports > 1;
   link.bandwidth = link.bandwidth * (1 / real(link.ports));
   link.peak = link.peak * (1 / real(link.ports));
   return link;
 }
 
-void Machine::overhead(Lane& lane, const std::string& name, Seconds time, Cause cause) {
+void ProgramBuilder::overhead(Lane& lane, const std::string& name, Seconds time, Cause cause) {
   if (!time) return;
-  const auto [task, is_new] = overheads_.try_emplace(name);
+  const auto [task, is_new] = overheads_.try_emplace({name, to_ticks(time)});
   if (is_new) {
-    task->second = program().add(Task{
+    task->second = program_.add(Task{
         .name = name,
         .kind = "overhead",
         .resource = resource(replica_share({.cause = cause}, cause == Cause::host ? "host" : "sequencer")),
@@ -61,30 +62,89 @@ void Machine::overhead(Lane& lane, const std::string& name, Seconds time, Cause 
   lane.work(task->second);
 }
 
-void Machine::run_section(Lane& lane, RoutineId section) {
-  overhead(lane, "section load", system().overhead.section, Cause::latency);
+void ProgramBuilder::start_collective(Lane& lane) {
+  overhead(lane, "collective start", system().overhead.collective);
+}
+
+void ProgramBuilder::start_kernel(Lane& lane) {
+  overhead(lane, "kernel start", system().overhead.kernel);
+}
+
+void ProgramBuilder::dispatch(Lane& lane) {
+  overhead(lane, "dispatch", system().host.dispatch, Cause::host);
+}
+
+void ProgramBuilder::compile(Lane& lane, Count kernels) {
+  overhead(lane, "compile tiling", system().host.compile_tiling, Cause::host);
+  overhead(lane, "compile kernels", system().host.compile_kernel * kernels, Cause::host);
+}
+
+void ProgramBuilder::prepare_input(Lane& lane, Bytes bytes) {
+  overhead(lane, "prepare an input", bytes / system().host.input_rate, Cause::host);
+}
+
+void ProgramBuilder::run_section(Lane& lane, RoutineId section) {
+  overhead(lane, "section load", system().overhead.section);
   lane.call(section);
 }
 
-void Machine::start_collective(Lane& lane) {
-  overhead(lane, "collective start", system().overhead.collective, Cause::latency);
+void ProgramBuilder::hand_back_tokens(Lane& lane, Count micro_batches) {
+  hands_back_tokens_ = true;
+  start_step(lane, micro_batches);
 }
-void Machine::start_kernel(Lane& lane) {
-  overhead(lane, "kernel start", system().overhead.kernel, Cause::latency);
+
+void ProgramBuilder::start_step(Lane& lane, Count micro_batches) {
+  const Workload& workload = mapping_->workload();
+  const auto* step = workload.as<Transformer>();
+  if (step == nullptr) return;
+  overhead(lane, "step start", system().overhead.step);
+  if (workload.trains()) overhead(lane, "optimiser call", system().overhead.update);
+  if (const TierId weights = mapping_->settings.weights_in; workload.trains() && weights != sram)
+    overhead(lane, "wait for updated weights", system().tiers[weights].update_latency);
+  const Count sampled = step->batch.share(mapping_->micro_batch.sequences).decoding() * micro_batches;
+  overhead(lane, "sampling", system().overhead.sample * sampled);
 }
-void Machine::start_step(Lane& lane, Count items) {
-  const Workload& workload = plan_->workload();
-  if (!workload.has_model()) return;
-  overhead(lane, "step start", system().overhead.step, Cause::latency);
-  if (workload.trains()) overhead(lane, "optimiser call", system().overhead.update, Cause::latency);
-  const TierId weights = plan_->settings.place.weights;
-  if (workload.trains() && weights != sram)
-    overhead(lane, "wait for updated weights", system().tiers[weights].update_latency, Cause::latency);
-  if (workload.decodes())
-    overhead(lane, "sampling", system().overhead.sample * (plan_->slice.sequences * items), Cause::latency);
+
+/// The host's input workers prepare the next batch meanwhile, and the slower of the two sets the pace.
+RoutineId ProgramBuilder::beside_input(RoutineId step) {
+  const Workload& workload = mapping_->workload();
+  const Seconds loading = system().host.load_time * ceil_div(workload.samples(), mapping_->settings.dp);
+  if (workload.model() == nullptr || !workload.trains() || !loading) return step;
+  Routine both{.name = "step and input", .lanes = {{"chips"}}};
+  if (mapping_->settings.enables("overlap-input")) both.lanes.push_back({"input workers"});
+  both.lanes.back().work(
+      program_.add(Task{.name = "load the next batch",
+                        .kind = "overhead",
+                        .resource = resource({.name = "input workers", .cause = Cause::host}),
+                        .time = TimeByCause::of(Cause::host, to_ticks(loading))}));
+  both.lanes.front().call(step);
+  return add(std::move(both));
 }
-void Machine::dispatch(Lane& lane) {
-  overhead(lane, "dispatch", system().host.dispatch, Cause::host);
+
+Program ProgramBuilder::finish(const StepRoutines& step) && {
+  const bool decodes = mapping_->workload().decodes();
+  if (decodes && !hands_back_tokens_) throw RunError("the decode step never hands back its tokens");
+  const auto step_around = [&](RoutineId body) {
+    Lane lane{"step"};
+    if (!decodes) start_step(lane, mapping_->batch_parts);
+    lane.call(body);
+    if (step.update != none) lane.call(step.update);
+    return add(Routine{.name = "step", .lanes = {lane}});
+  };
+  program_.main = step.body;
+  if (step.path != none) program_.path = step_around(step.path);
+  if (step.path != none || mapping_->workload().has_layers())
+    program_.main = beside_input(step_around(step.body));
+  if (step.prologue != none) {
+    Lane lane{"call from the host"};
+    lane.call(step.prologue);
+    lane.call(program_.main);
+    program_.main = add(Routine{.name = lane.name, .lanes = {lane}});
+  }
+  program_.update = step.update;
+  program_.rounds = step.rounds;
+  program_.sections = step.sections;
+  return std::move(program_);
 }
 
 }  // namespace dfsim

@@ -1,66 +1,91 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "arch/network.h"
-#include "mapping/cost/op_cost.h"
-#include "mapping/mapping.h"
+#include "mapping/cost/memory_traffic.h"
+#include "mapping/lowering/route_regions.h"
 #include "mapping/program/route.h"
 
 namespace dfsim {
 
-/// The bytes that a group of operators moves to and from one off-chip memory.
-struct Traffic {
-  double read = 0;
-  double written = 0;
+/// Operators that stay configured on a group of PEs, and so need no launch.
+struct PlacedOps {
+  const Block* block;
+  std::vector<const Op*> ops;
+  Count pes = 1;
+  /// The PEs have equal shares, so a slow one sets the pace. By default any of the chip's may be among them.
+  std::optional<bool> has_slow_pe;
+  bool experts_apart = false;  ///< Each expert has an equal share of the PEs, and lends it to none.
+  MemoryTraffic traffic;       ///< What they move themselves, without a thread that loads or stores for them.
+  Count slices = 1;            ///< The task is one of so many equal parts.
+  double section_tokens = 0;   ///< The tokens that enter a section with each part.
+  std::optional<double> model_flops;  ///< Where the operators are a padded piece of the graph's own.
 };
 
-/// Turns what a strategy has decided into the primitives of a Program, and charges each with the system's
-/// own costs and overheads. Equal primitives therefore take equal time under any strategy.
-class Machine {
- public:
-  /// Links and memory channels are shared fairly, by SimGrid, where their users are few; `contended` says
-  /// that they are too many, or that a schedule fixes their order.
-  explicit Machine(Plan& plan, bool contended = false);
+/// What a strategy has lowered a mapping to. The builder puts the costs of a step around it.
+struct StepRoutines {
+  RoutineId body = none;      ///< All micro-batches.
+  RoutineId path = none;      ///< A single one. Without it, `body` is the whole program.
+  RoutineId update = none;    ///< What follows them in training.
+  RoutineId prologue = none;  ///< What precedes the step.
+  Count rounds = 1;           ///< See Program::rounds.
+  Count sections = 0;
+};
 
+/// Turns what a strategy has decided into the primitives of a Program. It alone makes tasks and writes their
+/// times, so every strategy pays the same costs of the machine.
+class ProgramBuilder {
+ public:
+  explicit ProgramBuilder(const Mapping& mapping);
+
+  /// SimGrid shares links and memory channels fairly while their users are few. This makes them queues, for a
+  /// strategy whose users are too many, or whose schedule fixes their order.
+  void queue_on_links() { queues_on_links_ = true; }
   /// For a fixed schedule, which runs every chip at the pace of the slowest.
   void keep_chips_in_step();
 
-  Plan& plan() { return *plan_; }
-  Program& program() { return plan_->program; }
-  const System& system() const { return plan_->system(); }
+  const Mapping& mapping() const { return *mapping_; }
+  const Program& program() const { return program_; }
+  const System& system() const { return mapping_->system(); }
   const Network& network() const { return network_; }
   const CostModel& costs() const { return costs_; }
 
+  RoutineId add(Routine routine) { return program_.add(std::move(routine)); }
+  TransferId add(Transfer transfer) { return program_.add(std::move(transfer)); }
+  ResourceId add(Resource resource) { return program_.add(std::move(resource)); }
+  void add(Resident resident) { program_.residents.push_back(std::move(resident)); }
+  std::int32_t add(Swarm swarm);
   /// A resource that is made the first time that its name is asked for.
   ResourceId resource(const Resource& description);
-  ResourceId all_pes();
-  Resource region(std::string name, Region region) const;
+  Resource pe_group(std::string name, Region region) const;
 
   /// Operators that are launched together on all PEs. Operands that lie off chip stream in and out.
-  Task kernel(const Block& ops);
-  /// One of `slices` equal parts of operators that stay configured on `pes` PEs, without their off-chip
-  /// traffic.
-  /// The PEs have equal shares, so a slow one sets the pace; by default any of the chip's may be among them.
-  Task placed(const Block& block, const std::vector<const Op*>& ops, Count pes, Count slices = 1,
-              std::optional<bool> has_slow_pe = {}) const;
-  /// What `ops` move by tier. Activations that they keep among themselves stay on the chip.
-  /// `blocked` products fetch operands again where these exceed the SRAM.
-  std::map<TierId, Traffic> traffic(const Block& ops, bool blocked = true) const;
-  /// Adds the traffic to the task, as streams that overlap it.
-  void stream(Task& task, const std::map<TierId, Traffic>& traffic);
+  TaskId kernel(const Block& ops);
+  /// The same on a fixed schedule, which cannot wait for memory and so sets its time aside. `operands` holds
+  /// the chip's memory while `work` holds all PEs, or the given `unit`.
+  struct ScheduledKernel {
+    TaskId work;
+    TaskId operands;
+  };
+  ScheduledKernel scheduled_kernel(const Block& ops, std::optional<ResourceId> unit);
+  TaskId placed(const PlacedOps& work, ResourceId pes, std::string name = "");
+  /// A task like another, on an equal group of PEs.
+  TaskId alike(TaskId task, ResourceId pes, std::string name = "");
 
-  /// Adds the loading of a section, and then the section itself, to a lane.
-  void run_section(Lane& lane, RoutineId section);
-  /// Adds the start of a collective, of a step, or the host's launch of a kernel.
+  /// Each of these adds a fixed cost of the machine to a thread.
   void start_collective(Lane& lane);
   void start_kernel(Lane& lane);
-  void start_step(Lane& lane, Count items = 1);
   void dispatch(Lane& lane);
-  void host_work(Lane& lane, const std::string& name, Seconds time) {
-    overhead(lane, name, time, Cause::host);
-  }
+  void compile(Lane& lane, Count kernels);
+  void prepare_input(Lane& lane, Bytes bytes);
+  /// The loading of a section, and then the section itself.
+  void run_section(Lane& lane, RoutineId section);
+  /// What the machine does between two decode steps of so many micro-batches.
+  void hand_back_tokens(Lane& lane, Count micro_batches = 1);
 
   /// Routes up to, but without, their delivery.
   Route memory_route(TierId tier, Bytes bytes, bool writes);
@@ -69,26 +94,33 @@ class Machine {
   Route stage_route(const std::string& name, Bytes bytes, Count from, Count to);
   /// A chip's part of an all-to-all, as one message: what does not stay, to the group's farthest member.
   Route exchange_route(const std::string& name, Bytes bytes, Count from, CopyAxis group);
+  /// Over NoC links of which it has a fixed share. Each of `copies` on the chip has such links of its own.
+  Route noc_route(const std::string& name, Bytes bytes, const RegionRoute& links, Count copies);
   ResourceId link(int axis);
-  ResourceId channel(TierId tier, bool writes);
+
+  Program finish(const StepRoutines& step) &&;
 
  private:
-  void overhead(Lane& lane, const std::string& name, Seconds time, Cause cause);
+  void overhead(Lane& lane, const std::string& name, Seconds time, Cause cause = Cause::latency);
+  void start_step(Lane& lane, Count micro_batches);
+  RoutineId beside_input(RoutineId step);
   /// Replicas on one chip each get an equal share of a link, which keeps them symmetric.
   Resource replica_share(Resource link, std::string name) const;
-  /// The least time in which an operator can collect its KV cache from off the chip.
-  Seconds gathering(const Block& block, const Op& op) const;
-  /// How long the products among `ops` take to write their outputs off the chip.
-  Seconds epilogue(const Block& ops) const;
-  Task update_off_chip(const Block& ops, TierId tier);
+  ResourceId channel(TierId tier, bool writes);
 
-  Plan* plan_;
+  Task compute(const PlacedOps& work) const;
+  Task launched(const Block& ops);
+  void add_streams(Task& task, const MemoryTraffic& traffic);
+
+  const Mapping* mapping_;
+  Program program_;
   Network network_;
   CostModel costs_;
-  bool contended_;
+  bool queues_on_links_ = false;
+  bool hands_back_tokens_ = false;
   double slowdown_ = 1;  ///< Of every chip.
   std::map<std::string, ResourceId> resources_;
-  std::map<std::string, TaskId> overheads_;
+  std::map<std::pair<std::string, Ticks>, TaskId> overheads_;
 };
 
 }  // namespace dfsim

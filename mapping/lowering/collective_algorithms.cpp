@@ -18,17 +18,17 @@ constexpr Count most_direct_hops = 1 << 20;
 
 class RowLowering {
  public:
-  RowLowering(Machine& machine, const RowCollective& collective)
-      : machine_(machine),
+  RowLowering(ProgramBuilder& builder, const RowCollective& collective)
+      : builder_(builder),
         job_(collective),
-        axis_(machine.network().axes()[collective.row.axis]),
+        axis_(builder.network().axes()[collective.row.axis]),
         size_(collective.row.members.count),
-        chunks_(machine.plan().settings.chunks),
+        chunks_(builder.mapping().settings.message_chunks),
         uneven_(collective.bytes.value() % size_ != 0 && size_ <= most_uneven_members &&
                 !collective.scheduled) {}
 
   RoutineId run() {
-    Algorithm algorithm = machine_.plan().settings.algorithm;
+    Algorithm algorithm = builder_.mapping().settings.algorithm;
     const bool automatic = algorithm == Algorithm::automatic;
     if (automatic) algorithm = choose();
     if (job_.kind == Collective::broadcast) return broadcast(algorithm);
@@ -69,11 +69,11 @@ class RowLowering {
   }
   Count phases() const { return job_.kind == Collective::all_reduce ? 2 : 1; }
   Peers peers(bool symmetric, int channels) const {
-    return {machine_, job_.row, fmt::format("{} over {}", name_of(job_.kind), axis_.name), symmetric,
+    return {builder_, job_.row, fmt::format("{} over {}", name_of(job_.kind), axis_.name), symmetric,
             channels};
   }
   RoutineId finish(Peers& group) const { return std::move(group).finish(job_.parallel, job_.scheduled); }
-  const Transfer& transfer(TransferId id) const { return machine_.program().transfers[id]; }
+  const Transfer& transfer(TransferId id) const { return builder_.program().transfers[id]; }
 
   RoutineId ring() {
     Peers group = peers(!uneven_, 1);
@@ -229,7 +229,7 @@ class RowLowering {
     return finish(group);
   }
 
-  Machine& machine_;
+  ProgramBuilder& builder_;
   const RowCollective& job_;
   const NetworkAxis& axis_;
   Count size_;
@@ -239,8 +239,8 @@ class RowLowering {
 
 }  // namespace
 
-RoutineId lower_along_row(Machine& machine, const RowCollective& collective) {
-  return RowLowering(machine, collective).run();
+RoutineId lower_along_row(ProgramBuilder& builder, const RowCollective& collective) {
+  return RowLowering(builder, collective).run();
 }
 
 }  // namespace dfsim

@@ -15,6 +15,6 @@ struct RowCollective {
 };
 
 /// Runs `mapping.algorithm` along one row, or else what suits its topology and the size.
-RoutineId lower_along_row(Machine& machine, const RowCollective& collective);
+RoutineId lower_along_row(ProgramBuilder& builder, const RowCollective& collective);
 
 }  // namespace dfsim

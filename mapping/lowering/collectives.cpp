@@ -15,9 +15,9 @@ void Collectives::run(Lane& lane, Collective kind, Bytes bytes, CopyAxis group, 
 }
 
 RoutineId Collectives::lower(Collective kind, Bytes bytes, CopyAxis group, CopyAxis others) {
-  const std::vector<Row> rows = rows_of(machine_->network(), group);
+  const std::vector<Row> rows = rows_of(builder_->network(), group);
   Lane lane{fmt::format("{} of {}", name_of(kind), to_text(bytes))};
-  machine_->start_collective(lane);
+  builder_->start_collective(lane);
 
   const auto along = [&](std::size_t row, Collective step, bool shrinks) {
     Bytes part = bytes;
@@ -28,7 +28,7 @@ RoutineId Collectives::lower(Collective kind, Bytes bytes, CopyAxis group, CopyA
       if (other > row || (other < row && step != Collective::broadcast))
         parallel.push_back(rows[other].members);
     }
-    lane.call(lower_along_row(*machine_, {step, part, rows[row], parallel, scheduled_}));
+    lane.call(lower_along_row(*builder_, {step, part, rows[row], parallel, scheduled_}));
   };
   const std::size_t last = rows.size() - 1;
   switch (kind) {
@@ -46,7 +46,7 @@ RoutineId Collectives::lower(Collective kind, Bytes bytes, CopyAxis group, CopyA
       for (std::size_t row = rows.size(); row-- > 0;) along(row, kind, kind == Collective::all_gather);
       break;
   }
-  return machine_->program().add(Routine{.name = lane.name, .lanes = {lane}, .scheduled = scheduled_});
+  return builder_->add(Routine{.name = lane.name, .lanes = {lane}, .scheduled = scheduled_});
 }
 
 }  // namespace dfsim

@@ -13,8 +13,8 @@ namespace dfsim {
 class Collectives {
  public:
   /// `scheduled` fixes the start of every message, so that none ever waits.
-  explicit Collectives(Machine& machine, bool scheduled = false)
-      : machine_(&machine), scheduled_(scheduled) {}
+  explicit Collectives(ProgramBuilder& builder, bool scheduled = false)
+      : builder_(&builder), scheduled_(scheduled) {}
 
   /// Adds a collective over `group` to a lane. `bytes` is the whole buffer on one chip, and along `others`
   /// further groups do the same.
@@ -23,7 +23,7 @@ class Collectives {
  private:
   RoutineId lower(Collective kind, Bytes bytes, CopyAxis group, CopyAxis others);
 
-  Machine* machine_;
+  ProgramBuilder* builder_;
   bool scheduled_;
   std::map<std::tuple<Collective, Bytes, Count, Count, Count>, RoutineId> lowered_;
 };

@@ -5,9 +5,9 @@
 
 namespace dfsim {
 
-NocRoutes::NocRoutes(Machine& machine) : machine_(&machine), fabric_(machine.system()) {
-  const System& system = machine.system();
-  links_ = machine.resource({.name = "noc",
+NocRoutes::NocRoutes(ProgramBuilder& builder) : builder_(&builder), fabric_(builder.system()) {
+  const System& system = builder.system();
+  links_ = builder.resource({.name = "noc",
                              .cause = Cause::noc,
                              .ports = fabric_.ports(),
                              .is_fabric = true,
@@ -17,7 +17,7 @@ NocRoutes::NocRoutes(Machine& machine) : machine_(&machine), fabric_(machine.sys
 }
 
 void NocRoutes::cross(Route& route, const Message& message, Fabric::Port port, Seconds earlier) const {
-  const Noc& noc = machine_->system().noc;
+  const Noc& noc = builder_->system().noc;
   const bool is_ramp = fabric_.is_ramp(port);
   // A crossbar's one hop lies between its two ramps.
   const Seconds ramp = noc.ramp_latency + noc.hop_latency * (noc.topology == NocTopology::crossbar ? 0.5 : 0);
@@ -32,17 +32,17 @@ void NocRoutes::cross(Route& route, const Message& message, Node from, Node to, 
 }
 
 Seconds NocRoutes::request_time(Node from, Node to, int network) const {
-  const Noc& noc = machine_->system().noc;
+  const Noc& noc = builder_->system().noc;
   return noc.ramp_latency * 2 + noc.hop_latency * (fabric_.route(from, to, network).size() - 2);
 }
 
 void NocRoutes::cross_channel(Route& route, const Message& message, TierId tier, Count controller, Node pe,
                               Seconds earlier) {
-  const MemoryTier& memory = machine_->system().tiers[tier];
+  const MemoryTier& memory = builder_->system().tiers[tier];
   const bool stacked = memory.attach == Attach::pe;
-  const Count channels = stacked ? machine_->system().pe.grid.size() : std::ssize(controllers(tier));
+  const Count channels = stacked ? builder_->system().pe.grid.size() : std::ssize(controllers(tier));
   const ResourceId channel =
-      machine_->resource({.name = memory.name + " channel",
+      builder_->resource({.name = memory.name + " channel",
                           .cause = Cause::memory,
                           .ports = stacked ? fabric_.grid().size() : channels,
                           .bandwidth = memory.bandwidth * (memory.efficiency / real(channels)),
@@ -51,12 +51,12 @@ void NocRoutes::cross_channel(Route& route, const Message& message, TierId tier,
                           .tier = tier});
   route.cross({.resource = channel, .port = static_cast<std::int32_t>(stacked ? pe : controller)},
               earlier + memory.latency,
-              message.bytes / machine_->program().resources[channel].bandwidth +
+              message.bytes / builder_->program().resources[channel].bandwidth +
                   memory.access_time * message.packets);
 }
 
 TransferId NocRoutes::send(const Message& message, Node from, const std::vector<Target>& targets) {
-  Route route(machine_->program(), message.name, message.bytes);
+  Route route(builder_->program(), message.name, message.bytes);
   std::map<std::pair<std::int32_t, Fabric::Port>, std::int32_t> branches;
   for (const Target& target : targets) {
     route.go_back_to(none);
@@ -70,37 +70,37 @@ TransferId NocRoutes::send(const Message& message, Node from, const std::vector<
     }
     route.deliver(target.queue);
   }
-  return machine_->program().add(route.done());
+  return builder_->add(route.done());
 }
 
 TransferId NocRoutes::read(const Message& message, Node from, Target reader) {
-  Route route(machine_->program(), message.name, message.bytes);
+  Route route(builder_->program(), message.name, message.bytes);
   cross(route, message, from, reader.node,
-        request_time(reader.node, from, message.network) + machine_->system().noc.read_latency);
-  return machine_->program().add(route.deliver(reader.queue).done());
+        request_time(reader.node, from, message.network) + builder_->system().noc.read_latency);
+  return builder_->add(route.deliver(reader.queue).done());
 }
 
 TransferId NocRoutes::read(const Message& message, TierId tier, Count controller, Target reader,
                            std::optional<Node> router) {
-  Route route(machine_->program(), message.name, message.bytes);
-  if (machine_->system().tiers[tier].attach == Attach::pe) {
+  Route route(builder_->program(), message.name, message.bytes);
+  if (builder_->system().tiers[tier].attach == Attach::pe) {
     cross_channel(route, message, tier, controller, reader.node, {});
   } else {
     const Node home = router.value_or(controllers(tier).at(controller));
     cross_channel(route, message, tier, controller, reader.node,
-                  request_time(reader.node, home, message.network) + machine_->system().noc.read_latency);
+                  request_time(reader.node, home, message.network) + builder_->system().noc.read_latency);
     cross(route, message, home, reader.node);
   }
-  return machine_->program().add(route.deliver(reader.queue).done());
+  return builder_->add(route.deliver(reader.queue).done());
 }
 
 TransferId NocRoutes::write(const Message& message, Node writer, TierId tier, Count controller, QueueId done,
                             std::optional<Node> router) {
-  Route route(machine_->program(), message.name, message.bytes);
-  if (machine_->system().tiers[tier].attach == Attach::edge)
+  Route route(builder_->program(), message.name, message.bytes);
+  if (builder_->system().tiers[tier].attach == Attach::edge)
     cross(route, message, writer, router.value_or(controllers(tier).at(controller)));
   cross_channel(route, message, tier, controller, writer, {});
-  return machine_->program().add(route.deliver(done).done());
+  return builder_->add(route.deliver(done).done());
 }
 
 }  // namespace dfsim

@@ -23,12 +23,12 @@ class NocRoutes {
     int network = 0;
   };
 
-  explicit NocRoutes(Machine& machine);
+  explicit NocRoutes(ProgramBuilder& builder);
 
   const Fabric& fabric() const { return fabric_; }
   ResourceId links() const { return links_; }
   std::vector<Node> controllers(TierId tier) const {
-    return fabric_.controllers(machine_->system().tiers.at(tier));
+    return fabric_.controllers(builder_->system().tiers.at(tier));
   }
 
   /// To several targets it is a multicast, which crosses each link once.
@@ -49,7 +49,7 @@ class NocRoutes {
                      Seconds earlier);
   Seconds request_time(Node from, Node to, int network) const;
 
-  Machine* machine_;
+  ProgramBuilder* builder_;
   Fabric fabric_;
   ResourceId links_;
 };

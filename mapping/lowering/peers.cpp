@@ -31,8 +31,8 @@ std::vector<Row> rows_of(const Network& network, CopyAxis group) {
   return rows;
 }
 
-Peers::Peers(Machine& machine, const Row& row, std::string name, bool symmetric, int channels)
-    : machine_(&machine), row_(row), symmetric_(symmetric && row.closed), routine_{.name = std::move(name)} {
+Peers::Peers(ProgramBuilder& builder, const Row& row, std::string name, bool symmetric, int channels)
+    : builder_(&builder), row_(row), symmetric_(symmetric && row.closed), routine_{.name = std::move(name)} {
   if (symmetric_) routine_.axes.push_back(row.members);
   for (Count rank = 0; rank < ranks(); ++rank)
     routine_.lanes.push_back({routine_.name, rank * row.members.stride});
@@ -41,19 +41,19 @@ Peers::Peers(Machine& machine, const Row& row, std::string name, bool symmetric,
 
 Hop Peers::port_of(Count rank, Count member, Count port) const {
   member = (member + size()) % size();
-  return {.resource = machine_->link(row_.axis),
+  return {.resource = builder_->link(row_.axis),
           .port = static_cast<std::int32_t>(port),
           .chip = static_cast<std::int32_t>(symmetric_ ? 0 : (member - rank) * row_.members.stride),
           .shift = static_cast<std::int32_t>(symmetric_ ? member : 0)};
 }
 
 TransferId Peers::message(Count rank, Count ahead, Bytes bytes, int channel, bool one_way) {
-  const NetworkAxis& axis = machine_->network().axes()[row_.axis];
+  const NetworkAxis& axis = builder_->network().axes()[row_.axis];
   const Seconds latency = axis.level->latency;
   const Count to = (rank + ahead) % size();
   const bool relayed = axis.shape == Shape::ring || axis.shape == Shape::line;
   // Members that are `step` links apart share each of those links with as many other rows.
-  Route route(machine_->program(), routine_.name, bytes * (relayed ? row_.step : 1));
+  Route route(builder_->program(), routine_.name, bytes * (relayed ? row_.step : 1));
   if (axis.shape == Shape::full) {
     route.cross(port_of(rank, rank, (ahead - 1) % (axis.size - 1) + 1), latency);
   } else if (axis.shape == Shape::switched) {
@@ -71,13 +71,13 @@ TransferId Peers::message(Count rank, Count ahead, Bytes bytes, int channel, boo
                     "mapping.algorithm, or a network with more levels",
                     routine_.name, with_commas(size()), with_commas(limits::listed_hops)));
   }
-  return machine_->program().add(route.deliver(inbox(to, channel), symmetric_ ? ahead : 0).done());
+  return builder_->add(route.deliver(inbox(to, channel), symmetric_ ? ahead : 0).done());
 }
 
 RoutineId Peers::finish(const std::vector<CopyAxis>& others, bool scheduled) && {
   routine_.axes.insert(routine_.axes.end(), others.begin(), others.end());
   routine_.scheduled = scheduled;
-  return machine_->program().add(std::move(routine_));
+  return builder_->add(std::move(routine_));
 }
 
 }  // namespace dfsim

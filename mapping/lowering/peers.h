@@ -23,7 +23,7 @@ std::vector<Row> rows_of(const Network& network, CopyAxis group);
 /// describes one and has the rest as copies; otherwise it has a lane for each.
 class Peers {
  public:
-  Peers(Machine& machine, const Row& row, std::string name, bool symmetric, int channels);
+  Peers(ProgramBuilder& builder, const Row& row, std::string name, bool symmetric, int channels);
 
   Count size() const { return row_.members.count; }
   /// The members that need a lane.
@@ -40,7 +40,7 @@ class Peers {
  private:
   Hop port_of(Count rank, Count member, Count port) const;
 
-  Machine* machine_;
+  ProgramBuilder* builder_;
   Row row_;
   bool symmetric_;
   Routine routine_;

@@ -15,16 +15,16 @@ namespace {
 /// A lane for each chip of the pipeline, and the moves that schedules are made of.
 class Pipeline {
  public:
-  Pipeline(Machine& machine, const std::vector<StageCode>& code, Count items, Count rounds)
-      : machine_(machine),
-        plan_(machine.plan()),
+  Pipeline(ProgramBuilder& builder, const std::vector<StageCode>& code, Count items, Count rounds)
+      : builder_(builder),
+        mapping_(builder.mapping()),
         code_(code),
         stages_(std::ssize(code)),
         items_(items),
         rounds_(rounds) {
-    routine_ = {.name = "pipeline", .axes = {plan_.group_axis()}};
-    for (Count slot = 0; slot < plan_.settings.pp; ++slot)
-      routine_.lanes.push_back({fmt::format("stage {}", slot), plan_.chip_of(slot)});
+    routine_ = {.name = "pipeline", .axes = {mapping_.group_axis()}};
+    for (Count slot = 0; slot < mapping_.settings.pp; ++slot)
+      routine_.lanes.push_back({fmt::format("stage {}", slot), mapping_.chip_of(slot)});
     for (Count stage = 0; stage < stages_; ++stage) {
       inputs_.push_back(
           routine_.add_queue({fmt::format("input of stage {}", stage), unbounded, stage == 0 ? items : 0}));
@@ -32,7 +32,7 @@ class Pipeline {
     }
     for (Count stage = 0; stage + 1 < stages_; ++stage) {
       onward_.push_back(hand_on("activations", code[stage].sent, stage, stage + 1, inputs_[stage + 1]));
-      if (plan_.workload().trains())
+      if (mapping_.workload().trains())
         back_.push_back(hand_on("gradients", code[stage].sent, stage + 1, stage, gradients_[stage]));
     }
   }
@@ -43,11 +43,11 @@ class Pipeline {
   /// Stages of constant length end at the same times however far they may run ahead of the slowest. Held to
   /// what hides the link, they fall into its period, so the run folds.
   void bound_queues() {
-    const std::vector<Ticks> lengths = lengths_without_waits(plan_.program);
+    const std::vector<Ticks> lengths = lengths_without_waits(builder_.program());
     Ticks pace = 1;
     for (const StageCode& stage : code_) pace = std::max(pace, lengths[stage.forward]);
     for (Count stage = 0; stage + 1 < stages_; ++stage) {
-      const Transfer& sent = plan_.program.transfers[onward_[stage]];
+      const Transfer& sent = builder_.program().transfers[onward_[stage]];
       routine_.queues[inputs_[stage + 1]].capacity =
           2 + ceil_div(uncontended_time(sent), std::max(pace, sent.hops[0].duration));
     }
@@ -66,11 +66,12 @@ class Pipeline {
 
   /// Items enter at the pace of the slowest stage, and each stage starts the moment that its input is due.
   void forward_on_schedule() {
-    const std::vector<Ticks> lengths = lengths_without_waits(plan_.program);
+    const std::vector<Ticks> lengths = lengths_without_waits(builder_.program());
     std::vector<Ticks> busy;
     std::vector<Ticks> starts{0};
     for (Count stage = 0; stage < stages_; ++stage) {
-      const Transfer* sent = stage < std::ssize(onward_) ? &plan_.program.transfers[onward_[stage]] : nullptr;
+      const Transfer* sent =
+          stage < std::ssize(onward_) ? &builder_.program().transfers[onward_[stage]] : nullptr;
       busy.push_back(lengths[code_[stage].forward] + (sent == nullptr ? 0 : sent->hops[0].duration));
       starts.push_back(on_cycle(starts.back() + lengths[code_[stage].forward] +
                                 (sent == nullptr ? 0 : uncontended_time(*sent))));
@@ -95,9 +96,9 @@ class Pipeline {
   }
 
   void one_forward_one_backward() {
-    for (Count slot = 0; slot < plan_.settings.pp; ++slot) {
+    for (Count slot = 0; slot < mapping_.settings.pp; ++slot) {
       Lane& lane = routine_.lanes[slot];
-      const Alternation order(plan_, slot);
+      const OneFOneBOrder order(mapping_, slot);
       const Count passes = order.passes();
       const Count period = order.period();
       const auto ahead = [&](Count pass) { forward(order.forward_stage(pass)); };
@@ -129,7 +130,7 @@ class Pipeline {
       return slot >= first && (slot - first) % 2 == 0 && (slot - first) / 2 < items_;
     };
 
-    const Count chips = plan_.settings.pp;
+    const Count chips = mapping_.settings.pp;
     const QueueId arrived = routine_.add_queue({"barrier"});
     std::vector<QueueId> released;
     for (Count chip = 0; chip < chips; ++chip) {
@@ -164,26 +165,26 @@ class Pipeline {
   /// A single item's way through all stages and back.
   void single_item() {
     for (Count stage = 0; stage < stages_; ++stage) forward(stage);
-    for (Count stage = stages_; plan_.workload().trains() && stage-- > 0;) backward(stage);
+    for (Count stage = stages_; mapping_.workload().trains() && stage-- > 0;) backward(stage);
   }
 
-  RoutineId finish() { return plan_.program.add(std::move(routine_)); }
+  RoutineId finish() { return builder_.add(std::move(routine_)); }
 
  private:
-  Lane& lane_of(Count stage) { return routine_.lanes[plan_.stages[stage].slot]; }
+  Lane& lane_of(Count stage) { return routine_.lanes[mapping_.stages[stage].slot]; }
 
-  Ticks on_cycle(Ticks time) const { return on_next_cycle(time, plan_.system().clock); }
+  Ticks on_cycle(Ticks time) const { return on_next_cycle(time, mapping_.system().clock); }
 
   TransferId hand_on(const char* what, Bytes bytes, Count from, Count to, QueueId queue) {
-    return plan_.program.add(machine_.stage_route(what, bytes, lane_of(from).chip, lane_of(to).chip)
-                                 .deliver(queue)
-                                 .done(plan_.settings.tp * plan_.expert_axis().count));
+    return builder_.add(builder_.stage_route(what, bytes, lane_of(from).chip, lane_of(to).chip)
+                            .deliver(queue)
+                            .done(mapping_.settings.tp * mapping_.expert_axis().count));
   }
 
   void forward(Count stage) {
     Lane& lane = lane_of(stage);
     if (stage > 0 || rounds_ > 1) lane.receive(inputs_[stage]);
-    lane.hold(plan_.settings.place.activations, plan_.stages[stage].stash);
+    lane.hold(mapping_.settings.activations_in, mapping_.stages[stage].stash);
     lane.call(code_[stage].forward);
     if (stage < std::ssize(onward_)) lane.send(onward_[stage], Until::left);
   }
@@ -192,12 +193,12 @@ class Pipeline {
     Lane& lane = lane_of(stage);
     if (stage + 1 < stages_) lane.receive(gradients_[stage]);
     lane.call(code_[stage].backward);
-    lane.hold(plan_.settings.place.activations, Bytes() - plan_.stages[stage].stash);
+    lane.hold(mapping_.settings.activations_in, Bytes() - mapping_.stages[stage].stash);
     if (stage > 0) lane.send(back_[stage - 1], Until::left);
   }
 
-  Machine& machine_;
-  Plan& plan_;
+  ProgramBuilder& builder_;
+  const Mapping& mapping_;
   const std::vector<StageCode>& code_;
   Count stages_;
   Count items_;
@@ -209,8 +210,8 @@ class Pipeline {
   std::vector<TransferId> back_;
 };
 
-void order_training(Pipeline& pipeline, const Plan& plan) {
-  const Settings& settings = plan.settings;
+void order_training(Pipeline& pipeline, const Mapping& mapping) {
+  const Settings& settings = mapping.settings;
   if (settings.pp == 1 && settings.virtual_stages == 1) return pipeline.one_forward_one_backward();
   if (settings.schedule != Schedule::one_f_one_b) return pipeline.lockstep(settings.schedule);
   pipeline.one_forward_one_backward();
@@ -218,44 +219,35 @@ void order_training(Pipeline& pipeline, const Plan& plan) {
 
 }  // namespace
 
-void complete_step(Machine& machine, RoutineId pipeline, RoutineId path, RoutineId update) {
-  Plan& plan = machine.plan();
-  const auto step_around = [&](RoutineId body) {
-    Lane lane{"step"};
-    if (!plan.workload().decodes()) machine.start_step(lane);
-    lane.call(body);
-    if (update != none) lane.call(update);
-    return plan.program.add(Routine{.name = "step", .lanes = {lane}});
-  };
-  plan.program.path = step_around(path);
-  plan.program.main = step_around(pipeline);
-}
-
-void schedule_pipeline(Machine& machine, const std::vector<StageCode>& code, bool scheduled) {
-  Plan& plan = machine.plan();
-  const bool circulates = plan.workload().decodes() && code.size() > 1;
+StepRoutines schedule_pipeline(ProgramBuilder& builder, const std::vector<StageCode>& code, bool scheduled) {
+  const Mapping& mapping = builder.mapping();
+  const bool circulates = mapping.workload().decodes() && code.size() > 1;
   // The second round of several circulating items is in the steady state.
-  plan.program.rounds = circulates && plan.items() > 1 ? 2 : 1;
-  Pipeline pipeline(machine, code, plan.items(), plan.program.rounds);
+  StepRoutines step{.rounds = circulates && mapping.micro_batches() > 1 ? 2 : 1};
+  Pipeline pipeline(builder, code, mapping.micro_batches(), step.rounds);
   if (circulates) pipeline.circulate();
-  RoutineId update = none;
-  if (plan.workload().trains()) {
-    order_training(pipeline, plan);
+  if (mapping.workload().trains()) {
+    order_training(pipeline, mapping);
     Routine updates{.name = "weight update"};
-    for (Count slot = 0; slot < plan.settings.pp; ++slot)
-      updates.lanes.push_back({"weight update", plan.chip_of(slot)});
+    for (Count slot = 0; slot < mapping.settings.pp; ++slot)
+      updates.lanes.push_back({"weight update", mapping.chip_of(slot)});
     for (std::size_t stage = 0; stage < code.size(); ++stage)
-      updates.lanes[plan.stages[stage].slot].call(code[stage].update);
-    update = plan.program.add(std::move(updates));
+      updates.lanes[mapping.stages[stage].slot].call(code[stage].update);
+    step.update = builder.add(std::move(updates));
   } else if (scheduled) {
     pipeline.forward_on_schedule();
   } else {
     pipeline.forward_only();
   }
-  Pipeline path(machine, code, 1, 1);
+  Pipeline path(builder, code, 1, 1);
   path.single_item();
-  const RoutineId path_routine = path.finish();
-  complete_step(machine, pipeline.finish(), path_routine, update);
+  step.path = path.finish();
+  step.body = pipeline.finish();
+  return step;
+}
+
+StepRoutines launch_kernels(ProgramBuilder& builder, const KernelRules& rules) {
+  return schedule_pipeline(builder, StageLowering(builder, kernel_by_kernel(builder, rules), {}).run());
 }
 
 }  // namespace dfsim

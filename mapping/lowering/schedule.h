@@ -6,12 +6,12 @@
 
 namespace dfsim {
 
-/// Orders the items of a step over the stages, and completes the program. With `scheduled`, a pipeline
-/// that only runs forward gets a fixed start for every item on every stage.
-void schedule_pipeline(Machine& machine, const std::vector<StageCode>& code, bool scheduled = false);
+/// Orders the micro-batches of a step over the stages. With `scheduled`, a pipeline that only runs forward
+/// gets a fixed start for every micro-batch on every stage.
+StepRoutines schedule_pipeline(ProgramBuilder& builder, const std::vector<StageCode>& code,
+                               bool scheduled = false);
 
-/// Makes `pipeline`, the routine of one replica's items, the program's step: `path` is the same for a single
-/// item, and `update` follows it in training.
-void complete_step(Machine& machine, RoutineId pipeline, RoutineId path, RoutineId update);
+/// The lowering of a strategy whose stages launch one kernel after another.
+StepRoutines launch_kernels(ProgramBuilder& builder, const KernelRules& rules = {});
 
 }  // namespace dfsim

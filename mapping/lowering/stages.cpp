@@ -8,30 +8,30 @@
 
 namespace dfsim {
 
-StageLowering::StageLowering(Machine& machine, LowerOps lower_ops, Options options)
-    : machine_(&machine),
-      plan_(&machine.plan()),
+StageLowering::StageLowering(ProgramBuilder& builder, LowerOps lower_ops, Options options)
+    : builder_(&builder),
+      mapping_(&builder.mapping()),
       lower_ops_(std::move(lower_ops)),
       options_(options),
-      collectives_(machine, options.scheduled) {}
+      collectives_(builder, options.scheduled) {}
 
 std::vector<StageCode> StageLowering::run() {
   std::vector<StageCode> code;
-  const bool scatters = plan_->optimisations.scatters;
-  const std::vector<Stage>& stages = plan_->stages;
+  const bool scatters = mapping_->scatters();
+  const std::vector<Stage>& stages = mapping_->stages;
   for (std::size_t index = 0; index < stages.size(); ++index) {
     const Stage& stage = stages[index];
     const Bytes input = scatters && index > 0 ? stages[index - 1].output : Bytes();
     code.push_back({.forward = stage_routine(stage, Phase::forward, input),
-                    .sent = scatters ? ceil_div(stage.output, plan_->settings.tp) : stage.output});
-    if (plan_->workload().decodes() && index + 1 == stages.size()) {
+                    .sent = scatters ? ceil_div(stage.output, mapping_->settings.tp) : stage.output});
+    if (mapping_->workload().decodes() && index + 1 == stages.size()) {
       // Each item's tokens are handed back by themselves.
       Lane last{"last stage"};
       last.call(code.back().forward);
-      machine_->start_step(last);
+      builder_->hand_back_tokens(last);
       code.back().forward = add_routine(std::move(last));
     }
-    if (!plan_->workload().trains()) continue;
+    if (!mapping_->workload().trains()) continue;
     code.back().backward =
         stage_routine(stage, Phase::backward, scatters && index + 1 < stages.size() ? stage.output : Bytes());
     code.back().update = update_routine(stage);
@@ -39,17 +39,18 @@ std::vector<StageCode> StageLowering::run() {
   return code;
 }
 
-RoutineId StageLowering::add_routine(Lane lane, std::vector<CopyAxis> axes) {
-  Routine routine{.name = lane.name, .axes = std::move(axes), .scheduled = options_.scheduled};
+RoutineId StageLowering::add_routine(Lane lane, std::vector<CopyAxis> axes, int block) {
+  Routine routine{
+      .name = lane.name, .axes = std::move(axes), .scheduled = options_.scheduled, .block = block};
   routine.lanes.push_back(std::move(lane));
-  return plan_->program.add(std::move(routine));
+  return builder_->add(std::move(routine));
 }
 
 void StageLowering::in_step(Lane& lane, const std::function<void(Lane&)>& add) {
-  if (plan_->expert_axis().count == 1) return add(lane);
+  if (mapping_->expert_axis().count == 1) return add(lane);
   Lane each{lane.name + " of a replica"};
   add(each);
-  lane.call(add_routine(std::move(each), {plan_->expert_axis()}));
+  lane.call(add_routine(std::move(each), {mapping_->expert_axis()}));
 }
 
 void StageLowering::add_ops(Lane& lane, const Block& ops) {
@@ -63,7 +64,7 @@ void StageLowering::add_ops(Lane& lane, const Block& ops) {
       if (index > first) lower_ops_(own, index - first == ops.ops.size() ? ops : part(first, index));
       first = index + 1;
       if (index < last)
-        collectives_.run(own, ops.ops[index].collective, bytes_of(ops.ops[index]), plan_->tensor_axis());
+        collectives_.run(own, ops.ops[index].collective, bytes_of(ops.ops[index]), mapping_->tensor_axis());
     }
   };
   if (ops.ops.empty() || ops.ops.front().phase == Phase::update) return add_range(lane, 0, ops.ops.size());
@@ -75,8 +76,8 @@ void StageLowering::add_ops(Lane& lane, const Block& ops) {
         std::find_if(ops.ops.begin() + static_cast<Count>(first), ops.ops.end(), exchanges) - ops.ops.begin();
     if (last > first) in_step(lane, [&](Lane& own) { add_range(own, first, last); });
     if (last < ops.ops.size())
-      collectives_.run(lane, Collective::all_to_all, bytes_of(ops.ops[last]), plan_->expert_axis(),
-                       plan_->tensor_axis());
+      collectives_.run(lane, Collective::all_to_all, bytes_of(ops.ops[last]), mapping_->expert_axis(),
+                       mapping_->tensor_axis());
     first = last + 1;
   }
 }
@@ -85,10 +86,10 @@ RoutineId StageLowering::segment_routine(Segment segment, Phase phase) {
   segment.repeat = 1;
   const auto [routine, is_new] = segments_.try_emplace({segment, phase});
   if (is_new) {
-    const Block ops = extract(plan_->graph, segment, phase);
+    const Block ops = extract(mapping_->graph, segment, phase);
     Lane lane{fmt::format("{} {}", ops.name, name_of(phase))};
     add_ops(lane, ops);
-    routine->second = add_routine(std::move(lane));
+    routine->second = add_routine(std::move(lane), {}, phase == Phase::update ? none : segment.block);
   }
   return routine->second;
 }
@@ -99,7 +100,7 @@ RoutineId StageLowering::stage_routine(const Stage& stage, Phase phase, Bytes re
   Lane lane{fmt::format("stage {}", name_of(phase))};
   if (received)
     in_step(lane, [&](Lane& own) {
-      collectives_.run(own, Collective::all_gather, received, plan_->tensor_axis());
+      collectives_.run(own, Collective::all_gather, received, mapping_->tensor_axis());
     });
   std::vector<Segment> segments = stage.segments;
   if (phase == Phase::backward) std::ranges::reverse(segments);
@@ -110,7 +111,7 @@ RoutineId StageLowering::stage_routine(const Stage& stage, Phase phase, Bytes re
       lane.repeat(segment.repeat, [&] { lane.call(once); });
       continue;
     }
-    const Block ops = extract(plan_->graph, segment, phase);
+    const Block ops = extract(mapping_->graph, segment, phase);
     for (Count layer = 0; layer < segment.repeat; ++layer) concatenate(unrolled, ops);
   }
   add_ops(lane, unrolled);
@@ -118,31 +119,30 @@ RoutineId StageLowering::stage_routine(const Stage& stage, Phase phase, Bytes re
 }
 
 RoutineId StageLowering::update_routine(const Stage& stage) {
-  const Settings& settings = plan_->settings;
+  const Settings& settings = mapping_->settings;
   const auto [routine, is_new] = updates_.try_emplace(stage.segments);
   if (!is_new) return routine->second;
   std::map<std::pair<Role, bool>, Bytes> stored;
   for (const Segment& segment : stage.segments) {
-    for (const Tensor& tensor : extract(plan_->graph, segment, Phase::update).tensors) {
-      const bool apart = tensor.of_experts && plan_->expert_axis().count > 1;
+    for (const Tensor& tensor : extract(mapping_->graph, segment, Phase::update).tensors) {
+      const bool apart = tensor.of_experts && mapping_->expert_axis().count > 1;
       if (!tensor.tied) stored[{tensor.role, apart}] += tensor.bytes() * segment.repeat;
     }
   }
   Lane replica{"optimiser"};
   replica.call(stage_routine(stage, Phase::update, {}));
-  const RoutineId optimiser = add_routine(std::move(replica), {plan_->data_axis()});
+  const RoutineId optimiser = add_routine(std::move(replica), {mapping_->data_axis()});
 
   Lane lane{"weight update"};
-  const TierId home = settings.place.weights;
-  const bool summed_by_memory = home != sram && plan_->system().tiers[home].update_bandwidth;
+  const bool summed_by_memory = mapping_->system().applies_updates(settings.weights_in);
   const bool sharded = settings.optimizer != OptimizerPlace::resident;
   const auto over_replicas = [&](Collective kind, Role role) {
     if (summed_by_memory) return;
-    collectives_.run(lane, kind, stored[{role, false}], plan_->data_axis(), plan_->tensor_axis());
+    collectives_.run(lane, kind, stored[{role, false}], mapping_->data_axis(), mapping_->tensor_axis());
     const Bytes experts = stored[{role, true}];
-    if (experts && plan_->group_axis().count > 1)
+    if (experts && mapping_->group_axis().count > 1)
       in_step(lane, [&](Lane& own) {
-        collectives_.run(own, kind, experts, plan_->group_axis(), plan_->tensor_axis());
+        collectives_.run(own, kind, experts, mapping_->group_axis(), mapping_->tensor_axis());
       });
   };
   over_replicas(sharded ? Collective::reduce_scatter : Collective::all_reduce, Role::gradient);
@@ -151,35 +151,36 @@ RoutineId StageLowering::update_routine(const Stage& stage) {
   return routine->second = add_routine(std::move(lane));
 }
 
-StageLowering::LowerOps kernel_by_kernel(Machine& machine, RoutineOfKernel own) {
-  return [&machine, own = std::move(own)](Lane& lane, const Block& ops) {
-    Plan& plan = machine.plan();
+StageLowering::LowerOps kernel_by_kernel(ProgramBuilder& builder, KernelRules rules) {
+  return [&builder, rules = std::move(rules)](Lane& lane, const Block& ops) {
+    const Mapping& mapping = builder.mapping();
     const Extractor part(ops);
-    const bool from_host = plan.settings.dispatch == Dispatch::host;
-    Routine routine{.name = ops.name + " kernels", .axes = {plan.tensor_axis()}};
+    const bool from_host = mapping.settings.dispatch == Dispatch::host;
+    Routine routine{.name = ops.name + " kernels", .axes = {mapping.tensor_axis()}};
     const QueueId launched =
-        from_host ? routine.add_queue({"launched kernels", unbounded, plan.system().host.runs_ahead ? 1 : 0})
-                  : none;
+        from_host
+            ? routine.add_queue({"launched kernels", unbounded, mapping.system().host.runs_ahead ? 1 : 0})
+            : none;
     Lane device{"device"};
     Lane host{"host"};
     for (std::size_t first = 0, last = 1; first < ops.ops.size(); first = last++) {
-      while (plan.fuses && last < ops.ops.size() && plan.fuses(ops.ops[last - 1], ops.ops[last])) ++last;
+      while (rules.fuses && last < ops.ops.size() && rules.fuses(ops.ops[last - 1], ops.ops[last])) ++last;
       if (from_host) {
-        machine.dispatch(host);
+        builder.dispatch(host);
         host.signal(launched);
         device.receive(launched);
       }
       const Block kernel = part(first, last);
-      if (const RoutineId played = own ? own(kernel) : none; played != none) {
-        machine.start_kernel(device);
-        device.call(played);
+      if (const RoutineId own = rules.routine_of ? rules.routine_of(kernel) : none; own != none) {
+        builder.start_kernel(device);
+        device.call(own);
       } else {
-        device.work(plan.program.add(machine.kernel(kernel)));
+        device.work(builder.kernel(kernel));
       }
     }
     routine.lanes.push_back(std::move(device));
     if (from_host) routine.lanes.push_back(std::move(host));
-    lane.call(plan.program.add(std::move(routine)));
+    lane.call(builder.add(std::move(routine)));
   };
 }
 

@@ -28,7 +28,7 @@ class StageLowering {
     bool scheduled = false;  ///< All routines have fixed start times.
   };
 
-  StageLowering(Machine& machine, LowerOps lower_ops, Options options);
+  StageLowering(ProgramBuilder& builder, LowerOps lower_ops, Options options);
   std::vector<StageCode> run();
 
  private:
@@ -36,12 +36,12 @@ class StageLowering {
   RoutineId segment_routine(Segment segment, Phase phase);
   RoutineId update_routine(const Stage& stage);
   void add_ops(Lane& lane, const Block& ops);
-  RoutineId add_routine(Lane lane, std::vector<CopyAxis> axes = {});
+  RoutineId add_routine(Lane lane, std::vector<CopyAxis> axes = {}, int block = none);
   /// Lets all replicas that exchange tokens do what `add` adds to a lane.
   void in_step(Lane& lane, const std::function<void(Lane&)>& add);
 
-  Machine* machine_;
-  Plan* plan_;
+  ProgramBuilder* builder_;
+  const Mapping* mapping_;
   LowerOps lower_ops_;
   Options options_;
   Collectives collectives_;
@@ -50,11 +50,14 @@ class StageLowering {
   std::map<std::vector<Segment>, RoutineId> updates_;
 };
 
-/// The routine that plays a kernel on one chip, or `none` to make it a single task on all PEs.
-using RoutineOfKernel = std::function<RoutineId(const Block& kernel)>;
+struct KernelRules {
+  /// Whether an operator joins the kernel of the one before it. Without this, none does.
+  std::function<bool(const Op& previous, const Op& next)> fuses;
+  /// The routine that runs a kernel PE by PE, or `none` to make it a single task on all PEs.
+  std::function<RoutineId(const Block& kernel)> routine_of;
+};
 
-/// A LowerOps that launches kernels one after another. `Plan::fuses` says whether an operator joins the
-/// kernel of the one before it.
-StageLowering::LowerOps kernel_by_kernel(Machine& machine, RoutineOfKernel own = {});
+/// A LowerOps that launches kernels one after another.
+StageLowering::LowerOps kernel_by_kernel(ProgramBuilder& builder, KernelRules rules = {});
 
 }  // namespace dfsim

@@ -30,21 +30,20 @@ struct Atom {
   bool may_begin = false;  ///< A stage may.
 };
 
-std::vector<Atom> atoms_of(const Plan& plan, const Block& block, Grain grain) {
-  const System& system = plan.system();
-  const Placement& place = plan.settings.place;
-  const CostModel costs(system, plan.workload());
-  const std::vector<Needs> needs = needs_of(plan, block);
+std::vector<Atom> atoms_of(const Mapping& mapping, const Block& block, Grain grain, bool by_work) {
+  const System& system = mapping.system();
+  const CostModel costs(system, mapping.workload());
+  const std::vector<Footprint> needs = footprints_of(mapping, block);
   std::vector<Atom> atoms(block.origins());
   for (std::size_t op = 0; op < atoms.size(); ++op) {
     Atom& atom = atoms[op];
     atom.stored.resize(system.tiers.size() + 1);
     for (std::size_t role = 0; role < needs[op].stored.size(); ++role) {
-      const TierId tier = place.of(static_cast<Role>(role));
-      atom.stored[tier + 1] += needs[op].stored.at(role) / room_in(plan, tier);
+      const TierId tier = mapping.tier_of(static_cast<Role>(role));
+      atom.stored[tier + 1] += needs[op].stored.at(role) / room_in(mapping, tier);
     }
-    atom.stash = needs[op].stash / room_in(plan, place.activations);
-    atom.workspace = needs[op].workspace / room_in(plan, place.activations);
+    atom.stash = needs[op].stash / room_in(mapping, mapping.settings.activations_in);
+    atom.workspace = needs[op].workspace / room_in(mapping, mapping.settings.activations_in);
   }
   const Op* previous = nullptr;
   for (const Op& op : block.ops) {
@@ -55,10 +54,9 @@ std::vector<Atom> atoms_of(const Plan& plan, const Block& block, Grain grain) {
           (node.latency + system.overhead.collective + block.bytes(op.reads[0]) / node.bandwidth).real();
       continue;
     }
-    // Placed kernels are weighed by their work, since each will get PEs in proportion to it.
-    const OpCost cost = costs.of(block, op, plan.layout.spatial ? 1 : system.pes());
+    const OpCost cost = costs.of(block, op, by_work ? 1 : system.pes());
     if (op.phase != Phase::update)
-      atom.time += (costs.total(cost) + system.overhead.kernel * !plan.layout.spatial).real();
+      atom.time += (costs.total(cost) + system.overhead.kernel * !by_work).real();
     if (op.phase != Phase::forward) continue;
     atom.may_begin = previous == nullptr || grain >= Grain::op ||
                      (grain == Grain::module && op.module != previous->module);
@@ -71,14 +69,16 @@ std::vector<Atom> atoms_of(const Plan& plan, const Block& block, Grain grain) {
 /// Finds the cuts that make the slowest stage fastest while every stage fits, by bisection over greedy fills.
 class Balancer {
  public:
-  Balancer(const Plan& plan, Count first_op, Count last_op, Count first_stage, Count stages)
-      : plan_(plan), begin_{first_op}, end_{last_op}, first_stage_(first_stage), stages_(stages) {
+  Balancer(const Mapping& mapping, Count first_op, Count last_op, Count first_stage, Count stages,
+           bool by_work)
+      : mapping_(mapping), begin_{first_op}, end_{last_op}, first_stage_(first_stage), stages_(stages) {
     // A user's graph may be a single block.
     const bool too_few =
-        plan.workload().kind == WorkloadKind::graph && plan.graph.layers() < plan.stage_count();
-    const Grain grain = too_few ? std::max(plan.layout.grain, Grain::op) : plan.layout.grain;
-    for (const Block& block : plan.graph.blocks) by_block_.push_back(atoms_of(plan, block, grain));
-    for (const Graph::Run& run : plan.graph.runs) {
+        mapping.workload().as<UserGraph>() != nullptr && mapping.graph.layers() < mapping.stage_count();
+    const Grain grain = too_few ? std::max(mapping.layout.grain, Grain::op) : mapping.layout.grain;
+    for (const Block& block : mapping.graph.blocks)
+      by_block_.push_back(atoms_of(mapping, block, grain, by_work));
+    for (const Graph::Run& run : mapping.graph.runs) {
       for (Count layer = 0; layer < run.repeat; ++layer) {
         for (const Atom& atom : by_block_[run.block]) chain_.push_back(&atom);
       }
@@ -88,7 +88,7 @@ class Balancer {
   std::vector<Cut> run() const {
     // Where nothing fits, the most even spread of memory makes for the most telling refusal.
     const bool fits = !fill(endless, 1).empty();
-    if (!fits && !plan_.explains) throw DoesNotFit("");
+    if (!fits && !mapping_.explains) throw DoesNotFit("");
     const auto attempt = [&](double limit) { return fits ? fill(limit, 1) : fill(endless, limit); };
     double low = fits ? time_between(begin_, end_) / real(stages_) : 1;
     double high = 2 * low;
@@ -112,8 +112,8 @@ class Balancer {
 
   /// The furthest end for a stage that begins at `from`.
   Cut reach(Cut from, Count stage, double time, double room) const {
-    const double in_flight = real(items_in_flight(plan_, stage));
-    const std::size_t activations = plan_.settings.place.activations + 1;
+    const double in_flight = real(memory_policy(mapping_).in_flight(mapping_, stage));
+    const std::size_t activations = mapping_.settings.activations_in + 1;
     std::vector<double>& free = free_;
     free.assign(chain_[0]->stored.size(), room * (1 - 1e-7));
     double workspace = 0;
@@ -158,7 +158,7 @@ class Balancer {
     for (std::size_t stage = 0; stage + 1 < cuts.size(); ++stage) add(cuts[stage], cuts[stage + 1]);
     while (std::ssize(cuts) <= stages_) {
       if (open.empty()) {
-        throw KeyError("mapping.pp", std::to_string(plan_.settings.pp),
+        throw KeyError("mapping.pp", std::to_string(mapping_.settings.pp),
                        "this strategy cannot cut the workload into so many stages");
       }
       const auto [negated_time, from, to] = open.extract(open.begin()).value();
@@ -174,7 +174,7 @@ class Balancer {
     std::ranges::sort(cuts);
   }
 
-  const Plan& plan_;
+  const Mapping& mapping_;
   Cut begin_;
   Cut end_;
   Count first_stage_;
@@ -201,16 +201,16 @@ std::vector<Count> layer_starts(const Graph& graph) {
   return starts;
 }
 
-[[noreturn]] void reject_layers(const Plan& plan, const std::string& problem) {
+[[noreturn]] void reject_layers(const Mapping& mapping, const std::string& problem) {
   throw KeyError("mapping.layers_per_stage",
-                 fmt::format("[{}]", fmt::join(plan.settings.layers_per_stage, ", ")), problem);
+                 fmt::format("[{}]", fmt::join(mapping.settings.layers_per_stage, ", ")), problem);
 }
 
-std::vector<Count> layers_of_stages(const Plan& plan, Count stages, Count layers) {
-  std::vector<Count> counts = plan.settings.layers_per_stage;
+std::vector<Count> layers_of_stages(const Mapping& mapping, Count stages, Count layers) {
+  std::vector<Count> counts = mapping.settings.layers_per_stage;
   if (counts.empty()) {
     if (stages > layers) {
-      throw KeyError("mapping.pp", std::to_string(plan.settings.pp),
+      throw KeyError("mapping.pp", std::to_string(mapping.settings.pp),
                      fmt::format("{} stages are more than the {} layers", stages, layers));
     }
     // The last stage also has the head, so it is the last to get a spare layer.
@@ -218,19 +218,20 @@ std::vector<Count> layers_of_stages(const Plan& plan, Count stages, Count layers
   }
   const Count sum = std::accumulate(counts.begin(), counts.end(), Count{0});
   if (std::ssize(counts) != stages || sum != layers) {
-    reject_layers(plan, fmt::format("expected {} numbers that sum to the model's {} layers", stages, layers));
+    reject_layers(mapping,
+                  fmt::format("expected {} numbers that sum to the model's {} layers", stages, layers));
   }
   return counts;
 }
 
-std::vector<Cut> cuts_between_layers(const Plan& plan) {
-  const std::vector<Count> starts = layer_starts(plan.graph);
+std::vector<Cut> cuts_between_layers(const Mapping& mapping) {
+  const std::vector<Count> starts = layer_starts(mapping.graph);
   std::vector<Cut> cuts;
   Count layer = 0;
-  for (const Count count :
-       layers_of_stages(plan, plan.settings.pp * plan.settings.virtual_stages, plan.graph.layers()))
+  for (const Count count : layers_of_stages(mapping, mapping.settings.pp * mapping.settings.virtual_stages,
+                                            mapping.graph.layers()))
     cuts.push_back({starts[layer += count]});
-  if (!plan.returns_to_first()) cuts.pop_back();
+  if (!mapping.head_on_first_chip) cuts.pop_back();
   return cuts;
 }
 
@@ -267,35 +268,39 @@ std::vector<Segment> segments_between(const Graph& graph, const std::vector<Coun
 
 }  // namespace
 
-void balance(Plan& plan) {
-  const Settings& settings = plan.settings;
-  const Count stages = settings.pp * settings.virtual_stages;
-  const bool by_layer =
-      plan.workload().has_model() && (plan.layout.grain == Grain::layer || settings.virtual_stages > 1);
-  std::vector<Cut>& cuts = plan.decisions.cuts;
-  if (!cuts.empty() || stages == 1 || by_layer || !settings.layers_per_stage.empty()) return;
-  const std::vector<Count> starts = layer_starts(plan.graph);
-  const Count end = plan.returns_to_first() ? starts.back() : plan.graph.origins();
-  if (plan.layout.ends_apart && plan.workload().trains()) {
-    cuts = Balancer(plan, starts.front(), end, 1, stages - 1).run();
-    cuts.insert(cuts.begin(), {starts.front()});
-  } else {
-    cuts = Balancer(plan, 0, end, 0, stages).run();
-  }
-  if (plan.returns_to_first()) cuts.push_back({end});
+void balance(Mapping& mapping) {
+  balance(mapping, {});
 }
 
-void cut(Plan& plan) {
-  const std::vector<Count> starts = run_starts(plan.graph);
-  std::vector<Cut>& cuts = plan.decisions.cuts;
-  if (cuts.empty()) cuts = cuts_between_layers(plan);
+void balance(Mapping& mapping, Balancing how) {
+  const Settings& settings = mapping.settings;
+  const Count stages = settings.pp * settings.virtual_stages;
+  const bool by_layer = mapping.workload().model() != nullptr &&
+                        (mapping.layout.grain == Grain::layer || settings.virtual_stages > 1);
+  std::vector<Cut>& cuts = mapping.decisions.cuts;
+  if (!cuts.empty() || stages == 1 || by_layer || !settings.layers_per_stage.empty()) return;
+  const std::vector<Count> starts = layer_starts(mapping.graph);
+  const Count end = mapping.head_on_first_chip ? starts.back() : mapping.graph.origins();
+  if (how.embedding_apart) {
+    cuts = Balancer(mapping, starts.front(), end, 1, stages - 1, how.by_work).run();
+    cuts.insert(cuts.begin(), {starts.front()});
+  } else {
+    cuts = Balancer(mapping, 0, end, 0, stages, how.by_work).run();
+  }
+  if (mapping.head_on_first_chip) cuts.push_back({end});
+}
+
+void cut(Mapping& mapping) {
+  const std::vector<Count> starts = run_starts(mapping.graph);
+  std::vector<Cut>& cuts = mapping.decisions.cuts;
+  if (cuts.empty()) cuts = cuts_between_layers(mapping);
   for (std::size_t stage = 0; stage <= cuts.size(); ++stage) {
-    plan.stages.push_back(
-        {.slot = static_cast<Count>(stage) % plan.settings.pp,
-         .segments = segments_between(plan.graph, starts, stage == 0 ? Cut{} : cuts[stage - 1],
+    mapping.stages.push_back(
+        {.slot = static_cast<Count>(stage) % mapping.settings.pp,
+         .segments = segments_between(mapping.graph, starts, stage == 0 ? Cut{} : cuts[stage - 1],
                                       stage == cuts.size() ? Cut{starts.back()} : cuts[stage])});
-    if (plan.stages.back().segments.empty()) {
-      reject_layers(plan, fmt::format("stage {} would have nothing to do", stage));
+    if (mapping.stages.back().segments.empty()) {
+      reject_layers(mapping, fmt::format("stage {} would have nothing to do", stage));
     }
   }
 }

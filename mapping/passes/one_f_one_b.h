@@ -8,10 +8,13 @@ namespace dfsim {
 
 /// The order of 1F1B on one chip: it runs ahead by a fixed number of forward passes, and then alternates
 /// (Narayanan et al., 2021). The schedule follows it, and the memory account finds its peak.
-class Alternation {
+class OneFOneBOrder {
  public:
-  Alternation(const Plan& plan, Count slot)
-      : chips_(plan.settings.pp), turns_(plan.settings.virtual_stages), items_(plan.items()), slot_(slot) {}
+  OneFOneBOrder(const Mapping& mapping, Count slot)
+      : chips_(mapping.settings.pp),
+        turns_(mapping.settings.virtual_stages),
+        items_(mapping.micro_batches()),
+        slot_(slot) {}
 
   Count passes() const { return items_ * turns_; }
   /// The passes after which the stages come round again.

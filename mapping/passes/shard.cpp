@@ -121,8 +121,10 @@ void keep_whole(Block& block, std::string_view module) {
 }
 
 /// Each of the replicas that have the same weights keeps the optimiser's state for, and updates, one part.
-void shard_optimizer(Block& block, const Plan& plan) {
-  const auto ways_for = [&](bool experts) { return experts ? plan.group_axis().count : plan.settings.dp; };
+void shard_optimizer(Block& block, const Mapping& mapping) {
+  const auto ways_for = [&](bool experts) {
+    return experts ? mapping.group_axis().count : mapping.settings.dp;
+  };
   for (Tensor& tensor : block.tensors) {
     if (tensor.role == Role::optimizer)
       tensor.elements = ceil_div(tensor.elements, ways_for(tensor.of_experts));
@@ -138,14 +140,14 @@ void shard_optimizer(Block& block, const Plan& plan) {
 
 }  // namespace
 
-void shard(Plan& plan) {
-  const Settings& settings = plan.settings;
-  for (Block& block : plan.graph.blocks) {
-    for (const std::string_view module : plan.decisions.whole_modules) {
+void shard(Mapping& mapping) {
+  const Settings& settings = mapping.settings;
+  for (Block& block : mapping.graph.blocks) {
+    for (const std::string_view module : mapping.decisions.whole_modules) {
       if (module.starts_with(block.name + ".")) keep_whole(block, module.substr(block.name.size() + 1));
     }
     if (settings.tp > 1) TensorSharder(block, settings.tp, settings.sequence_parallel).run();
-    if (settings.optimizer != OptimizerPlace::resident) shard_optimizer(block, plan);
+    if (settings.optimizer != OptimizerPlace::resident) shard_optimizer(block, mapping);
   }
 }
 

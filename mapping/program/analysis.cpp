@@ -128,6 +128,27 @@ std::vector<Ticks> lengths_without_waits(const Program& program) {
   return lengths;
 }
 
+std::vector<double> least_ticks(const Program& program) {
+  std::vector<double> least;
+  for (const Routine& routine : program.routines) {
+    double busiest = 0;
+    for (const Lane& lane : routine.lanes) {
+      double busy = 0;
+      for_each_step(lane, [&](const Step& step, double times) {
+        if (step.kind == Kind::work)
+          busy += times * real(program.tasks[step.id].launch.total() + program.tasks[step.id].time.total());
+        if (step.kind == Kind::call) busy += times * least[step.id];
+        // A flow may end a tick before its rounded duration does.
+        if (step.kind == Kind::send && step.until != Until::posted)
+          busy += times * real(program.transfers[step.id].hops[0].duration - 1);
+      });
+      busiest = std::max(busiest, busy);
+    }
+    least.push_back(busiest);
+  }
+  return least;
+}
+
 void check_well_formed(const Program& program) {
   require(in_range(program.main, program.routines), "the program", "has no main routine");
   for (const Task& task : program.tasks)

@@ -38,6 +38,9 @@ Ticks length_without_waits(const Program& program, const Lane& lane,
 /// The same for each routine. It is the true length of a scheduled one.
 std::vector<Ticks> lengths_without_waits(const Program& program);
 
+/// For each routine, a time that no run of it can beat: what its busiest thread does itself, without waits.
+std::vector<double> least_ticks(const Program& program);
+
 /// Throws a RunError that names what is malformed: a dangling id, a mixed route, loops nested too deep.
 void check_well_formed(const Program& program);
 

@@ -83,6 +83,8 @@ struct Task {
   TimeByCause roofline;  ///< The least that datasheet figures allow, under the cause that sets it.
   Ticks compute_floor = 0;
   double model_flops = 0;
+  double executed_flops =
+      0;  ///< By the matrix unit, without padding: none for masked scores or skipped zeros.
   double sram_bytes = 0;
   Joules energy;
   Count pes = 0;  ///< That have work.
@@ -185,6 +187,7 @@ struct Routine {
   std::vector<Lane> lanes;
   std::vector<Queue> queues;
   bool scheduled = false;  ///< Every start time is fixed, so a lane that has to wait is an error.
+  int block = none;        ///< The block of the graph, if this is its forward or its backward pass.
 
   struct Place {
     Count chip = 0;
@@ -217,6 +220,8 @@ struct Program {
   RoutineId main = none;
   /// The way of a single item through the mapping, whose length at datasheet figures is the critical path.
   RoutineId path = none;
+  RoutineId update = none;  ///< What follows the last micro-batch of a training step.
+  Count sections = 0;       ///< Configurations of a chip that a step loads.
   /// A workload in its steady state is played this often; the time between the last two marks is its time.
   Count rounds = 1;
 

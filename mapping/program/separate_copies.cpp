@@ -48,6 +48,7 @@ void separate_copies(Program& program) {
   for (Resource& resource : program.resources) renumber(resource.section);
   renumber(program.main);
   renumber(program.path);
+  renumber(program.update);
 }
 
 }  // namespace dfsim

@@ -9,7 +9,7 @@
 #include "mapping/lowering/builder.h"
 #include "mapping/strategies/uncompiled.h"
 
-namespace dfsim::passes {
+namespace dfsim {
 namespace {
 
 struct Blocks {
@@ -18,30 +18,28 @@ struct Blocks {
   Bytes bytes;   ///< On one PE: the block with its halo, before and after an iteration.
 };
 
-Blocks blocks_of(const Plan& plan) {
-  const Stencil& stencil = plan.workload().stencil;
-  const Count columns = ceil_div(ceil_div(stencil.elements, plan.settings.dp), stencil.depth);
-  const Count each = ceil_div(columns, plan.system().pes());
+Blocks blocks_of(const Mapping& mapping) {
+  const Stencil& stencil = *mapping.workload().as<Stencil>();
+  const Count columns = ceil_div(ceil_div(stencil.elements, mapping.settings.dp), stencil.depth);
+  const Count each = ceil_div(columns, mapping.system().pes());
   const auto side = static_cast<Count>(std::ceil(std::sqrt(real(each))));
   const Grid block{side, ceil_div(each, side)};
   return {
       ceil_div(columns, block.size()), block,
-      size_of(Wide{2} * (block.x + 2) * (block.y + 2) * stencil.depth, plan.workload().formats.precision)};
+      size_of(Wide{2} * (block.x + 2) * (block.y + 2) * stencil.depth, mapping.workload().formats.precision)};
 }
 
-RoutineId iterations(Machine& machine, const Blocks& blocks) {
-  Plan& plan = machine.plan();
-  const System& system = plan.system();
-  Stencil own = plan.workload().stencil;
+RoutineId iterations(ProgramBuilder& builder, const Blocks& blocks) {
+  const Mapping& mapping = builder.mapping();
+  const System& system = mapping.system();
+  Stencil own = *mapping.workload().as<Stencil>();
   own.tile = blocks.columns;
-  const Format format = plan.workload().formats.precision;
+  const Format format = mapping.workload().formats.precision;
   const Block block = stencil_graph(own, 1, format).blocks.front();
-  Task task = machine.placed(block, {block.ops.data()}, 1, 1, !system.faults.slow_pes.empty());
-  Resource pe = machine.region(system.pe.compute_unit, {0, 0, 1, 1});
+  Resource pe = builder.pe_group(system.pe.compute_unit, {0, 0, 1, 1});
   pe.ports = blocks.pes;
   pe.per_replica = true;
-  task.resource = plan.program.add(pe);
-  const TaskId update = plan.program.add(std::move(task));
+  const TaskId update = builder.placed({&block, {block.ops.data()}}, builder.add(pe));
 
   // The PEs are numbered row by row, so a neighbour is one or a row's length further on, or back.
   Routine routine{.name = "iterations", .axes = {{blocks.pes, 0}}};
@@ -51,22 +49,13 @@ RoutineId iterations(Machine& machine, const Blocks& blocks) {
   std::vector<TransferId> halos;
   for (const auto& [side, shift] : neighbours) {
     if (blocks.pes == 1) break;
-    const ResourceId link =
-        plan.program.add(Resource{.name = fmt::format("noc {}", side),
-                                  .cause = Cause::noc,
-                                  .ports = blocks.pes,
-                                  .per_replica = true,
-                                  .bandwidth = system.noc.link_bandwidth,
-                                  .peak = system.noc.link_bandwidth,
-                                  .energy = system.power ? system.power->noc_byte : Joules()});
     const Bytes edge = size_of((halos.size() < 2 ? blocks.columns.y : blocks.columns.x) * own.depth, format);
     // All wait for the slowest exchange, which goes round a dead link in three hops.
-    const Seconds latency =
-        system.noc.hop_latency * (system.faults.dead_links.empty() ? 1 : 3) + system.noc.ramp_latency * 2;
-    halos.push_back(plan.program.add(Route(plan.program, "halo", edge)
-                                         .cross({.resource = link}, latency)
-                                         .deliver(routine.add_queue({"halo"}), shift)
-                                         .done()));
+    const RegionRoute link{system.noc.link_bandwidth, system.noc.link_bandwidth,
+                           system.faults.dead_links.empty() ? 1 : 3};
+    halos.push_back(builder.add(builder.noc_route(fmt::format("halo {}", side), edge, link, blocks.pes)
+                                    .deliver(routine.add_queue({"halo"}), shift)
+                                    .done()));
   }
   Lane& lane = routine.lanes.emplace_back(Lane{"stencil"});
   lane.repeat(own.iterations, [&] {
@@ -74,33 +63,31 @@ RoutineId iterations(Machine& machine, const Blocks& blocks) {
     for (QueueId queue = 0; queue < std::ssize(halos); ++queue) lane.receive(queue);
     lane.work(update);
   });
-  return plan.program.add(std::move(routine));
+  return builder.add(std::move(routine));
 }
 
 }  // namespace
 
-void fit_blocks(Plan& plan) {
-  const Blocks blocks = blocks_of(plan);
-  const Bytes room = plan.system().pe.memory - plan.system().pe.reserved;
+void passes::fit_blocks(Mapping& mapping) {
+  const Blocks blocks = blocks_of(mapping);
+  const Bytes room = mapping.system().pe.memory - mapping.system().pe.reserved;
   if (blocks.bytes > room) {
     throw DoesNotFit(fmt::format("sram of a {} needs {} for its block of {} but has {}.",
-                                 plan.system().pe.compute_unit, to_text(blocks.bytes),
+                                 mapping.system().pe.compute_unit, to_text(blocks.bytes),
                                  to_text(blocks.columns), to_text(room)));
   }
-  plan.program.residents.push_back({0, sram, "domain", blocks.bytes * blocks.pes});
+  mapping.residents.push_back({0, sram, "domain", blocks.bytes * blocks.pes});
 }
 
-void exchange_halos(Plan& plan) {
-  Machine machine(plan);
-  const Bytes domain = size_of(ceil_div(plan.workload().stencil.elements, plan.settings.dp),
-                               plan.workload().formats.precision);
+StepRoutines exchange_halos(ProgramBuilder& builder) {
+  const Mapping& mapping = builder.mapping();
+  const Bytes domain = size_of(ceil_div(mapping.workload().as<Stencil>()->elements, mapping.settings.dp),
+                               mapping.workload().formats.precision);
   Lane lane{"stencil"};
-  lane.send(plan.program.add(machine.host_route("domain", domain).deliver().done()), Until::delivered);
-  lane.call(iterations(machine, blocks_of(plan)));
-  lane.send(plan.program.add(machine.host_route("solution", domain, true).deliver().done()),
-            Until::delivered);
-  plan.program.main =
-      plan.program.add(Routine{.name = "stencil", .axes = {plan.data_axis()}, .lanes = {lane}});
+  lane.send(builder.add(builder.host_route("domain", domain).deliver().done()), Until::delivered);
+  lane.call(iterations(builder, blocks_of(mapping)));
+  lane.send(builder.add(builder.host_route("solution", domain, true).deliver().done()), Until::delivered);
+  return {builder.add(Routine{.name = "stencil", .axes = {mapping.data_axis()}, .lanes = {lane}})};
 }
 
-}  // namespace dfsim::passes
+}  // namespace dfsim

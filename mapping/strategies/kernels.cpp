@@ -1,7 +1,6 @@
 // GPUs and CPUs: one kernel after another on the whole chip, with operands in off-chip memory.
 #include <algorithm>
 
-#include "mapping/choice/knobs.h"
 #include "mapping/lowering/schedule.h"
 #include "mapping/passes/passes.h"
 #include "mapping/strategies/builtin.h"
@@ -10,9 +9,8 @@ namespace dfsim {
 namespace {
 
 std::vector<Knob> kernel_knobs(const Job& job, const Settings& settings) {
-  std::vector<Knob> all =
-      usual_knobs(job, settings, {.weights_on_chip = false, .activations_on_chip = false});
-  all.push_back({"dispatch", {"trace"}});
+  std::vector<Knob> all = usual_knobs(job, settings, {.prefers_sram = false});
+  all.push_back({"dispatch", values_for(&Settings::dispatch, {Dispatch::trace})});
   return all;
 }
 
@@ -20,19 +18,16 @@ bool is_pointwise(const Op& op) {
   return op.kind == OpKind::pointwise || op.kind == OpKind::add;
 }
 
-void fuse_pointwise(Plan& plan) {
+StepRoutines launch_fused_kernels(ProgramBuilder& builder) {
+  if (!builder.mapping().settings.enables("fuse-pointwise")) return launch_kernels(builder);
   // Inference libraries also fuse pointwise work into the product before it; training keeps that output.
-  plan.fuses = [trains = plan.workload().trains()](const Op& previous, const Op& next) {
+  const auto fuses = [trains = builder.mapping().workload().trains()](const Op& previous, const Op& next) {
     const bool follows = std::ranges::count(next.reads, previous.writes[0].tensor, &Access::tensor) > 0;
     if (next.phase == Phase::update) return true;
     return follows && is_pointwise(next) &&
            (is_pointwise(previous) || (!trains && previous.kind == OpKind::matmul));
   };
-}
-
-void launch_kernels(Plan& plan) {
-  Machine machine(plan);
-  schedule_pipeline(machine, StageLowering(machine, kernel_by_kernel(machine), {}).run());
+  return launch_kernels(builder, {fuses});
 }
 
 }  // namespace
@@ -43,8 +38,9 @@ Strategy kernels_strategy() {
           .layout = {.replicas_inside = true},
           .serial_layers = true,
           .knobs = kernel_knobs,
-          .deciding = passes::usual(),
-          .lowering = {{"fuse-pointwise", fuse_pointwise, true}, {"launch-kernels", launch_kernels}}};
+          .passes = passes::usual(),
+          .optimisations = {"scatter", "fuse-pointwise"},
+          .lower = launch_fused_kernels};
 }
 
 }  // namespace dfsim

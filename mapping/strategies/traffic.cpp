@@ -7,14 +7,16 @@
 #include "mapping/lowering/noc_routes.h"
 #include "mapping/strategies/uncompiled.h"
 
-namespace dfsim::passes {
+namespace dfsim {
 namespace {
 
 /// Issues each recorded transfer at its recorded time. When it ends is the NoC's to say.
 class Replay {
  public:
-  explicit Replay(Machine& machine)
-      : system_(machine.system()), traffic_(machine.plan().workload().traffic), routes_(machine) {}
+  explicit Replay(ProgramBuilder& builder)
+      : system_(builder.system()),
+        traffic_(*builder.mapping().workload().as<NocTraffic>()),
+        routes_(builder) {}
 
   /// One for each chip, since each has a NoC and memories of its own.
   std::vector<Lane> lanes() {
@@ -78,18 +80,16 @@ class Replay {
 
 }  // namespace
 
-void play_traffic(Plan& plan) {
-  Machine machine(plan);
-  const NocTraffic& traffic = plan.workload().traffic;
+StepRoutines send_traffic(ProgramBuilder& builder) {
+  const NocTraffic& traffic = *builder.mapping().workload().as<NocTraffic>();
   std::vector<Lane> lanes{{"traffic"}};
   if (traffic.recorded.empty()) {
-    plan.program.swarms.push_back({plan.system(), NocRoutes(machine).links(), traffic.pattern,
-                                   plan.workload().bytes, traffic.packets, traffic.load, traffic.seed});
-    lanes[0].swarm(0);
+    lanes[0].swarm(builder.add(Swarm{builder.system(), NocRoutes(builder).links(), traffic.pattern,
+                                     traffic.packet, traffic.packets, traffic.load, traffic.seed}));
   } else {
-    lanes = Replay(machine).lanes();
+    lanes = Replay(builder).lanes();
   }
-  plan.program.main = plan.program.add(Routine{.name = "traffic", .lanes = std::move(lanes)});
+  return {builder.add(Routine{.name = "traffic", .lanes = std::move(lanes)})};
 }
 
-}  // namespace dfsim::passes
+}  // namespace dfsim

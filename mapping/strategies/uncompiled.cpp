@@ -5,15 +5,17 @@
 namespace dfsim {
 namespace {
 
-void play_collective(Plan& plan) {
-  Machine machine(plan);
+StepRoutines run_collective(ProgramBuilder& builder) {
+  const CollectiveCall& call = *builder.mapping().workload().as<CollectiveCall>();
   Lane lane{"collective"};
-  Collectives(machine).run(lane, plan.workload().collective, plan.workload().bytes, plan.tensor_axis());
-  plan.program.main = plan.program.add(Routine{.name = lane.name, .lanes = {lane}});
+  Collectives(builder).run(lane, call.kind, call.bytes, builder.mapping().tensor_axis());
+  return {builder.add(Routine{.name = lane.name, .lanes = {lane}})};
 }
 
 std::vector<Knob> collective_knobs(const Job& /*job*/, const Settings& /*settings*/) {
-  return {{"algorithm", {"auto"}}, {"chunks", {"1"}}};
+  const Knob::Values all = values_for(
+      &Settings::algorithm, {Algorithm::automatic, Algorithm::ring, Algorithm::tree, Algorithm::direct});
+  return {{"algorithm", {all.front()}, all}, {"chunks", {{"1"}}}};
 }
 std::vector<Knob> no_knobs(const Job& /*job*/, const Settings& /*settings*/) {
   return {};
@@ -22,25 +24,23 @@ std::vector<Knob> no_knobs(const Job& /*job*/, const Settings& /*settings*/) {
 }  // namespace
 
 const Strategy* uncompiled_strategy(const Workload& workload) {
-  static const Strategy collective{.name = "messages",
-                                   .pipeline_parallel = false,
-                                   .knobs = collective_knobs,
-                                   .lowering = {{"play-collective", play_collective}}};
+  static const Strategy collective{
+      .name = "messages", .pipeline_parallel = false, .knobs = collective_knobs, .lower = run_collective};
   static const Strategy traffic{.name = "packets",
                                 .tensor_parallel = false,
                                 .pipeline_parallel = false,
                                 .knobs = no_knobs,
-                                .lowering = {{"play-traffic", passes::play_traffic}}};
+                                .lower = send_traffic};
   static const Strategy halos{.name = "halo-exchange",
                               .tensor_parallel = false,
                               .pipeline_parallel = false,
                               .knobs = no_knobs,
-                              .deciding = {{"fit-blocks", passes::fit_blocks}},
-                              .lowering = {{"exchange-halos", passes::exchange_halos}}};
-  if (workload.kind == WorkloadKind::collective) return &collective;
-  if (workload.kind == WorkloadKind::traffic) return &traffic;
-  return workload.kind == WorkloadKind::stencil && workload.stencil.encoding == Encoding::direct ? &halos
-                                                                                                 : nullptr;
+                              .passes = {{"fit-blocks", passes::fit_blocks}},
+                              .lower = exchange_halos};
+  if (workload.as<CollectiveCall>() != nullptr) return &collective;
+  if (workload.as<NocTraffic>() != nullptr) return &traffic;
+  const auto* stencil = workload.as<Stencil>();
+  return stencil != nullptr && stencil->encoding == Encoding::direct ? &halos : nullptr;
 }
 
 }  // namespace dfsim

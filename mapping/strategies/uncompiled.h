@@ -8,10 +8,11 @@ namespace dfsim {
 /// hand. Null for the others.
 const Strategy* uncompiled_strategy(const Workload& workload);
 
+StepRoutines send_traffic(ProgramBuilder& builder);
+StepRoutines exchange_halos(ProgramBuilder& builder);
+
 namespace passes {
-void play_traffic(Plan& plan);
-void fit_blocks(Plan& plan);
-void exchange_halos(Plan& plan);
+void fit_blocks(Mapping& mapping);
 }  // namespace passes
 
 }  // namespace dfsim

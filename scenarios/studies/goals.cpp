@@ -15,9 +15,9 @@
 namespace dfsim {
 namespace {
 
-constexpr auto better_high = name_list("tokens_per_s", "samples_per_s", "tokens_per_s_per_user",
-                                       "flops_per_s", "delivered_flops_per_s", "allocation_ratio",
-                                       "load_balance", "arithmetic_intensity", "parameters");
+constexpr auto better_high = name_list(
+    "tokens_per_s", "samples_per_s", "tokens_per_s_per_user", "flops_per_s", "share_of_peak",
+    "delivered_flops_per_s", "allocation_ratio", "load_balance", "arithmetic_intensity", "parameters");
 constexpr auto better_low = name_list("time_s", "ttft_s", "mean_latency_s", "bound_time_s", "energy_j",
                                       "energy_per_token_j", "power_w", "cost_usd", "area_m2", "chips",
                                       "off_chip_bytes", "transfers", "sections", "expected_error");

@@ -3,7 +3,7 @@
 #include "arch/read_system.h"
 #include "base/errors.h"
 #include "base/limits.h"
-#include "graph/model.h"
+#include "graph/transformer/model.h"
 #include "scenarios/read_workload.h"
 
 namespace dfsim {

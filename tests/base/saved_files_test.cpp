@@ -109,7 +109,7 @@ TEST_F(SavedFiles, SystemConfigAndNocTraceAreTheSameHoweverTheyAreSaved) {
   for (const std::string& text : as_editors_save("base: generic\nclock: 2 GHz\n"))
     EXPECT_EQ(scenario_of("system=" + folder.write("chip.yaml", text).string()).job.system.clock.real(), 2e9);
   for (const std::string& text : as_editors_save("{\"model_type\": \"llama\",\n \"num_hidden_layers\": 3}\n"))
-    EXPECT_EQ(scenario_of("model=" + folder.write("config.json", text).string()).job.workload.model.layers,
+    EXPECT_EQ(scenario_of("model=" + folder.write("config.json", text).string()).job.workload.model()->layers,
               3);
   const std::string trace = R"([{"type": "READ", "timestamp": 5, "sx": 1, "sy": 1, "dx": 2, "dy": 1,
     "num_bytes": 64}]
@@ -117,7 +117,7 @@ TEST_F(SavedFiles, SystemConfigAndNocTraceAreTheSameHoweverTheyAreSaved) {
   for (const std::string& text : as_editors_save(trace)) {
     const Scenario scenario =
         scenario_of("workload.kind=traffic workload.file=" + folder.write("noc.json", text).string());
-    EXPECT_EQ(scenario.job.workload.traffic.recorded.at(0).bytes.real(), 64);
+    EXPECT_EQ(scenario.job.workload.as<NocTraffic>()->recorded.at(0).bytes.real(), 64);
   }
 }
 
@@ -166,7 +166,7 @@ TEST_F(SavedFiles, NullTakesAwayWhatTheFileItselfGave) {
   EXPECT_EQ(scenario_of(file + " system.memory.hbm=null").job.system.tiers.size(), 1);
   const Scenario bare = scenario_of(file + " system=null model=null");
   EXPECT_EQ(bare.job.system.tiers.size(), 1);
-  EXPECT_EQ(bare.job.workload.model.name, "gpt2-small");
+  EXPECT_EQ(bare.job.workload.model()->name, "gpt2-small");
 }
 
 TEST_F(SavedFiles, KeyInTheWrongPlaceIsToldTheRightOne) {

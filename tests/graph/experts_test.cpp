@@ -39,7 +39,7 @@ TEST(Experts, MixtralHoldsAllAndATokenUsesTwoOfEight) {
 TEST(Experts, EachOfEightChipsHoldsAnEighthOfMixtrals) {
   for (const std::string division : {"mapping.dp=8", "mapping.tp=8", "mapping.dp=2 mapping.tp=4"}) {
     const Mapped mapped("model=mixtral-8x7b workload.kind=decode workload.batch=8 mapping.ep=8 " + division);
-    const Wide held = mapped.plan.graph.total([](const Block& block) {
+    const Wide held = mapped.mapping.graph.total([](const Block& block) {
       Wide sum = 0;
       for (const Tensor& tensor : block.tensors) sum += tensor.of_experts ? tensor.elements : 0;
       return sum;
@@ -49,7 +49,7 @@ TEST(Experts, EachOfEightChipsHoldsAnEighthOfMixtrals) {
 }
 
 TEST(Experts, DeepSeekHasThreeDenseLayersAndThirtySevenBillionActiveParameters) {
-  const Model model = scenario_of("model=deepseek-v3").job.workload.model;
+  const Model model = *scenario_of("model=deepseek-v3").job.workload.model();
   const Graph graph = step_graph("model=deepseek-v3");
   EXPECT_EQ(graph.blocks[graph.runs.at(1).block].name, "layer");
   EXPECT_EQ(graph.runs.at(1).repeat, 3);
@@ -90,7 +90,7 @@ TEST(Experts, TrainingCostsThreeForwardPasses) {
 }
 
 TEST(LatentAttention, CachesOneLatentAndOneRotatedKeyAToken) {
-  EXPECT_EQ(narrow(kv_bytes_per_token(scenario_of("model=deepseek-v3").job.workload.model, Format::bf16)),
+  EXPECT_EQ(narrow(kv_bytes_per_token(*scenario_of("model=deepseek-v3").job.workload.model(), Format::bf16)),
             70'272);
   EXPECT_EQ(
       2 * elements_read(step_graph("model=deepseek-v3 workload.kind=decode workload.seq_len=1000"), is_cache),
@@ -111,8 +111,9 @@ TEST(LatentAttention, DecodesAbsorbedAndPrefillsExpanded) {
 
 TEST(LatentAttention, EachChipOfAGroupKeepsTheWholeCache) {
   const Mapped mapped("system=h100 model=deepseek-v3 workload.kind=decode workload.seq_len=0 mapping.tp=32");
-  EXPECT_EQ(narrow(mapped.plan.graph.total([](const Block& block) { return bytes_of(block, Role::cache); })),
-            70'272);
+  EXPECT_EQ(
+      narrow(mapped.mapping.graph.total([](const Block& block) { return bytes_of(block, Role::cache); })),
+      70'272);
 }
 
 TEST(Windows, DecodingReadsNoMoreThanTheWindow) {
@@ -134,8 +135,8 @@ TEST(Formats, WeightsAndCacheHaveTheirOwn) {
 
 TEST(ParallelHalves, NeedOneReductionALayer) {
   const Mapped mapped("model=gpt-j-6b mapping.tp=4");
-  EXPECT_EQ(std::ranges::count(named(mapped.plan.graph.blocks, "layer").ops, OpKind::collective, &Op::kind),
-            1);
+  EXPECT_EQ(
+      std::ranges::count(named(mapped.mapping.graph.blocks, "layer").ops, OpKind::collective, &Op::kind), 1);
 }
 
 }  // namespace

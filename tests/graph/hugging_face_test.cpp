@@ -157,7 +157,7 @@ TEST(HuggingFace, FolderNamesTheModelAndKeysOverrideTheFile) {
   const auto file =
       folder.write("tiny/config.json", "\xEF\xBB\xBF{\r\n\t\"model_type\": \"gpt2\", \"new_key\": [{}]\r\n}");
   for (const auto& path : {file, file.parent_path()}) {
-    const Model model = scenario_of("model.hidden=384 model=" + path.string()).job.workload.model;
+    const Model model = *scenario_of("model.hidden=384 model=" + path.string()).job.workload.model();
     EXPECT_EQ(model.name, "tiny");
     EXPECT_EQ(model.ffn, 4 * 384);
   }

@@ -18,7 +18,7 @@ Block layer_of(const std::string& arguments) {
   return named(graph_of(arguments).blocks, "layer");
 }
 Count parameters_of(const std::string& arguments) {
-  return narrow(parameter_count(workload_of(arguments).model));
+  return narrow(parameter_count(*workload_of(arguments).model()));
 }
 
 Count bytes_read(const Block& block, Role role) {
@@ -43,7 +43,7 @@ TEST(Transformer, ParametersAreThoseOfThePublishedConfigurations) {
 }
 
 TEST(Transformer, DerivedSizesFollowAnOverride) {
-  const Model model = workload_of("model=gpt2-small model.hidden=256 model.heads=8").model;
+  const Model model = *workload_of("model=gpt2-small model.hidden=256 model.heads=8").model();
   EXPECT_EQ(model.ffn, 1024);
   EXPECT_EQ(model.kv_heads, 8);
   EXPECT_EQ(model.head_dim, 32);
@@ -62,7 +62,7 @@ TEST(Transformer, CacheUsesAGivenHeadWidth) {
   const Workload workload = workload_of(
       "model=llama-2-7b model.layers=28 model.hidden=1024 model.heads=16 model.kv_heads=8 "
       "model.head_dim=128");
-  EXPECT_EQ(narrow(kv_bytes_per_token(workload.model, Format::bf16)), 114'688);
+  EXPECT_EQ(narrow(kv_bytes_per_token(*workload.model(), Format::bf16)), 114'688);
 }
 
 TEST(Transformer, MlpActivationRunsOverTheInnerWidth) {

@@ -93,14 +93,14 @@ TEST_F(UserGraphs, OnePeTakesTheFlopsOverItsRate) {
 
 TEST_F(UserGraphs, TwoMatricesShareOneReduction) {
   const Mapped mapped("mapping.tp=4" + workload());
-  const Block& block = mapped.plan.graph.blocks.at(0);
+  const Block& block = mapped.mapping.graph.blocks.at(0);
   EXPECT_EQ(named(block.ops, "Up").products.at(0).n, 128);
   EXPECT_EQ(named(block.ops, "Down").products.at(0).k, 128);
   EXPECT_EQ(std::ranges::count(block.ops, OpKind::collective, &Op::kind), 1);
 }
 
 TEST_F(UserGraphs, VisionTransformerHasItsArithmetic) {
-  const Graph graph = scenario_of(example("own-graph")).job.workload.user_graph->sample;
+  const Graph graph = scenario_of(example("own-graph")).job.workload.as<UserGraph>()->file->graph;
   const Count layer = 12 * 768 * 768;
   EXPECT_EQ(narrow(graph.parameters()), 768 * 768 + 196 * 768 + 12 * (layer + 4 * 768) + 768 * 1000);
   EXPECT_EQ(narrow(graph.model_flops()),
@@ -192,7 +192,7 @@ ops: {'"]; \N &lt;': {kind: pointwise, reads: x}})"));
 }
 
 TEST_F(UserGraphs, MappedDotShowsStagesSharesAndCollectives) {
-  const std::string dot = to_dot(Mapped("mapping.tp=2 mapping.layers_per_stage=[2,1]" + workload()).plan);
+  const std::string dot = to_dot(Mapped("mapping.tp=2 mapping.layers_per_stage=[2,1]" + workload()).mapping);
   EXPECT_TRUE(mentions(dot, {"stage 0, chips 0 to 1", "stage 1, chips 2 to 3", "layer x 2",
                              "Up\\n64 x 128 x 256", "label=\"16.4 kB\""}));
   EXPECT_EQ(occurrences(dot, "shape=hexagon"), 2);

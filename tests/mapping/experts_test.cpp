@@ -68,8 +68,9 @@ TEST(ExpertsOnAWafer, BusiestSetsTheKernelsTimeOnItsOwnShare) {
     const Job job =
         scenario_of(ideal_chip + mixture + "workload.seq_len=100 workload.expert_skew=" + skew).job;
     const Block layer = named(build_graph(job.workload).blocks, "expert_layer");
-    const CostModel costs(job.system, job.workload, true);
-    return costs.of(layer, named(layer.ops, "experts.down"), pes).compute.real() * 1e12 / (2 * 512 * 256);
+    const CostModel costs(job.system, job.workload);
+    return costs.of(layer, named(layer.ops, "experts.down"), pes, true).compute.real() * 1e12 /
+           (2 * 512 * 256);
   };
   // In rows: 25 for each expert; or 75 for one, and at most 18 for each other.
   EXPECT_NEAR(time_on(8, "1"), 25, 1e-9);
@@ -86,12 +87,11 @@ TEST(ExpertsOnAWafer, DispatchReachesTheBusiestOverItsShareOfTheLinks) {
         "mapping.strategy=whole-graph system.pe.grid=1024x16 workload.seq_len=100 workload.expert_skew=" +
         skew);
     const Strategy& strategy = strategy_of(scenario);
-    const Plan chosen = choose_mapping(scenario.job, strategy, scenario.keys).plan;
+    const Mapping chosen = choose_mapping(scenario.job, strategy, scenario.keys).mapping;
     Decisions squares;
     for (Count op = 0; op < chosen.graph.origins(); ++op) squares.regions.push_back({16 * op, 0, 16, 16});
-    Plan plan = decide(scenario.job, strategy, chosen.settings, squares);
-    lower(plan, strategy);
-    return named(plan.program.resources, "expert_layer1.dispatch to expert_layer1.experts.gate_up")
+    const Program program = lower(decide(scenario.job, strategy, chosen.settings, squares), strategy);
+    return named(program.resources, "expert_layer1.dispatch to expert_layer1.experts.gate_up")
         .bandwidth.real();
   };
   EXPECT_NEAR(dispatch_rate("1") / dispatch_rate("3"), 3, 1e-9);

@@ -85,7 +85,7 @@ TEST_F(OwnMappings, CutsMakeTheStages) {
 TEST_F(OwnMappings, CutInsideAMatrixDividesItsWeights) {
   const auto first_chips_weights = [&](const std::string& cut) {
     const Mapped mapped(tiny_llama + naming("{strategy: static, pp: 2, cuts: [" + cut + "]}"));
-    const auto& residents = mapped.plan.program.residents;
+    const auto& residents = mapped.mapping.residents;
     return narrow(std::ranges::find(residents, "weights", &Resident::what)->bytes);
   };
   EXPECT_EQ(first_chips_weights("layer.1.down at 0.25") - first_chips_weights("layer.1.down"),
@@ -95,7 +95,7 @@ TEST_F(OwnMappings, CutInsideAMatrixDividesItsWeights) {
 TEST_F(OwnMappings, WholeModuleIsReplicatedAndNeedsNoReduction) {
   const std::string file = saved(tiny_llama + "mapping.tp=4");
   const Mapped mapped(tiny_llama + naming(edited(file, "layer.attention", "whole")));
-  const Block& layer = named(mapped.plan.graph.blocks, "layer");
+  const Block& layer = named(mapped.mapping.graph.blocks, "layer");
   EXPECT_EQ(named(layer.ops, "qkv").products.at(0).n, 3 * 256);
   EXPECT_EQ(named(layer.ops, "down").products.at(0).k, 512 / 4);
   EXPECT_EQ(std::ranges::count(layer.ops, OpKind::collective, &Op::kind), 1);

@@ -14,15 +14,15 @@ namespace {
 const std::string roomy = "system=generic system.memory.dram.capacity=1TB ";
 
 const Block& block_of(const Mapped& mapped, const char* name) {
-  return named(mapped.plan.graph.blocks, name);
+  return named(mapped.mapping.graph.blocks, name);
 }
 
-std::vector<Count> layers_by_stage(const Plan& plan) {
+std::vector<Count> layers_by_stage(const Mapping& mapping) {
   std::vector<Count> layers;
-  for (const Stage& stage : plan.stages) {
+  for (const Stage& stage : mapping.stages) {
     Count& sum = layers.emplace_back();
     for (const Segment& segment : stage.segments)
-      sum += plan.graph.blocks[segment.block].kind == BlockKind::layer ? segment.repeat : 0;
+      sum += mapping.graph.blocks[segment.block].kind == BlockKind::layer ? segment.repeat : 0;
   }
   return layers;
 }
@@ -58,23 +58,23 @@ TEST(Shard, SequenceParallelismDividesTheNorms) {
 TEST(Cut, MiddleStageHoldsOnlyItsOwnBlocks) {
   const Mapped mapped(roomy + "model=llama-2-7b mapping.pp=4");
   Bytes weights;
-  for (const Resident& resident : mapped.plan.program.residents)
+  for (const Resident& resident : mapped.mapping.residents)
     weights += resident.chip == 1 && resident.what == "weights" ? resident.bytes : Bytes();
   EXPECT_EQ(narrow(weights) / 2, 1'619'066'880);
 }
 
 TEST(Cut, UnevenLayersAreAllPlaced) {
   const Mapped mapped(roomy + "model=llama-3.1-405b mapping.pp=8");
-  EXPECT_EQ(layers_by_stage(mapped.plan), (std::vector<Count>{16, 16, 16, 16, 16, 16, 15, 15}));
+  EXPECT_EQ(layers_by_stage(mapped.mapping), (std::vector<Count>{16, 16, 16, 16, 16, 16, 15, 15}));
 }
 
 TEST(Cut, EveryBoundaryBetweenBlocksCarriesTheResidualStream) {
   for (int stages = 1; stages <= 12; ++stages) {
     const std::string line = "model=gpt2-small workload.seq_len=16 mapping.pp=" + std::to_string(stages);
     const Mapped mapped(line);
-    ASSERT_EQ(std::ssize(mapped.plan.stages), stages);
+    ASSERT_EQ(std::ssize(mapped.mapping.stages), stages);
     for (int stage = 0; stage + 1 < stages; ++stage)
-      EXPECT_EQ(narrow(mapped.plan.stages[stage].output), 24'576);
+      EXPECT_EQ(narrow(mapped.mapping.stages[stage].output), 24'576);
     EXPECT_EQ(run_line(line).metrics.transfers, stages - 1);
   }
 }
@@ -82,13 +82,13 @@ TEST(Cut, EveryBoundaryBetweenBlocksCarriesTheResidualStream) {
 TEST(Cut, PipelineTrainingPutsEmbeddingAndHeadOnTheFirstChip) {
   const Mapped mapped(
       "model=gpt2-small workload.kind=train mapping.strategy=pipeline mapping.layers_per_stage=[0,5,4,3]");
-  EXPECT_EQ(layers_by_stage(mapped.plan), (std::vector<Count>{0, 5, 4, 3, 0}));
-  EXPECT_EQ(mapped.plan.stages.back().slot, 0);
+  EXPECT_EQ(layers_by_stage(mapped.mapping), (std::vector<Count>{0, 5, 4, 3, 0}));
+  EXPECT_EQ(mapped.mapping.stages.back().slot, 0);
 }
 
 TEST(Cut, PartsOfAMatrixSumToIt) {
   const Mapped mapped("workload.kind=matmul workload.m=3 workload.k=7 workload.n=1001");
-  const Block& block = mapped.plan.graph.blocks.at(0);
+  const Block& block = mapped.mapping.graph.blocks.at(0);
   Flops sum;
   for (int part = 0; part < 6; ++part)
     sum += part_of(block, block.ops.at(0), part / 6.0, (part + 1) / 6.0).model_flops();
@@ -143,39 +143,57 @@ TEST(RouteRegions, FlowsShareALinkByTheirBytesButNotWithTheOtherDirection) {
 }
 
 /// The checker's verdict on a faulty pass that runs after all others.
-std::string verdict_on(void (*fault)(Plan&)) {
-  Mapped mapped("model=gpt2-small mapping.pp=2");
+std::string verdict_on(void (*fault)(Mapping&)) {
+  const Mapped mapped("model=gpt2-small mapping.pp=2");
   Strategy strategy = mapped.strategy;
-  strategy.lowering.push_back({"faulty", fault});
-  return message_of<RunError>([&] { lower(mapped.plan, strategy); });
+  strategy.passes.push_back({"faulty", fault});
+  return message_of<RunError>([&] { decide(mapped.scenario.job, strategy, mapped.mapping.settings); });
+}
+
+/// Its verdict on a faulty lowering.
+std::string verdict_on(StepRoutines (*fault)(ProgramBuilder&), const std::string& keys = "") {
+  const Mapped mapped("model=gpt2-small mapping.pp=2 " + keys);
+  Strategy strategy = mapped.strategy;
+  strategy.name = "faulty";
+  strategy.lower = fault;
+  return message_of<RunError>([&] { lower(mapped.mapping, strategy); });
 }
 
 TEST(Checker, NamesThePassThatDropsAStage) {
-  EXPECT_TRUE(
-      mentions(verdict_on([](Plan& plan) { plan.stages.pop_back(); }), {"pass 'faulty'", "operators"}));
+  EXPECT_TRUE(mentions(verdict_on([](Mapping& mapping) { mapping.stages.pop_back(); }),
+                       {"pass 'faulty'", "operators"}));
 }
 
-TEST(Checker, NamesThePassThatLosesFlops) {
-  const auto halve = [](Plan& plan) {
-    for (Task& task : plan.program.tasks) task.model_flops /= 2;
-  };
-  EXPECT_TRUE(mentions(verdict_on(halve), {"pass 'faulty'", "FLOPs"}));
+StepRoutines do_nothing(ProgramBuilder& builder) {
+  return {builder.add(Routine{})};
+}
+
+TEST(Checker, NamesTheStrategyThatLosesFlops) {
+  EXPECT_TRUE(mentions(verdict_on(do_nothing), {"strategy faulty", "FLOPs"}));
+}
+
+TEST(Checker, NamesTheStrategyThatSkipsTheCostsBetweenDecodeSteps) {
+  EXPECT_TRUE(mentions(verdict_on(do_nothing, "workload.kind=decode"), {"strategy faulty", "hands back"}));
 }
 
 TEST(Checker, NamesThePassThatOverfillsAMemory) {
-  const auto overfill = [](Plan& plan) { plan.program.residents.push_back({1, sram, "", Bytes(1 << 30)}); };
+  const auto overfill = [](Mapping& mapping) { mapping.residents.push_back({1, sram, "", Bytes(1 << 30)}); };
   EXPECT_TRUE(mentions(verdict_on(overfill), {"pass 'faulty'", "sram on chip 1"}));
 }
 
-TEST(Checker, NamesThePassThatLeavesATaskUnplaced) {
-  EXPECT_TRUE(mentions(verdict_on([](Plan& plan) { plan.program.tasks[0].resource = none; }),
-                       {"pass 'faulty'", "not placed"}));
+TEST(Checker, NamesTheStrategyThatLeavesATaskUnplaced) {
+  const auto unplaced = [](ProgramBuilder& builder) {
+    const Block& block = builder.mapping().graph.blocks.front();
+    builder.placed({&block, all_ops(block)}, none);
+    return do_nothing(builder);
+  };
+  EXPECT_TRUE(mentions(verdict_on(unplaced), {"strategy faulty", "not placed"}));
 }
 
 TEST(Checker, NamesThePassThatRunsAnOperatorBeforeItsInput) {
-  const auto reverse = [](Plan& plan) {
-    plan.stages.clear();
-    std::ranges::reverse(plan.graph.blocks[1].ops);
+  const auto reverse = [](Mapping& mapping) {
+    mapping.stages.clear();
+    std::ranges::reverse(mapping.graph.blocks[1].ops);
   };
   EXPECT_TRUE(mentions(verdict_on(reverse), {"pass 'faulty'", "runs before"}));
 }

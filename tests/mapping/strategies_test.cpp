@@ -79,7 +79,7 @@ TEST(Capacity, VirtualStagesFitExactlyWhenTheirPeakDoes) {
 
 TEST(Choices, ChipsAreDividedSoThatAGivenMicroBatchIsPossible) {
   const Mapped mapped(tiny_llama + "workload.kind=train chips=8 workload.batch=8 mapping.micro_batch=4");
-  EXPECT_EQ(mapped.plan.settings.dp, 2);
+  EXPECT_EQ(mapped.mapping.settings.dp, 2);
 }
 
 class EveryStrategy : public testing::TestWithParam<const char*> {
@@ -122,11 +122,42 @@ TEST_P(EveryStrategy, StackedTierEscapesTheNocsEdge) {
   EXPECT_LT(time_of(line + "pe"), through_the_edge / 2);
 }
 
-TEST(Strategies, EqualProgramsTakeEqualTimeUnderAnyName) {
-  const std::string line = tiny_llama +
-                           "system.overhead.kernel=1us mapping.place.weights=dram mapping.place.kv=sram "
-                           "mapping.place.activations=sram mapping.strategy=";
-  EXPECT_EQ(time_of(line + "pipeline"), time_of(line + "weight-streaming"));
+TEST(Strategies, NoneEscapesTheHostsTimeToLoadItsSamples) {
+  // 4,096 samples at 1 ms each take far longer than the wafer does.
+  const std::string line =
+      "system=cs2 model=bert-base workload.kind=train workload.batch=4096 workload.seq_len=128 "
+      "mapping.place.weights=memoryx mapping.place.activations=sram mapping.micro_batch=1024 "
+      "mapping.recompute=full "
+      "system.host.load_time=1ms mapping.strategy=";
+  for (const char* strategy : {"weight-streaming", "kernels mapping.disable_passes=fuse-pointwise", "static"})
+    EXPECT_NEAR(time_of(line + strategy), 4.096, 1e-9) << strategy;
+  for (const char* strategy : builtin_strategies) {
+    EXPECT_NEAR(time_of(tiny_llama +
+                        "workload.kind=train workload.batch=4 workload.seq_len=16 chips=1 mapping.pp=1 "
+                        "system.host.load_time=1s mapping.strategy=" +
+                        strategy),
+                4, 1e-9)
+        << strategy;
+  }
+}
+
+TEST(Strategies, NoneEscapesTheCostOfSamplingEachSequence) {
+  for (const char* strategy : builtin_strategies) {
+    const std::string line = tiny_llama +
+                             "workload.kind=decode workload.batch=4 mapping.micro_batch=1 "
+                             "system.overhead.sample=1s mapping.strategy=" +
+                             strategy;
+    EXPECT_NEAR(time_of(line), 4, 0.01) << strategy;
+  }
+}
+
+TEST(ShareOfPeak, CountsOnlyTheScoresThatACausalMaskLeaves) {
+  // One PE of 1 TFLOP/s that does nothing but multiply is always at its peak.
+  const Result result = run_line(ideal_chip + tiny_llama +
+                                 "workload.seq_len=8192 mapping.place.weights=sram mapping.place.kv=sram "
+                                 "mapping.place.activations=sram");
+  EXPECT_GT(result.rates.flops_per_s, 1.5e12);
+  EXPECT_NEAR(result.rates.share_of_peak.value_or(0), 1, 1e-3);
 }
 
 /// A layer's forward pass over one sequence of 64 tokens, at 1 TFLOP/s.
@@ -180,9 +211,9 @@ TEST(Pipeline, GroupedStashesMoreThanInterleaved) {
   const auto items_stashed = [](const char* schedule) {
     Mapped mapped(four_stages + "workload.kind=train mapping.strategy=pipeline mapping.schedule=" + schedule);
     double bytes = simulate(mapped.lowered()).peak_bytes.at({0, sram});
-    for (const Resident& resident : mapped.plan.program.residents)
+    for (const Resident& resident : mapped.mapping.residents)
       bytes -= resident.chip == 0 ? resident.bytes.real() : 0;
-    return bytes / mapped.plan.stages[0].stash.real();
+    return bytes / mapped.mapping.stages[0].stash.real();
   };
   EXPECT_EQ(items_stashed("grouped"), 2 * 4 - 1);
   EXPECT_EQ(items_stashed("interleaved"), 4);

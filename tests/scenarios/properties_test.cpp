@@ -191,9 +191,9 @@ TEST_P(AnyScenario, KeepsEachByteOfTheWeightsSomewhere) {
   for_each_scenario([](const RandomScenario& scenario, const Result& /*result*/) {
     if (scenario.matrix_bytes() == 0) return;
     const Mapped mapped(scenario.line());
-    const Settings& settings = mapped.plan.settings;
+    const Settings& settings = mapped.mapping.settings;
     double kept = 0;
-    for (const Resident& resident : mapped.plan.program.residents)
+    for (const Resident& resident : mapped.mapping.residents)
       kept += resident.what == "weights" ? resident.bytes.real() / real(settings.replicas) : 0;
     // One chip of each stage is listed, and its share is the fullest.
     EXPECT_GE(kept * real(settings.tp), scenario.matrix_bytes());
@@ -232,7 +232,7 @@ TEST_P(AnyScenario, PlaysAllItsFlopsAndNoUnitTwiceAtOnce) {
   for_each_scenario([](const RandomScenario& scenario, const Result& /*result*/) {
     // Of generate, this plays the prefill.
     Mapped mapped(scenario.line());
-    if (generates()) mapped.scenario.job.workload = mapped.scenario.job.workload.prefill_step();
+
     const Program& program = mapped.lowered();
     const Outcome outcome = simulate(program, {.fold = false, .record = true});
     expect_no_overlap(program, outcome.timeline);

@@ -51,8 +51,8 @@ TEST(Speculation, AcceptanceSetsTheTokensOfARound) {
 TEST(Speculation, ModelChecksAllProposalsAndTheDraftIsStoredOnce) {
   const Mapped mapped(tiny_llama + with_draft +
                       "workload.kind=decode workload.batch=2 workload.speculative.tokens=3");
-  EXPECT_EQ(named(named(mapped.plan.graph.blocks, "head").ops, "logits").products.at(0).m, 2 * (3 + 1));
-  const auto& residents = mapped.plan.program.residents;
+  EXPECT_EQ(named(named(mapped.mapping.graph.blocks, "head").ops, "logits").products.at(0).m, 2 * (3 + 1));
+  const auto& residents = mapped.mapping.residents;
   // Each has a whole table in place of the row.
   EXPECT_EQ(std::ranges::find(residents, "weights", &Resident::what)->bytes.real(),
             pass_bytes(1) + pass_bytes(4) + 2 * 2 * 256 * 999);
@@ -116,7 +116,7 @@ TEST(FewestChips, DeepSeekTrainsOnWafersAndGpus) {
   // One operator's experts take 120 GB, so several replicas have to divide them.
   const Mapped wafers(line + "system=cs3 workload.batch=8");
   EXPECT_GE(wafers.scenario.job.chips, 309);
-  EXPECT_GE(wafers.plan.settings.ep, 4);
+  EXPECT_GE(wafers.mapping.settings.ep, 4);
   // A single sequence leaves nothing for replicas.
   EXPECT_EQ(Mapped(line + "system=cs3").strategy.name, "weight-streaming");
   EXPECT_TRUE(run_line(line + "system=cs3 mapping.strategy=whole-graph").refusal);

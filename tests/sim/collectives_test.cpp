@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "mapping/compile.h"
+#include "mapping/choice/choose.h"
 #include "sim/simulate.h"
 #include "tests/support/scenario.h"
 
@@ -28,17 +28,18 @@ TEST(Collectives, UnevenPiecesSumToTheBuffer) {
   for (const Count bytes : {1'000'003, 5}) {
     const Scenario scenario =
         scenario_of(fmt::format("{} chips=8 workload.bytes={}B mapping.algorithm=ring", collective, bytes));
-    Plan plan = choose_mapping(scenario.job, strategy_of(scenario), scenario.keys).plan;
-    lower(plan, strategy_of(scenario));
+    const Strategy& strategy = strategy_of(scenario);
+    const Program program = lower(choose_mapping(scenario.job, strategy, scenario.keys).mapping, strategy);
     double carried = 0;
-    for (const PortLoad& port : simulate(plan.program, {.fold = false}).loads) carried += port.load.bytes;
+    for (const PortLoad& port : simulate(program, {.fold = false}).loads) carried += port.load.bytes;
     // Each of the 14 steps moves every piece once.
     EXPECT_EQ(carried, 14 * bytes);
   }
 }
 
 TEST(Collectives, ChunksHideTheLatencyOfARing) {
-  EXPECT_NEAR(time_of(collective + "chips=64 workload.bytes=64MiB mapping.algorithm=ring mapping.chunks=4"),
+  EXPECT_NEAR(time_of(collective +
+                      "chips=64 workload.bytes=64MiB mapping.algorithm=ring mapping.chunks_per_sequence=4"),
               126 * mebibyte / rate + hop, 1e-9);
 }
 
@@ -111,8 +112,8 @@ TEST_P(AnyCollective, FoldsToTheSameResultAndKeepsItsBound) {
     for (const char* algorithm : {"auto", "ring", "tree", "direct"}) {
       // Up to 16 chips SimGrid shares the links; above that they queue packets.
       for (const char* size :
-           {"chips=6 workload.bytes=6MiB", "chips=8 workload.bytes=1000003B mapping.chunks=3",
-            "chips=20 workload.bytes=5B", "chips=36 workload.bytes=9MiB mapping.chunks=2",
+           {"chips=6 workload.bytes=6MiB", "chips=8 workload.bytes=1000003B mapping.chunks_per_sequence=3",
+            "chips=20 workload.bytes=5B", "chips=36 workload.bytes=9MiB mapping.chunks_per_sequence=2",
             "chips=24 system.network.node.size=4 workload.bytes=3MiB"}) {
         const std::string line =
             fmt::format("{} system.network.node.topology={} workload.collective={} mapping.algorithm={} {}",

@@ -24,24 +24,34 @@ double mean_nanoseconds(const std::string& arguments) {
 struct OnNoc {
   explicit OnNoc(const std::string& changes)
       : scenario(scenario_of(traffic + changes)),
-        plan{.job = &scenario.job},
-        machine(plan),
-        routes(machine) {}
+        mapping{.job = &scenario.job},
+        builder(mapping),
+        routes(builder) {}
 
-  Program& program() { return machine.program(); }
   Fabric::Node node(Count x, Count y) const { return routes.fabric().node({x, y}); }
   Lane& lane() { return routine.lanes.emplace_back(Lane{"lane"}); }
+  /// Tasks with times of the test's own, which no builder makes.
+  TaskId add_task(Ticks time) {
+    tasks.push_back({.resource = builder.add(Resource{}), .time = TimeByCause::of(Cause::memory, time)});
+    return static_cast<TaskId>(tasks.size()) - 1;
+  }
   Outcome play() {
-    program().main = program().add(routine);
-    return simulate(program());
+    const RoutineId main = builder.add(routine);
+    program = std::move(builder).finish({main});
+    program.tasks = tasks;
+    program.resources[routes.links()].sharing = sharing;
+    return simulate(program);
   }
   double nanoseconds() { return real(play().time.total()) / 1000; }
 
   Scenario scenario;
-  Plan plan;
-  Machine machine;
+  Mapping mapping;
+  ProgramBuilder builder;
   NocRoutes routes;
   Routine routine;
+  std::vector<Task> tasks;
+  Sharing sharing = Sharing::exclusive;
+  Program program;
 };
 
 double crossing(const std::string& changes, Point from, Point to, int network = 0) {
@@ -140,7 +150,7 @@ TEST(Routes, MulticastEntersBothNocsWhereOneMissesATarget) {
 /// Long transfers between seeded places, in packets that each wait for the one before, or as SimGrid's flows.
 double long_transfers(int seed, Sharing sharing) {
   OnNoc noc("system.pe.grid=4x4 system.noc.hop_latency=0s");
-  noc.program().resources[noc.routes.links()].sharing = sharing;
+  noc.sharing = sharing;
   std::mt19937_64 random(seed);
   for (int transfer = 0; transfer < 12; ++transfer) {
     const auto from = static_cast<Fabric::Node>(random() % 16);
@@ -293,8 +303,7 @@ double gemv_pe_by_pe(const std::string& changes, Count k, Count n) {
     std::vector<NocRoutes::Target> row;
     for (Count x = 0; x < 16; ++x) {
       row.push_back({noc.node(x, y), queue(x, y, input)});
-      const TaskId multiply = noc.program().add(Task{.resource = noc.program().add(Resource{}),
-                                                     .time = TimeByCause::of(Cause::memory, piece_time)});
+      const TaskId multiply = noc.add_task(piece_time);
       Lane& compute = noc.lane();
       compute.receive(queue(x, y, input));
       compute.repeat(pieces, [&] {

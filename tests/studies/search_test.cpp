@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/errors.h"
-#include "mapping/choice/knobs.h"
+#include "mapping/lowering/schedule.h"
 #include "scenarios/studies/search/search_variant.h"
 #include "tests/support/scenario.h"
 
@@ -244,22 +244,18 @@ TEST_P(Bounds, HoldForEveryCandidate) {
   const Scenario& scenario = variant.scenario();
   int ran = 0;
   double tightest = 0;
-  for (const Division& division : divisions_to_search(scenario, strategy_of(scenario), {})) {
-    const Choices choices = variant.choices(division);
-    for (std::size_t item = 0; item < choices.items(); ++item) {
-      std::vector<LeastTime> bounds =
-          variant.least_times(division, choices, item, variant.least_time(division));
-      for (std::size_t staging = item % 3; staging < bounds.size(); staging += 3) {
+  for (const Parallelism& ways : parallelisms_to_search(scenario, strategy_of(scenario), {})) {
+    const Choices choices = variant.choices(strategy_of(scenario), ways);
+    for (std::size_t setup = 0; setup < choices.setups(); ++setup) {
+      std::vector<LeastTime> bounds = variant.least_times(choices, setup, variant.least_time(ways));
+      for (std::size_t staging = setup % 3; staging < bounds.size(); staging += 3) {
         Keys keys = variant.keys();
-        keys.merge(choices.keys_of(item, choices.stagings()[staging]));
+        keys.merge(choices.keys_of(setup, choices.stagings()[staging]));
         const Json result = answer(keys);
         ASSERT_NE(result["status"], "failed") << result;
         if (result["status"] != "ok") continue;
-        while (bounds[staging].may_rise) {
-          bounds[staging] = variant.look_closer(division, choices, item, choices.stagings()[staging],
-                                                bounds[staging], true);
-          variant.play_wanted(1);
-        }
+        while (bounds[staging].next != LeastTime::Next::nothing)
+          bounds[staging] = variant.look_closer(choices, setup, choices.stagings()[staging], bounds[staging]);
         const double share = variant.total(bounds[staging]) / result["time_s"].get<double>();
         ASSERT_LE(share, 1 + 1e-9) << result["mapping"];
         tightest = std::max(tightest, share);
@@ -304,16 +300,18 @@ TEST(Search, SurvivesAStrategyThatBreaksItsPromise) {
   // Its layers are faster in a pipeline than outside one, though it says that they are not.
   Strategy cheat = *std::ranges::find(strategies(), "kernels", &Strategy::name);
   cheat.name = "cheat";
-  cheat.lowering.push_back({"cheat", [](Plan& plan) {
-                              for (Task& task : plan.program.tasks) {
-                                if (plan.settings.pp == 1) task.launch[Cause::latency] += 1'000'000'000;
-                              }
-                            }});
-  strategies().push_back(cheat);
+  cheat.lower = [](ProgramBuilder& builder) {
+    const auto lower_ops = [&, launch = kernel_by_kernel(builder)](Lane& lane, const Block& ops) {
+      if (builder.mapping().settings.pp == 1) lane.idle(10'000'000'000);
+      launch(lane, ops);
+    };
+    return schedule_pipeline(builder, StageLowering(builder, lower_ops, {}).run());
+  };
+  add_strategy(cheat);
   const std::string scenario = small_training + "mapping.strategy=cheat chips=2";
   const Json found = search_line(scenario);
   const Json unpruned = search_line(scenario + " search.prune=false");
-  strategies().pop_back();
+
   EXPECT_EQ(found["time_s"], unpruned["time_s"]);
   EXPECT_THAT(found["notes"].dump(), HasSubstr("beat its bound"));
 }

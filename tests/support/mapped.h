@@ -4,28 +4,27 @@
 #include <stdexcept>
 #include <string>
 
-#include "mapping/compile.h"
+#include "mapping/choice/choose.h"
 #include "tests/support/scenario.h"
 
 namespace dfsim::test {
 
-/// A command line after its strategy's deciding passes. It stays in place, since the plan points at the job.
+/// A command line after its strategy's deciding passes. It stays in place, since the mapping points at the
+/// job.
 struct Mapped {
   explicit Mapped(const std::string& arguments)
       : scenario(scenario_of(arguments)),
         strategy(strategy_of(scenario)),
-        plan(choose_mapping(scenario.job, strategy, scenario.keys).plan) {}
+        mapping(choose_mapping(scenario.job, strategy, scenario.keys).mapping) {}
   Mapped(const Mapped&) = delete;
   Mapped& operator=(const Mapped&) = delete;
 
-  const Program& lowered() {
-    lower(plan, strategy);
-    return plan.program;
-  }
+  const Program& lowered() { return program = lower(mapping, strategy); }
 
   Scenario scenario;
   const Strategy& strategy;
-  Plan plan;
+  Mapping mapping;
+  Program program;
 };
 
 /// The first block, operator or tensor of that name.

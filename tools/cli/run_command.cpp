@@ -77,7 +77,7 @@ void print_scenario(const Result& result, const Json& json) {
   const Job& job = result.scenario.job;
   print_line("System", {fmt::format("{} x {}", with_commas(job.chips), job.system.name)});
   if (json.contains("model")) {
-    const Model& model = job.workload.model;
+    const Model& model = *job.workload.model();
     std::vector<std::string> parts{model.name, counted(model.layers, "layer"),
                                    in_words(json["parameters"]) + " parameters"};
     if (model.experts) parts.push_back(in_words(json["active_parameters"]) + " of them active");
@@ -133,16 +133,12 @@ void print_time(const Result& result, const Json& json) {
   for (const auto& [key, unit] : units) {
     if (json.contains(key)) rates.push_back(fmt::format("{} {}", rounded(json[key]), unit));
   }
-  if (job.workload.kind == WorkloadKind::generate)
-    rates.push_back("first token after " + to_text(result.first_token));
+  if (job.workload.generates()) rates.push_back("first token after " + to_text(result.first_token));
   if (json.contains("tokens_per_round"))
     rates.push_back(fmt::format("{:.2f} tokens a round", json["tokens_per_round"].get<double>()));
-  if (result.flops) {
-    const FlopRate rate(result.flops.real() / time);
-    rates.push_back(
-        fmt::format("{} ({} of peak)", to_text(rate),
-                    percent(rate / (job.system.peak(job.workload.formats.precision) * job.chips))));
-  }
+  if (result.flops)
+    rates.push_back(fmt::format("{} ({} of peak)", to_text(FlopRate(json["flops_per_s"].get<double>())),
+                                percent(json["share_of_peak"])));
   if (json.contains("delivered_flops_per_s"))
     rates.push_back(to_text(FlopRate(json["delivered_flops_per_s"].get<double>())) + " with redundant work");
   if (json.contains("mean_latency_s")) {
@@ -203,7 +199,7 @@ void print_use(const Result& result, const Json& json) {
   std::vector<std::string> engine{counted(result.metrics.events, "event")};
   if (result.sampled_steps > 0) {
     engine.push_back(fmt::format("{} of {} decode steps; the others are interpolated", result.sampled_steps,
-                                 with_commas(result.scenario.job.workload.output_len)));
+                                 with_commas(result.scenario.job.workload.as<Transformer>()->output_len)));
   }
   print_line("Simulated", engine);
 }

@@ -16,29 +16,29 @@ constexpr Count fewest_slices = 16;
 constexpr Count most_shards = 4096;
 }  // namespace
 
-SectionRules::SectionRules(const Plan& plan) : plan_(&plan) {
-  const System& system = plan.system();
-  const Count rows = plan.workload().kind == WorkloadKind::matmul ? plan.workload().matmul.m
-                                                                  : plan.slice.sequences * plan.slice.tokens;
-  const Count tiles = ceil_div(rows, system.compiler.tile_tokens);
+SectionRules::SectionRules(const Mapping& mapping) : mapping_(&mapping) {
+  const System& system = mapping.system();
+  const auto* matmul = mapping.workload().as<Matmul>();
+  rows_ = matmul != nullptr ? matmul->m : mapping.rows();
+  const Count tiles = ceil_div(rows_, system.compiler.tile_tokens);
   slices_ = std::max(tiles, fewest_slices);
   keeps_weights_ = tiles > 1;
-  slice_interval_ = system.compiler.token_interval * (real(rows) / real(slices_));
+
   budget_ = std::max<Count>(static_cast<Count>(real(system.pes()) * system.compiler.fill), 1);
 }
 
 Count SectionRules::least_compute_units(const Op& op) const {
-  return op.products.empty() ? 1 : std::min(plan_->system().compiler.min_matrix_pes, budget_);
+  return op.products.empty() ? 1 : std::min(mapping_->system().compiler.min_matrix_pes, budget_);
 }
 
 Count SectionRules::memory_units(const Block& block, const Op& op,
                                  const std::vector<bool>& is_buffered) const {
-  const System& system = plan_->system();
+  const System& system = mapping_->system();
   const double unit = (system.pe.memory - system.pe.reserved).real();
   const auto units = [&](const Access& access) {
     const Role role = block.role(access);
     // What is placed in SRAM is counted there for the whole run.
-    if (plan_->settings.place.of(role) == sram) return Count{0};
+    if (mapping_->tier_of(role) == sram) return Count{0};
     const bool whole =
         keeps_weights_ && op.phase != Phase::update && (role == Role::weight || role == Role::gradient);
     // A weight or cache that is used once passes through a single unit.
@@ -62,7 +62,7 @@ void SectionRules::shard(const Block& lone, std::vector<Block>& sections) const 
   Count shards = 1;
   while (memory_units(lone, part_of(lone, op, 0, 1 / real(shards)), nothing) > budget_) {
     if (shards == most) {
-      const System& system = plan_->system();
+      const System& system = mapping_->system();
       throw DoesNotFit(fmt::format(
           "sram has {} for a section, but even one of {} shards of '{}' needs {}.",
           to_text(system.pe.memory * budget_), shards, op.name,
@@ -78,7 +78,7 @@ void SectionRules::shard(const Block& lone, std::vector<Block>& sections) const 
 }
 
 std::vector<Block> SectionRules::cut(const Block& ops) const {
-  const Level level = plan_->settings.level;
+  const Level level = mapping_->options<SectionOptions>().level;
   const Extractor part(ops);
   std::vector<Block> sections;
   std::vector<bool> is_buffered(ops.tensors.size());

@@ -6,17 +6,25 @@
 
 namespace dfsim {
 
+enum class Level : std::uint8_t { o0, o1, o3 };
+constexpr auto names(Level /*tag*/) {
+  return name_list("O0", "O1", "O3");
+}
+
+struct SectionOptions {
+  Level level = Level::o1;
+};
+
 /// How a section streams its work, and what its operators take of the chip.
 class SectionRules {
  public:
-  explicit SectionRules(const Plan& plan);
+  explicit SectionRules(const Mapping& mapping);
 
   /// The parts in which an item flows through a section.
   Count slices() const { return slices_; }
   /// Whether weights are loaded before the first slice, since several tiles of tokens use them.
   bool keeps_weights() const { return keeps_weights_; }
-  /// The least time that an operator takes over a slice.
-  Seconds slice_interval() const { return slice_interval_; }
+  double tokens_a_slice() const { return real(rows_) / real(slices_); }
   Count compute_budget() const { return budget_; }
   Count least_compute_units(const Op& op) const;
   /// For its weights, and a buffer for each output and each input that `is_buffered` does not have already.
@@ -29,11 +37,11 @@ class SectionRules {
  private:
   void shard(const Block& lone, std::vector<Block>& sections) const;
 
-  const Plan* plan_;
+  const Mapping* mapping_;
+  Count rows_;
   Count slices_;
   bool keeps_weights_;
   Count budget_;
-  Seconds slice_interval_;
 };
 
 }  // namespace dfsim

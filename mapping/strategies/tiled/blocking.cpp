@@ -29,16 +29,17 @@ std::vector<Point> working_cores(const System& system, std::optional<Grid> wante
 
 }  // namespace
 
-Blocking choose_blocking(const Plan& plan, const Product& shape) {
-  const System& system = plan.system();
+Blocking choose_blocking(const Mapping& mapping, const Product& shape) {
+  const System& system = mapping.system();
+  const auto& options = mapping.options<TiledOptions>();
   const Tile tile = system.pe.tile;
   const Count rows = ceil_div(shape.m, tile.m);
   const Count columns = ceil_div(shape.n, tile.n);
   const Count depth = ceil_div(shape.k, tile.k);
   Grid grid;
-  const std::vector<Point> cores = working_cores(system, plan.settings.grid, grid);
+  const std::vector<Point> cores = working_cores(system, options.grid, grid);
   // A single row of tiles, as in decoding, goes to all cores, and each reads its own weights.
-  const Grid logical = rows == 1 && !plan.settings.grid ? Grid{grid.size(), 1} : grid;
+  const Grid logical = rows == 1 && !options.grid ? Grid{grid.size(), 1} : grid;
   const Count own_rows = ceil_div(rows, logical.y);
   const Count own_columns = ceil_div(columns, logical.x);
   Blocking blocking{.columns = ceil_div(columns, own_columns), .rows = ceil_div(rows, own_rows)};
@@ -46,12 +47,13 @@ Blocking choose_blocking(const Plan& plan, const Product& shape) {
     blocking.cores.push_back(cores[core / blocking.columns * logical.x + core % blocking.columns]);
   }
 
-  const Format precision = plan.workload().formats.precision;
+  const Format precision = mapping.workload().formats.precision;
   const double left = size_of(tile.m * tile.k, precision).real();
   const double right = size_of(tile.k * tile.n, shape.right).real();
   const double output = size_of(tile.m * tile.n, precision).real();
-  const double sums = std::max(output, size_of(tile.m * tile.n, plan.workload().formats.accumulate).real());
-  const bool sharded = plan.settings.place.activations == sram;
+  const double sums =
+      std::max(output, size_of(tile.m * tile.n, mapping.workload().formats.accumulate).real());
+  const bool sharded = mapping.settings.activations_in == sram;
   const double shards =
       sharded ? real(own_rows) * (real(ceil_div(depth, blocking.columns)) * left + real(own_columns) * output)
               : 0;
@@ -64,8 +66,8 @@ Blocking choose_blocking(const Plan& plan, const Product& shape) {
   };
 
   // Tuning deepens the slabs, which spills the partial sums less often. The block is the largest that fits.
-  const Count wanted_slab = std::min(depth, std::max<Count>(system.compiler.slab_depth / tile.k, 1) *
-                                                (plan.settings.kernel == Tuning::tuned ? 4 : 1));
+  const Count wanted_slab =
+      std::min(depth, std::max<Count>(system.compiler.slab_depth / tile.k, 1) * (options.tuned ? 4 : 1));
   blocking.block_rows = own_rows;
   blocking.block_columns = own_columns;
   while (need(std::min<Count>(wanted_slab, 2)) > room && blocking.block_rows * blocking.block_columns > 1) {

@@ -11,17 +11,17 @@ namespace {
 
 class MatmulBuilder {
  public:
-  MatmulBuilder(Machine& machine, const Block& ops, std::string name)
-      : machine_(machine),
-        plan_(machine.plan()),
-        routes_(machine),
+  MatmulBuilder(ProgramBuilder& builder, const Block& ops, std::string name)
+      : builder_(builder),
+        mapping_(builder.mapping()),
+        routes_(builder),
         op_(ops.ops.front()),
         shape_(op_.products.front()),
-        tile_(plan_.system().pe.tile),
-        blocking_(choose_blocking(plan_, shape_)),
+        tile_(mapping_.system().pe.tile),
+        blocking_(choose_blocking(mapping_, shape_)),
         routine_{.name = std::move(name)},
-        right_home_(shape_.right_is_stored ? plan_.settings.place.weights : plan_.settings.place.activations),
-        output_home_(plan_.settings.place.of(ops.role(op_.writes[0]))) {}
+        right_home_(shape_.right_is_stored ? mapping_.settings.weights_in : mapping_.settings.activations_in),
+        output_home_(mapping_.tier_of(ops.role(op_.writes[0]))) {}
 
   RoutineId build() && {
     for (std::size_t core = 0; core < blocking_.cores.size(); ++core) {
@@ -29,11 +29,11 @@ class MatmulBuilder {
       lefts_.push_back({node(core), routine_.add_queue({"left slabs", 1})});
       rights_.push_back({node(core), routine_.add_queue({"right slabs", 1})});
     }
-    const Format precision = plan_.workload().formats.precision;
+    const Format precision = mapping_.workload().formats.precision;
     for (Count row = 0; row < blocking_.rows; ++row) {
       add_reader("left", row, blocking_.rows, every(lefts_, row * blocking_.columns, 1, blocking_.columns),
                  blocking_.block_rows, size_of(tile_.m * tile_.k, precision),
-                 plan_.settings.place.activations, 1);
+                 mapping_.settings.activations_in, 1);
     }
     for (Count column = 0; column < blocking_.columns; ++column) {
       add_reader("right", column, blocking_.columns,
@@ -41,7 +41,7 @@ class MatmulBuilder {
                  size_of(tile_.k * tile_.n, shape_.right), right_home_, 0);
     }
     add_cores();
-    return plan_.program.add(std::move(routine_));
+    return builder_.add(std::move(routine_));
   }
 
  private:
@@ -59,7 +59,7 @@ class MatmulBuilder {
   /// Tiles are interleaved over the controllers. Each of `users` takes from as few as keeps all equally busy.
   std::vector<Count> controllers_for(TierId tier, Count user, Count users) const {
     const Count all =
-        plan_.system().tiers[tier].attach == Attach::pe ? 1 : std::ssize(routes_.controllers(tier));
+        mapping_.system().tiers[tier].attach == Attach::pe ? 1 : std::ssize(routes_.controllers(tier));
     std::vector<Count> own(all / std::gcd(all, users));
     for (Count index = 0; index < std::ssize(own); ++index)
       own[index] = (user * std::ssize(own) + index) % all;
@@ -84,7 +84,7 @@ class MatmulBuilder {
 
     // The second NoC runs the other way round, so both multicasts take the first, one along each dimension.
     std::vector<TransferId> copies;
-    const Count reach = plan_.optimisations.multicasts ? std::ssize(cores) - 1 : 1;
+    const Count reach = mapping_.settings.enables("multicast") ? std::ssize(cores) - 1 : 1;
     for (Count first = 1; first < std::ssize(cores); first += reach)
       copies.push_back(
           routes_.send({name, tile_bytes * tiles}, cores[0].node, every(cores, first, 1, reach)));
@@ -92,7 +92,7 @@ class MatmulBuilder {
     lane.repeat(blocking_.blocks, [&] {
       lane.repeat(blocking_.slabs, [&] {
         for (const TransferId read : reads) lane.send(read, Until::posted);
-        if (!reads.empty()) lane.idle(to_ticks(plan_.system().noc.issue_time * tiles));
+        if (!reads.empty()) lane.idle(to_ticks(mapping_.system().noc.issue_time * tiles));
         for (std::size_t part = 0; part < reads.size(); ++part) lane.receive(fetched);
         for (const TransferId copy : copies) lane.send(copy, Until::left);
         lane.signal(cores[0].queue);
@@ -100,28 +100,32 @@ class MatmulBuilder {
     });
   }
 
-  Task slab_task(bool slow) const {
-    BlockBuilder out(routine_.name, BlockKind::layer, plan_.workload().formats.precision);
+  TaskId slab_task(bool slow, ResourceId core) {
+    BlockBuilder out(routine_.name, BlockKind::layer, mapping_.workload().formats.precision);
     const BlockBuilder::Linear slab{blocking_.block_rows * tile_.m, blocking_.slab * tile_.k,
                                     blocking_.block_columns * tile_.n, shape_.right};
     const TensorId sums = out.linear("slab", out.input(Wide{slab.rows} * slab.in), slab);
     out.last_op().products[0].weighted = shape_.weighted;
     const Block block = std::move(out).finish(sums);
-    Task task = machine_.placed(block, {block.ops.data()}, 1, 1, slow);
-    task.model_flops = op_.model_flops().real() * op_.share /
-                       real(std::ssize(blocking_.cores) * blocking_.blocks * blocking_.slabs);
-    return task;
+    const double slabs = real(std::ssize(blocking_.cores) * blocking_.blocks * blocking_.slabs);
+    return builder_.placed({.block = &block,
+                            .ops = all_ops(block),
+                            .has_slow_pe = slow,
+                            .model_flops = op_.model_flops().real() * op_.share / slabs},
+                           core);
   }
 
   void add_cores() {
-    const System& system = plan_.system();
-    const Task usual = slab_task(false);
+    const System& system = mapping_.system();
+    std::map<bool, TaskId> by_speed;
     for (std::size_t core = 0; core < blocking_.cores.size(); ++core) {
       const Point place = blocking_.cores[core];
-      Task task = system.faults.slow_pes.contains(place) ? slab_task(true) : usual;
+
       const std::string name = fmt::format("{} {}x{}", system.pe.compute_unit, place.x, place.y);
-      task.resource = machine_.resource(machine_.region(name, {place.x, place.y, 1, 1}));
-      const TaskId multiply = plan_.program.add(std::move(task));
+      const ResourceId pe = builder_.resource(builder_.pe_group(name, {place.x, place.y, 1, 1}));
+      const auto [first, is_new] = by_speed.try_emplace(system.faults.slow_pes.contains(place));
+      if (is_new) first->second = slab_task(first->first, pe);
+      const TaskId multiply = is_new ? first->second : builder_.alike(first->second, pe);
       // The block's sums stay in the output buffer, which the writer must have emptied before the next
       // begins.
       const QueueId finished = routine_.add_queue({"output blocks"});
@@ -143,7 +147,7 @@ class MatmulBuilder {
 
   void add_writer(std::size_t core, QueueId finished, QueueId emptied) {
     const Count tiles = blocking_.block_rows * blocking_.block_columns;
-    const Bytes bytes = size_of(tile_.m * tile_.n, plan_.workload().formats.precision) * tiles;
+    const Bytes bytes = size_of(tile_.m * tile_.n, mapping_.workload().formats.precision) * tiles;
     const std::vector<Count> controllers =
         controllers_for(output_home_, static_cast<Count>(core), std::ssize(blocking_.cores));
     const auto parts = std::ssize(controllers);
@@ -162,8 +166,8 @@ class MatmulBuilder {
     routine_.lanes.push_back(std::move(lane));
   }
 
-  Machine& machine_;
-  Plan& plan_;
+  ProgramBuilder& builder_;
+  const Mapping& mapping_;
   NocRoutes routes_;
   const Op& op_;
   const Product& shape_;
@@ -178,8 +182,8 @@ class MatmulBuilder {
 
 }  // namespace
 
-RoutineId multicast_matmul(Machine& machine, const Block& ops, std::string name) {
-  return MatmulBuilder(machine, ops, std::move(name)).build();
+RoutineId multicast_matmul(ProgramBuilder& builder, const Block& ops, std::string name) {
+  return MatmulBuilder(builder, ops, std::move(name)).build();
 }
 
 }  // namespace dfsim

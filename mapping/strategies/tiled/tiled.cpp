@@ -9,7 +9,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "graph/ir/block_builder.h"
-#include "mapping/choice/knobs.h"
+
 #include "mapping/lowering/schedule.h"
 #include "mapping/passes/extract.h"
 #include "mapping/passes/passes.h"
@@ -29,8 +29,30 @@ bool runs_core_by_core(const Op& op) {
          op.products[0].weighted;
 }
 
+std::vector<KeySpec> tiled_keys() {
+  using namespace types;
+  return {{"grid", extents(4096), "", "The cores of a tiled matmul: 13x10 splits n over 13 and m over 10"},
+          {"kernel", choice({"default", "tuned"}), "default",
+           "A tuned matmul takes deeper slabs of its operands"},
+          {"layout", choice({"interleaved", "sharded"}), "interleaved",
+           "Operands in off-chip memory, or the left one and the output in the cores' own"},
+          {"call", choice<Call>(), "resident",
+           "Operands on the device; or sent from the host and tiled; or that and compilation"}};
+}
+
+std::any read_tiled_options(Reader& in, const Settings& shared) {
+  const TiledOptions options{.grid = in.has("grid") ? std::optional(in.grid("grid")) : std::nullopt,
+                             .tuned = in.choice<int>("kernel") == 1,
+                             .sharded = in.choice<int>("layout") == 1,
+                             .call = in.choice<Call>("call")};
+  if (options.sharded && shared.activations_in != sram)
+    in.entry("place.activations").reject("mapping.layout=sharded keeps activations in sram");
+  return options;
+}
+
 std::vector<Knob> tiled_knobs(const Job& job, const Settings& settings) {
-  const Grid grid = settings.grid.value_or(job.system.pe.grid);
+  const auto& options = std::any_cast<const TiledOptions&>(settings.options);
+  const Grid grid = options.grid.value_or(job.system.pe.grid);
   if (grid.x > job.system.pe.grid.x || grid.y > job.system.pe.grid.y) {
     throw InputError(fmt::format("mapping.grid = {}: the grid of {} is {}", to_text(grid), job.system.name,
                                  to_text(job.system.pe.grid)));
@@ -39,22 +61,22 @@ std::vector<Knob> tiled_knobs(const Job& job, const Settings& settings) {
     throw InputError(fmt::format("strategy tiled plays at most {} cores, and {} has {}; set mapping.grid",
                                  most_cores, job.system.name, with_commas(grid.size())));
   }
-  std::vector<Knob> all =
-      usual_knobs(job, settings, {.weights_on_chip = false, .activations_on_chip = false});
+  std::vector<Knob> all = usual_knobs(job, settings, {.prefers_sram = false});
   all.insert(all.end(), {{"grid"},
                          {"fidelity"},
-                         {"kernel", {"default"}},
-                         {"layout", {"interleaved"}},
-                         {"dispatch", {"trace"}},
-                         {"call", {"resident"}}});
-  if (settings.layout == TensorLayout::sharded) set_knob(all, {"place.activations", {"sram"}});
+                         {"kernel", {{"default"}}},
+                         {"layout", {{"interleaved"}}},
+                         {"dispatch", {{"trace"}}},
+                         {"call", {{"resident"}}}});
+  if (options.sharded)
+    set_knob(all, place_knob("place.activations", &Settings::activations_in, job.system, {sram}));
   return all;
 }
 
-void check_blocks(Plan& plan) {
-  for (const Block& block : plan.graph.blocks) {
+void check_blocks(Mapping& mapping) {
+  for (const Block& block : mapping.graph.blocks) {
     for (const Op& op : block.ops) {
-      if (runs_core_by_core(op)) choose_blocking(plan, op.products[0]);
+      if (runs_core_by_core(op)) choose_blocking(mapping, op.products[0]);
     }
   }
 }
@@ -67,69 +89,69 @@ std::string shape_of(const Block& kernel) {
                      shape.right_is_stored ? "" : ", for a gradient", shape.counted ? "" : ", again");
 }
 
-void run_operators(Plan& plan) {
-  Machine machine(plan);
+/// Operands that start in the host's memory are sent over and rearranged into tiles, and a first call also
+/// compiles each kernel that it uses.
+RoutineId prepare_call(ProgramBuilder& builder) {
+  const Mapping& mapping = builder.mapping();
+  const Call call = mapping.options<TiledOptions>().call;
+  if (call == Call::resident) return none;
+  Lane lane{"operands from the host"};
+  Count kernels = 0;
+  for (const Block& block : mapping.graph.blocks) kernels += std::ssize(block.ops);
+  if (call == Call::first) builder.compile(lane, kernels);
+  const Block& first = mapping.graph.blocks.front();
+  const Bytes weights =
+      ceil_div(mapping.graph.total([](const Block& block) { return bytes_of(block, Role::weight); }),
+               mapping.settings.pp);
+  for (const Bytes bytes : {first.input ? first.tensors[*first.input].bytes() : Bytes(), weights}) {
+    if (!bytes) continue;
+    lane.send(builder.add(builder.host_route("operand", bytes).deliver().done()), Until::delivered);
+    BlockBuilder out("operand", BlockKind::layer, Format::int8);
+    const TensorId tiles = out.elementwise("tiling", {out.input(bytes.value())}, {.flops_per_element = 0});
+    builder.dispatch(lane);
+    lane.work(builder.kernel(extract(std::move(out).finish(tiles), 0, 1)));
+  }
+  return builder.add(Routine{.name = lane.name, .lanes = {lane}});
+}
+
+StepRoutines run_operators(ProgramBuilder& builder) {
+  const Mapping& mapping = builder.mapping();
   Count products = 0;
-  for (const Block& block : plan.graph.blocks)
+  for (const Block& block : mapping.graph.blocks)
     products += std::ranges::count_if(block.ops, runs_core_by_core);
   const bool shared = products > most_named_products;
   std::map<std::string, RoutineId> by_shape;
   const auto core_by_core = [&](const Block& kernel) {
     if (!runs_core_by_core(kernel.ops[0])) return none;
-    if (!shared) return multicast_matmul(machine, kernel, kernel.name + "." + kernel.ops[0].name);
+    if (!shared) return multicast_matmul(builder, kernel, kernel.name + "." + kernel.ops[0].name);
     const auto [routine, is_new] = by_shape.try_emplace(shape_of(kernel));
     if (std::ssize(by_shape) > limits::tiled_products) {
       throw InputError(
           fmt::format("strategy tiled plays products of at most {} shapes; set another mapping.strategy",
                       with_commas(limits::tiled_products)));
     }
-    if (is_new) routine->second = multicast_matmul(machine, kernel, routine->first);
+    if (is_new) routine->second = multicast_matmul(builder, kernel, routine->first);
     return routine->second;
   };
-  schedule_pipeline(machine, StageLowering(machine, kernel_by_kernel(machine, core_by_core), {}).run());
-}
-
-/// Operands that start in the host's memory are sent over and rearranged into tiles, and a first call also
-/// compiles each kernel that it uses.
-void prepare_call(Plan& plan) {
-  if (plan.settings.call == Call::resident) return;
-  Machine machine(plan);
-  const Host& host = plan.system().host;
-  Lane lane{"call from the host"};
-  if (plan.settings.call == Call::first) {
-    Count kernels = 0;
-    for (const Block& block : plan.graph.blocks) kernels += std::ssize(block.ops);
-    machine.host_work(lane, "compile tiling", host.compile_tiling);
-    machine.host_work(lane, "compile kernels", host.compile_kernel * kernels);
-  }
-  const Block& first = plan.graph.blocks.front();
-  const Bytes weights = ceil_div(
-      plan.graph.total([](const Block& block) { return bytes_of(block, Role::weight); }), plan.settings.pp);
-  for (const Bytes bytes : {first.input ? first.tensors[*first.input].bytes() : Bytes(), weights}) {
-    if (!bytes) continue;
-    lane.send(plan.program.add(machine.host_route("operand", bytes).deliver().done()), Until::delivered);
-    BlockBuilder out("operand", BlockKind::layer, Format::int8);
-    const TensorId tiles = out.elementwise("tiling", {out.input(bytes.value())}, {.flops_per_element = 0});
-    machine.dispatch(lane);
-    lane.work(plan.program.add(machine.kernel(extract(std::move(out).finish(tiles), 0, 1))));
-  }
-  lane.call(plan.program.main);
-  plan.program.main = plan.program.add(Routine{.name = lane.name, .lanes = {lane}});
+  StepRoutines step = launch_kernels(builder, {.routine_of = core_by_core});
+  step.prologue = prepare_call(builder);
+  return step;
 }
 
 }  // namespace
 
 Strategy tiled_strategy() {
-  Strategy strategy{.name = "tiled",
-                    .description = "Tenstorrent: core by core, in tiles that stream through circular buffers",
-                    .serial_layers = true,
-                    .knobs = tiled_knobs,
-                    .deciding = passes::usual(),
-                    .lowering = {switch_on<&Optimisations::multicasts>("multicast"),
-                                 {"run-operators", run_operators},
-                                 {"prepare-call", prepare_call}}};
-  strategy.deciding.push_back({"check-blocks", check_blocks});
-  return strategy;
+  std::vector<Pass> all = passes::usual();
+  all.push_back({"check-blocks", check_blocks});
+  return {.name = "tiled",
+          .description = "Tenstorrent: core by core, in tiles that stream through circular buffers",
+          .serial_layers = true,
+          .keys = tiled_keys(),
+          .read_options = read_tiled_options,
+          .knobs = tiled_knobs,
+          .passes = all,
+          .optimisations = {"scatter", "multicast"},
+          .lower = run_operators};
 }
 
 }  // namespace dfsim

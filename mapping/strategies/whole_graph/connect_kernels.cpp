@@ -5,14 +5,12 @@
 #include <span>
 
 #include "mapping/lowering/collectives.h"
-#include "mapping/lowering/route_regions.h"
-#include "mapping/lowering/schedule.h"
-#include "mapping/passes/memory.h"
+
 #include "mapping/strategies/whole_graph/kernel_graph.h"
 #include "mapping/strategies/whole_graph/passes.h"
 #include "mapping/strategies/whole_graph/place.h"
 
-namespace dfsim::passes {
+namespace dfsim {
 namespace {
 
 /// What a kernel's lane does for one item in one direction.
@@ -30,7 +28,7 @@ struct Move {
 
 /// Each expert has its own part of a bundle, of one link at least, so the busiest one's tokens come last.
 /// Returns how much longer they take than they would on the whole bundle.
-double crowding(const Op& op, double links) {
+double expert_imbalance(const Op& op, double links) {
   if (op.experts == 0) return 1;
   double rows = 0;
   for (const Product& set : op.products) rows += real(set.batch) * real(set.m);
@@ -39,56 +37,42 @@ double crowding(const Op& op, double links) {
 
 class Connector {
  public:
-  explicit Connector(Plan& plan)
-      : plan_(plan),
-        program_(plan.program),
-        machine_(plan, true),
-        graph_(unroll(plan)),
+  explicit Connector(ProgramBuilder& builder)
+      : builder_(builder),
+        mapping_(builder.mapping()),
+        graph_(unroll(mapping_)),
         moves_(graph_.kernels.size()),
-        trains_(plan.workload().trains()),
-        streams_(plan.workload().kind == WorkloadKind::stencil),
-        lead_step_(plan.optimisations.deep_buffers ? 2 : 0),
-        dead_(plan.system().faults.dead_pes, replica_area(plan)),
-        slow_(plan.system().faults.slow_pes, replica_area(plan)) {}
+        trains_(mapping_.workload().trains()),
+        streams_(mapping_.workload().as<Stencil>() != nullptr),
+        lead_step_(mapping_.settings.enables("deepen-buffers") ? 2 : 0),
+        dead_(mapping_.system().faults.dead_pes, replica_area(mapping_)),
+        slow_(mapping_.system().faults.slow_pes, replica_area(mapping_)) {}
 
-  void run() {
+  StepRoutines run() {
+    builder_.queue_on_links();
     for (std::size_t kernel = 0; kernel < moves_.size(); ++kernel) add_tasks(kernel);
     add_routes();
     if (streams_) connect_host();
     choose_lead();
-    const RoutineId path = pipeline(1, 1);
-    const bool circulates = plan_.workload().decodes();
+    StepRoutines step{.path = pipeline(1, 1)};
+    const bool circulates = mapping_.workload().decodes();
     // Kernels that share a memory channel also meet the next round's work, so one more follows the timed one.
     const bool shares =
-        std::ranges::any_of(program_.tasks, [](const Task& task) { return !task.streams.empty(); });
-    if (circulates && plan_.items() > 1) program_.rounds = shares ? 3 : 2;
+        std::ranges::any_of(builder_.program().tasks, [](const Task& task) { return !task.streams.empty(); });
+    if (circulates && mapping_.micro_batches() > 1) step.rounds = shares ? 3 : 2;
     if (circulates) circulate();
-    const RoutineId items = pipeline(plan_.items(), program_.rounds);
-    complete_step(machine_, items, path, trains_ && !streams_ ? update() : none);
+    step.body = pipeline(mapping_.micro_batches(), step.rounds);
+    if (trains_ && !streams_) step.update = update();
+    return step;
   }
 
  private:
   Move& move(std::size_t kernel, Phase phase) { return moves_[kernel].at(index_of(phase)); }
   const KernelKind& kind_of(std::size_t kernel) const { return graph_.kinds[graph_.kernels[kernel].kind]; }
-  Count chip_of(std::size_t kernel) const { return plan_.chip_of(graph_.kernels[kernel].slot); }
-  const Region& region_of(std::size_t kernel) const { return plan_.decisions.regions[kernel]; }
-  std::vector<CopyAxis> replica_axes() const { return {{plan_.settings.replicas, 0}, plan_.data_axis()}; }
-
-  Task task_of(const KernelKind& kind, Phase phase, Count pes, bool slow) {
-    Task task = machine_.placed(*kind.block, kind.ops.at(index_of(phase)), pes, 1, slow);
-    std::map<TierId, Traffic> at_the_edge;
-    for (const auto& [tier, bytes] : off_chip_bytes(plan_, kind, phase)) {
-      if (plan_.system().tiers[tier].attach == Attach::edge) {
-        at_the_edge[tier].read = bytes;
-      } else {
-        task.reserved_bytes.emplace_back(machine_.channel(tier, false), bytes);
-      }
-    }
-    machine_.stream(task, at_the_edge);
-    const Ticks stacked = to_ticks(stacked_time(plan_, kind, phase, pes));
-    if (stacked > task.time.total()) task.time = TimeByCause::of(Cause::memory, stacked);
-    task.pes = pes;
-    return task;
+  Count chip_of(std::size_t kernel) const { return mapping_.chip_of(graph_.kernels[kernel].slot); }
+  const Region& region_of(std::size_t kernel) const { return mapping_.decisions.regions[kernel]; }
+  std::vector<CopyAxis> replica_axes() const {
+    return {{mapping_.settings.replicas, 0}, mapping_.data_axis()};
   }
 
   void add_tasks(std::size_t index) {
@@ -96,42 +80,31 @@ class Connector {
     const KernelKind& kind = kind_of(index);
     const std::string layer = kind.block->kind == BlockKind::layer ? std::to_string(kernel.layer) : "";
     const std::string name = fmt::format("{}{}.{}", kind.block->name, layer, kind.forward().name);
-    const ResourceId pes = program_.add(machine_.region(name, region_of(index)));
+    const ResourceId pes = builder_.add(builder_.pe_group(name, region_of(index)));
     names_.push_back(name);
     const Count live = region_of(index).pes() - dead_.within(region_of(index));
     const bool slow = slow_.within(region_of(index)) > 0;
     for (const Phase phase : {Phase::forward, Phase::backward, Phase::update}) {
       if (kind.ops.at(index_of(phase)).empty()) continue;
-      const auto [alike, is_new] = tasks_.try_emplace({kernel.kind, phase, live, slow});
-      if (is_new) alike->second = task_of(kind, phase, live, slow);
-      Task task = alike->second;
-      task.name = phase == Phase::forward ? name : fmt::format("{}.{}", name, name_of(phase));
-      task.resource = pes;
-      move(index, phase).task = program_.add(std::move(task));
+      const std::string own = phase == Phase::forward ? name : fmt::format("{}.{}", name, name_of(phase));
+      const auto [first, is_new] = tasks_.try_emplace({kernel.kind, phase, live, slow});
+      if (is_new)
+        first->second = builder_.placed(
+            {kind.block, kind.ops.at(index_of(phase)), live, slow, true, traffic_of(mapping_, kind, phase)},
+            pes, own);
+      move(index, phase).task = is_new ? first->second : builder_.alike(first->second, pes, own);
     }
   }
 
   Route on_chip(const std::string& name, Bytes bytes, const RegionRoute& route) {
-    const System& system = plan_.system();
-    const Count replicas = plan_.settings.replicas;
-    const ResourceId bundle =
-        program_.add(Resource{.name = name,
-                              .cause = Cause::noc,
-                              .ports = replicas,
-                              .per_replica = replicas > 1,
-                              .bandwidth = route.bandwidth,
-                              .peak = route.alone,
-                              .energy = system.power ? system.power->noc_byte * route.hops : Joules()});
-    Route result(program_, name, bytes);
-    result.cross({.resource = bundle}, system.noc.hop_latency * route.hops + system.noc.ramp_latency * 2);
-    return result;
+    return builder_.noc_route(name, bytes, route, mapping_.settings.replicas);
   }
 
   void join(int from, int to, Phase phase, Route way, Queue queue) {
     const auto id = static_cast<QueueId>(queues_.size());
     queues_.push_back(std::move(queue));
     move(to, phase).inputs.push_back(id);
-    move(from, phase).outputs.push_back(program_.add(way.deliver(id).done()));
+    move(from, phase).outputs.push_back(builder_.add(way.deliver(id).done()));
   }
 
   /// Gradients go back over the same routers, on the links that run the other way.
@@ -140,23 +113,23 @@ class Connector {
     const int to = phase == Phase::forward ? edge.to : edge.from;
     queue.name = fmt::format("{} to {}", names_[from], names_[to]);
     if (route == nullptr)
-      return join(from, to, phase, machine_.stage_route(queue.name, edge.bytes, chip_of(from), chip_of(to)),
+      return join(from, to, phase, builder_.stage_route(queue.name, edge.bytes, chip_of(from), chip_of(to)),
                   queue);
-    const double links = route->alone / plan_.system().noc.link_bandwidth;
+    const double links = route->alone / mapping_.system().noc.link_bandwidth;
     RegionRoute slowest = *route;
-    slowest.bandwidth = route->bandwidth * (1 / std::max(crowding(kind_of(from).forward(), links),
-                                                         crowding(kind_of(to).forward(), links)));
+    slowest.bandwidth = route->bandwidth * (1 / std::max(expert_imbalance(kind_of(from).forward(), links),
+                                                         expert_imbalance(kind_of(to).forward(), links)));
     join(from, to, phase, on_chip(queue.name, edge.bytes, slowest), queue);
     if (!edge.exchanged) return;
     // The replicas are alike, so what comes from the others arrives when this one's tokens do.
     queue.name += ", all-to-all";
-    join(from, to, phase, machine_.exchange_route(queue.name, edge.bytes, chip_of(from), plan_.expert_axis()),
-         queue);
+    join(from, to, phase,
+         builder_.exchange_route(queue.name, edge.bytes, chip_of(from), mapping_.expert_axis()), queue);
   }
 
   void add_routes() {
     const auto slot_of = [&](const KernelGraph::Edge& edge) { return graph_.kernels[edge.to].slot; };
-    for (Count slot = 0; slot < plan_.settings.pp; ++slot) {
+    for (Count slot = 0; slot < mapping_.settings.pp; ++slot) {
       const std::span edges(std::ranges::lower_bound(graph_.edges, slot, {}, slot_of),
                             std::ranges::upper_bound(graph_.edges, slot, {}, slot_of));
       std::vector<RegionFlow> flows;
@@ -164,7 +137,7 @@ class Connector {
         if (graph_.kernels[edge.from].slot == slot)
           flows.push_back({region_of(edge.from), region_of(edge.to), edge.bytes});
       }
-      const std::vector<RegionRoute> routes = route_regions(flows, plan_.system());
+      const std::vector<RegionRoute> routes = route_regions(flows, mapping_.system());
       const RegionRoute* next = routes.data();
       for (const KernelGraph::Edge& edge : edges) {
         const RegionRoute* route = graph_.kernels[edge.from].slot == slot ? next++ : nullptr;
@@ -178,22 +151,23 @@ class Connector {
   }
 
   void connect_host() {
-    const Block& block = plan_.graph.blocks.front();
+    const Block& block = mapping_.graph.blocks.front();
     const Bytes bytes = block.tensors[block.input.value_or(0)].bytes();
     const auto inputs = static_cast<QueueId>(queues_.size());
-    const Host& host = plan_.system().host;
-    feeding_ = bytes * plan_.settings.replicas / host.input_rate;
+    const Host& host = mapping_.system().host;
+    input_ = bytes;
     // The buffer covers what is on its way.
-    queues_.push_back({"inputs from the host",
-                       2 + std::min(static_cast<Count>(host.latency / feeding_), most_inputs_under_way)});
+    queues_.push_back(
+        {"inputs from the host",
+         2 + std::min(static_cast<Count>(host.latency / (bytes / host.input_rate)), most_inputs_under_way)});
     move(0, Phase::forward).inputs.push_back(inputs);
-    feed_ = program_.add(machine_.host_route("input", bytes).deliver(inputs).done());
+    feed_ = builder_.add(builder_.host_route("input", bytes).deliver(inputs).done());
     if (trains_) {
       results_ = static_cast<QueueId>(queues_.size());
       queues_.push_back({"results for the host"});
     }
     move(moves_.size() - 1, Phase::forward)
-        .outputs.push_back(program_.add(machine_.host_route("output", bytes, true).deliver(results_).done()));
+        .outputs.push_back(builder_.add(builder_.host_route("output", bytes, true).deliver(results_).done()));
 
     if (trains_) lead_share_ = 0;
   }
@@ -201,11 +175,11 @@ class Connector {
   /// A decoded token returns to the first kernel before its sequence can go on.
   void circulate() {
     const auto last = static_cast<int>(moves_.size()) - 1;
-    const Bytes tokens = size_of(plan_.slice.sequences, Format::fp32);
+    const Bytes tokens = size_of(mapping_.micro_batch.sequences, Format::fp32);
     const RegionRoute route =
-        route_regions({{region_of(last), region_of(0), tokens}}, plan_.system()).front();
-    connect({last, 0, tokens}, Phase::forward, plan_.settings.pp == 1 ? &route : nullptr,
-            {.initial = plan_.items()});
+        route_regions({{region_of(last), region_of(0), tokens}}, mapping_.system()).front();
+    connect({last, 0, tokens}, Phase::forward, mapping_.settings.pp == 1 ? &route : nullptr,
+            {.initial = mapping_.micro_batches()});
   }
 
   /// The forward passes that a kernel runs before its first backward pass.
@@ -218,19 +192,21 @@ class Connector {
   /// fewer items are let in, and kernels wait.
   void choose_lead() {
     if (!trains_) return;
-    const TierId tier = plan_.settings.place.activations;
+    const TierId tier = mapping_.settings.activations_in;
     std::map<Count, Bytes> stash;
     const auto fits = [&] {
       stash.clear();
       for (std::size_t kernel = 0; kernel < moves_.size(); ++kernel) {
         stash[chip_of(kernel)] +=
-            kind_of(kernel).stash * std::max(plan_.chunks, lead_of(kernel, plan_.items()) + 1);
+            kind_of(kernel).stash *
+            std::max(mapping_.chunks_per_sequence, lead_of(kernel, mapping_.micro_batches()) + 1);
       }
       std::map<Count, Bytes> used;
-      for (const Resident& resident : program_.residents)
+      for (const Resident& resident : mapping_.residents)
         used[resident.chip] += resident.tier == tier ? resident.bytes : Bytes();
       return std::ranges::all_of(stash, [&](const auto& chip) {
-        return chip.second * plan_.settings.replicas + used[chip.first] <= plan_.system().capacity(tier);
+        return chip.second * mapping_.settings.replicas + used[chip.first] <=
+               mapping_.system().capacity(tier);
       });
     };
     double enough = fits() ? lead_share_ : 0;
@@ -241,14 +217,14 @@ class Connector {
     lead_share_ = enough;
     fits();
     for (const auto& [chip, bytes] : stash)
-      program_.residents.push_back({chip, tier, "stashed activations", bytes * plan_.settings.replicas});
+      builder_.add(Resident{chip, tier, "stashed activations", bytes * mapping_.settings.replicas});
   }
 
   RoutineId pipeline(Count items, Count rounds) {
     Routine routine{.name = "kernels", .axes = replica_axes(), .queues = queues_};
     for (std::size_t kernel = 0; kernel < moves_.size(); ++kernel) {
       Lane lane{names_[kernel], chip_of(kernel)};
-      const bool hands_back = plan_.workload().decodes() && kernel + 1 == moves_.size();
+      const bool hands_back = mapping_.workload().decodes() && kernel + 1 == moves_.size();
       const auto forward = [&] { move(kernel, Phase::forward).add_to(lane); };
       const auto backward = [&] { move(kernel, Phase::backward).add_to(lane); };
       if (trains_) {
@@ -262,7 +238,7 @@ class Connector {
         lane.repeat(lead, backward);
       } else if (hands_back) {
         for (Count round = 0; round < rounds; ++round) {
-          machine_.start_step(lane, items);
+          builder_.hand_back_tokens(lane, items);
           lane.repeat(items, forward);
           if (round < 2) lane.mark();
         }
@@ -274,22 +250,22 @@ class Connector {
     if (streams_) {
       Lane& host = routine.lanes.emplace_back(Lane{"host"});
       host.repeat(items, [&] {
-        machine_.host_work(host, "prepare an input", feeding_);
+        builder_.prepare_input(host, input_);
         host.send(feed_, Until::posted);
         if (trains_) host.receive(results_);
       });
     }
-    return program_.add(std::move(routine));
+    return builder_.add(std::move(routine));
   }
 
   /// Replicas lie in strips side by side, and sum their gradients round a ring that returns across all of
   /// them.
   RoutineId sum_over_strips(Bytes gradients) {
-    const Count replicas = plan_.settings.replicas;
-    const Grid area = replica_area(plan_);
-    const Bandwidth across = plan_.system().noc.link_bandwidth * area.y;
+    const Count replicas = mapping_.settings.replicas;
+    const Grid area = replica_area(mapping_);
+    const Bandwidth across = mapping_.system().noc.link_bandwidth * area.y;
     Routine routine{.name = "all-reduce over replicas", .axes = replica_axes(), .queues = {{"gradients"}}};
-    const TransferId piece = program_.add(on_chip("gradients between replicas", ceil_div(gradients, replicas),
+    const TransferId piece = builder_.add(on_chip("gradients between replicas", ceil_div(gradients, replicas),
                                                   {across, across, area.x * (replicas - 1)})
                                               .deliver(0, 1)
                                               .done());
@@ -298,11 +274,11 @@ class Connector {
       lane.send(piece, Until::left);
       lane.receive(0);
     });
-    return program_.add(std::move(routine));
+    return builder_.add(std::move(routine));
   }
 
   RoutineId update() {
-    Collectives collectives(machine_);
+    Collectives collectives(builder_);
     Routine chips{.name = "weight update"};
     for (std::size_t kernel = 0; kernel < moves_.size();) {
       Lane chip{"weight update", chip_of(kernel)};
@@ -311,25 +287,25 @@ class Connector {
       Bytes of_experts;
       for (; kernel < moves_.size() && chip_of(kernel) == chip.chip; ++kernel) {
         const KernelKind& kind = kind_of(kernel);
-        (kind.forward().experts > 0 && plan_.settings.ep > 1 ? of_experts : gradients) += kind.gradients;
+        (kind.forward().experts > 0 && mapping_.settings.ep > 1 ? of_experts : gradients) += kind.gradients;
         if (move(kernel, Phase::update).task != none)
           move(kernel, Phase::update).add_to(optimiser.lanes.emplace_back(Lane{names_[kernel]}));
       }
-      if (plan_.settings.replicas > 1) chip.call(sum_over_strips(gradients + of_experts));
-      collectives.run(chip, Collective::all_reduce, gradients, plan_.data_axis());
+      if (mapping_.settings.replicas > 1) chip.call(sum_over_strips(gradients + of_experts));
+      collectives.run(chip, Collective::all_reduce, gradients, mapping_.data_axis());
       if (of_experts)
-        collectives.run(chip, Collective::all_reduce, of_experts, plan_.group_axis(), plan_.expert_axis());
-      chip.call(program_.add(std::move(optimiser)));
+        collectives.run(chip, Collective::all_reduce, of_experts, mapping_.group_axis(),
+                        mapping_.expert_axis());
+      chip.call(builder_.add(std::move(optimiser)));
       chips.lanes.push_back(std::move(chip));
     }
-    return program_.add(std::move(chips));
+    return builder_.add(std::move(chips));
   }
 
   static constexpr Count most_inputs_under_way = 64;
 
-  Plan& plan_;
-  Program& program_;
-  Machine machine_;
+  ProgramBuilder& builder_;
+  const Mapping& mapping_;
   KernelGraph graph_;
   std::vector<std::array<Move, 3>> moves_;
   bool trains_;
@@ -340,17 +316,17 @@ class Connector {
   PeMarks slow_;
   std::vector<std::string> names_;
   std::vector<Queue> queues_;
-  std::map<std::tuple<int, Phase, Count, bool>, Task> tasks_;
+  std::map<std::tuple<int, Phase, Count, bool>, TaskId> tasks_;
   double lead_share_ = 1;
   TransferId feed_ = none;
   QueueId results_ = none;  ///< The host waits for the result of a training step before it starts the next.
-  Seconds feeding_;
+  Bytes input_;
 };
 
 }  // namespace
 
-void connect_kernels(Plan& plan) {
-  Connector(plan).run();
+StepRoutines connect_kernels(ProgramBuilder& builder) {
+  return Connector(builder).run();
 }
 
-}  // namespace dfsim::passes
+}  // namespace dfsim

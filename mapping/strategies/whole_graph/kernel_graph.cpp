@@ -1,7 +1,7 @@
 #include "mapping/strategies/whole_graph/kernel_graph.h"
 
 #include <algorithm>
-#include <optional>
+#include <cmath>
 
 #include "graph/ir/dependencies.h"
 #include "mapping/passes/memory.h"
@@ -18,15 +18,15 @@ struct Wiring {
   int last = 0;                                        ///< The operator that makes the block's output.
 };
 
-void add_kinds(const Plan& plan, const Block& block, std::vector<KernelKind>& kinds) {
+void add_kinds(const Mapping& mapping, const Block& block, std::vector<KernelKind>& kinds) {
   const std::size_t first = kinds.size();
-  std::vector<Needs> needs = needs_of(plan, block);
+  std::vector<Footprint> needs = footprints_of(mapping, block);
   needs.pop_back();
-  for (const Needs& need : needs) {
+  for (const Footprint& need : needs) {
     KernelKind kind{.block = &block, .gradients = need.stored[index_of(Role::gradient)], .stash = need.stash};
-    kind.stored.resize(plan.system().tiers.size() + 1);
+    kind.stored.resize(mapping.system().tiers.size() + 1);
     for (std::size_t role = 0; role < need.stored.size(); ++role)
-      kind.stored[plan.settings.place.of(static_cast<Role>(role)) + 1] += need.stored.at(role);
+      kind.stored[mapping.tier_of(static_cast<Role>(role)) + 1] += need.stored.at(role);
     kinds.push_back(std::move(kind));
   }
   // An all-to-all is an edge.
@@ -64,48 +64,30 @@ Wiring wire(const Block& block, int first_kind) {
 
 }  // namespace
 
-std::map<TierId, double> off_chip_bytes(const Plan& plan, const KernelKind& kind, Phase phase) {
-  std::map<TierId, double> bytes;
-  for (const Op* op : kind.ops.at(index_of(phase))) {
-    for (const auto* accesses : {&op->reads, &op->writes}) {
-      for (const Access& access : *accesses) {
-        const Role role = kind.block->role(access);
-        const TierId tier = plan.settings.place.of(role);
-        if (tier != sram && role != Role::activation) bytes[tier] += kind.block->bytes(access).real();
-      }
-    }
-  }
-  const TierId stash = plan.settings.place.activations;
-  if (stash != sram && phase != Phase::update && kind.stash) bytes[stash] += kind.stash.real();
-  return bytes;
+MemoryTraffic traffic_of(const Mapping& mapping, const KernelKind& kind, Phase phase) {
+  MemoryTraffic traffic = traffic_of(mapping, *kind.block, kind.ops.at(index_of(phase)), Operands::routed);
+  if (const TierId tier = mapping.settings.activations_in;
+      tier != sram && phase != Phase::update && kind.stash)
+    (phase == Phase::forward ? traffic[tier].written : traffic[tier].read) += kind.stash.real();
+  return traffic;
 }
 
-Seconds stacked_time(const Plan& plan, const KernelKind& kind, Phase phase, Count pes) {
-  // The memory over an expert without tokens is of no use to the others.
-  const Op& op = kind.forward();
-  const double at_work =
-      op.experts > 0 && phase != Phase::update ? real(op.experts_at_work()) / real(op.experts) : 1;
-  Seconds longest;
-  for (const auto& [tier, bytes] : off_chip_bytes(plan, kind, phase)) {
-    const MemoryTier& memory = plan.system().tiers[tier];
-    const double share = at_work * real(pes) / real(plan.system().pes()) * memory.efficiency;
-    if (memory.attach == Attach::pe)
-      longest = std::max(longest, memory.latency + Seconds(bytes / (memory.bandwidth * share).real()));
-  }
-  return longest;
+Count pes_to_hold(Bytes bytes, TierId tier, const System& system) {
+  const double share = system.lies_on_pes(tier) ? bytes / system.capacity(tier) : 0;
+  return std::max<Count>(static_cast<Count>(std::ceil(share * real(system.pes()))), 1);
 }
 
-KernelGraph unroll(const Plan& plan) {
+KernelGraph unroll(const Mapping& mapping) {
   KernelGraph graph;
   std::vector<Wiring> wirings;
-  for (const Block& block : plan.graph.blocks) {
+  for (const Block& block : mapping.graph.blocks) {
     wirings.push_back(wire(block, static_cast<int>(graph.kinds.size())));
-    add_kinds(plan, block, graph.kinds);
+    add_kinds(mapping, block, graph.kinds);
   }
-  const std::vector<Cut>& cuts = plan.decisions.cuts;
+  const std::vector<Cut>& cuts = mapping.decisions.cuts;
   int previous_output = none;
   Count layer = 0;
-  for (const Graph::Run& run : plan.graph.runs) {
+  for (const Graph::Run& run : mapping.graph.runs) {
     const Wiring& wiring = wirings[run.block];
     for (Count instance = 0; instance < run.repeat; ++instance) {
       const auto first = static_cast<int>(graph.kernels.size());
@@ -118,7 +100,7 @@ KernelGraph unroll(const Plan& plan) {
         }
       }
       previous_output = first + wiring.last;
-      layer += plan.graph.blocks[run.block].kind == BlockKind::layer ? 1 : 0;
+      layer += mapping.graph.blocks[run.block].kind == BlockKind::layer ? 1 : 0;
     }
   }
   for (auto edge = graph.edges.rbegin(); edge != graph.edges.rend(); ++edge) {

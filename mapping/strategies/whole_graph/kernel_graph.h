@@ -1,9 +1,8 @@
 #pragma once
 
-#include <map>
 #include <vector>
 
-#include "mapping/mapping.h"
+#include "mapping/cost/memory_traffic.h"
 
 namespace dfsim {
 
@@ -37,16 +36,18 @@ struct KernelGraph {
   std::vector<Edge> edges;  ///< In the order of their targets.
 };
 
-KernelGraph unroll(const Plan& plan);
+KernelGraph unroll(const Mapping& mapping);
 
-/// What a kernel reads and writes of each off-chip memory for one item. Activations pass between kernels.
-std::map<TierId, double> off_chip_bytes(const Plan& plan, const KernelKind& kind, Phase phase);
-/// How long that takes where memories are stacked over the kernel's own PEs.
-Seconds stacked_time(const Plan& plan, const KernelKind& kind, Phase phase, Count pes);
+/// What a kernel reads and writes off the chip for one micro-batch. Of activations, only the stash goes
+/// there.
+MemoryTraffic traffic_of(const Mapping& mapping, const KernelKind& kind, Phase phase);
+
+/// The PEs whose part of a memory holds so many bytes.
+Count pes_to_hold(Bytes bytes, TierId tier, const System& system);
 
 /// The part of a chip that one replica may place its kernels in.
-inline Grid replica_area(const Plan& plan) {
-  return {plan.system().pe.grid.x / plan.settings.replicas, plan.system().pe.grid.y};
+inline Grid replica_area(const Mapping& mapping) {
+  return {mapping.system().pe.grid.x / mapping.settings.replicas, mapping.system().pe.grid.y};
 }
 
 }  // namespace dfsim

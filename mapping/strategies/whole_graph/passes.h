@@ -1,14 +1,31 @@
 #pragma once
 
-#include "mapping/mapping.h"
+#include "mapping/lowering/builder.h"
 
-namespace dfsim::passes {
+namespace dfsim {
+
+enum class Arrangement : std::uint8_t { adjacent, shuffled };
+constexpr auto names(Arrangement /*tag*/) {
+  return name_list("adjacent", "shuffled");
+}
+
+struct WholeGraphOptions {
+  Arrangement arrangement = Arrangement::adjacent;
+  Count seed = 1;
+};
+
+namespace passes {
+
+/// Takes the regions that `mapping.file` gives, once they are apart and each holds its kernel's data.
+void adopt_regions(Mapping& mapping);
 
 /// Gives each kernel the PEs that even out throughput and hold its data, and a rectangle next to its
 /// neighbours'.
-void allocate_and_place(Plan& plan);
+void allocate_and_place(Mapping& mapping);
 
-/// Routes between the kernels, and makes a lane of each.
-void connect_kernels(Plan& plan);
+}  // namespace passes
 
-}  // namespace dfsim::passes
+/// Routes between the kernels, and makes a thread of each.
+StepRoutines connect_kernels(ProgramBuilder& builder);
+
+}  // namespace dfsim

@@ -7,7 +7,7 @@
 #include "arch/network.h"
 #include "base/errors.h"
 #include "base/text.h"
-#include "mapping/compile.h"
+#include "mapping/choice/choose.h"
 #include "scenarios/studies/result_table.h"
 #include "scenarios/studies/search/search.h"
 #include "scenarios/studies/workers.h"
@@ -50,7 +50,7 @@ class Planner {
     keys.set("workload.batch", "256");
     keys.merge(given);
     const Workload workload = read_scenario(keys).job.workload;
-    if (!workload.has_model())
+    if (workload.model() == nullptr)
       keys.find("workload.kind")
           ->reject("bench takes a transformer. Valid choices: train, prefill, decode, generate");
     std::vector<Keys> kinds;
@@ -71,9 +71,9 @@ class Planner {
     throw DoesNotFit("not even one layer runs: " + refusal.value_or(""));
   }
 
-  std::vector<Point> plan() {
+  std::vector<Point> mapping() {
     const Scenario scenario = read_scenario(base_);
-    const Model& model = scenario.job.workload.model;
+    const Model& model = *scenario.job.workload.model();
     hold_chunk();
     const auto with_layers = [&](Count layers) { return with(base_, {{"model.layers", layers}}); };
     const Count deepest = grow(
@@ -104,8 +104,8 @@ class Planner {
   void hold_chunk() {
     const Scenario scenario = read_scenario(with(base_, {{"model.layers", 1}}));
     const Strategy& strategy = strategy_of(scenario);
-    if (!strategy.layout.spatial) return;
     const Choice choice = choose_mapping(scenario.job, strategy, scenario.keys);
+    if (choice.mapping.decisions.regions.empty()) return;
     if (const Entry* chunk = choice.keys.find("mapping.chunk")) base_.set(*chunk);
   }
 
@@ -140,8 +140,8 @@ class Planner {
     const Scenario scenario = read_scenario(base_);
     const Job& job = scenario.job;
     const Strategy& strategy = strategy_of(scenario);
-    const Settings start = choose_mapping(job, strategy, scenario.keys).plan.settings;
-    const auto scale = [&](const char* series, Count Settings::*ways, Count most) {
+    const Settings start = choose_mapping(job, strategy, scenario.keys).mapping.settings;
+    const auto scale = [&](const char* series, Count Parallelism::*ways, Count most) {
       Settings settings = start;
       for (Count times = 1;
            times <= 16 && start.*ways * times <= most && job.chips * times <= max_chips(job.system);
@@ -154,10 +154,10 @@ class Planner {
                          {"mapping.dp", settings.dp},
                          {"mapping.tp", settings.tp},
                          {"mapping.pp", settings.pp},
-                         {"workload.batch", job.workload.batch * (batch_grows ? times : 1)}}));
+                         {"workload.batch", job.workload.samples() * (batch_grows ? times : 1)}}));
       }
     };
-    const Model& model = job.workload.model;
+    const Model& model = *job.workload.model();
     scale("dp", &Settings::dp, max_chips(job.system));
     const bool cuts_layers = strategy.layout.grain != Layout::Grain::layer;
     if (strategy.pipeline_parallel) scale("pp", &Settings::pp, model.layers * (cuts_layers ? 2 : 1));
@@ -196,13 +196,13 @@ Json describe(const Keys& base) {
   const Scenario scenario = read_scenario(base);
   const Job& job = scenario.job;
   const Strategy& strategy = strategy_of(scenario);
-  const TierId weights = choose_mapping(job, strategy, scenario.keys).plan.settings.place.weights;
+  const TierId weights = choose_mapping(job, strategy, scenario.keys).mapping.settings.weights_in;
   Json about{{"system", job.system.name},
              {"chips", job.chips},
              {"strategy", strategy.name},
-             {"model", job.workload.model.name},
-             {"layers", job.workload.model.layers},
-             {"hidden", job.workload.model.hidden},
+             {"model", job.workload.model()->name},
+             {"layers", job.workload.model()->layers},
+             {"hidden", job.workload.model()->hidden},
              {"workload", section_to_json(scenario.keys, "workload")},
              {"peak_flops_per_s", job.system.peak(job.workload.formats.precision).real()},
              {"roofline_memory", job.system.tier_name(weights)}};
@@ -217,7 +217,7 @@ Json describe(const Keys& base) {
 /// Adds where a run lies on the roofline of the memory that holds its weights.
 void place_on_roofline(Json& row, const Json& about) {
   const double peak = about["peak_flops_per_s"];
-  row["share_of_peak"] = row["flops_per_s"].get<double>() / (peak * row["chips"].get<double>());
+
   for (const Json& memory : about["memories"]) {
     if (memory["name"] != row.value("mapping.place.weights", about["roofline_memory"])) continue;
     row["roofline"] = row["arithmetic_intensity"].get<double>() * memory["bytes_per_s"].get<double>() < peak
@@ -230,7 +230,7 @@ void place_on_roofline(Json& row, const Json& about) {
 
 Bench bench(const Keys& keys, int workers, const RunCounter& progress) {
   Planner planner(keys);
-  const std::vector<Planner::Point> points = planner.plan();
+  const std::vector<Planner::Point> points = planner.mapping();
   Bench done{describe(planner.base()), std::vector<Json>(points.size())};
   const auto run_point = [&](std::size_t index) { return to_line(answer(points[index].keys)); };
   stream_from_workers(

@@ -27,7 +27,8 @@ using Promise = std::pair<double, double>;
 
 struct Branch {
   Variant* variant;
-  Division division;
+  const Strategy* strategy;
+  Parallelism ways;
   LeastTime least;
   Promise promise;
   std::optional<Choices> choices;
@@ -36,11 +37,11 @@ struct Branch {
 struct Candidate {
   Promise promise;
   std::size_t branch;
-  std::uint32_t item;
+  std::uint32_t setup;
   std::uint32_t staging;
   LeastTime least;
 
-  auto number() const { return std::tuple(branch, staging, item); }
+  auto number() const { return std::tuple(branch, staging, setup); }
   bool operator>(const Candidate& other) const {
     return std::pair(promise, number()) > std::pair(other.promise, other.number());
   }
@@ -61,7 +62,7 @@ class Search {
         options_(options),
         places_(1 + options.runners_up.value_or(plan_.runners_up)) {
     add_variants(keys, {}, 0);
-    const bool has_tokens = variants_.front().scenario().job.workload.has_model();
+    const bool has_tokens = variants_.front().scenario().job.workload.model() != nullptr;
     objective_ = plan_.objective.value_or(Goal{has_tokens ? "tokens_per_s" : "time_s", has_tokens});
     for (Variant& variant : variants_) add_branches(variant);
     for (std::size_t branch = 0; branch < branches_.size(); ++branch) unopened_.push_back(branch);
@@ -102,44 +103,33 @@ class Search {
   /// The most promising candidates, after a closer look at each one that comes up.
   std::vector<Candidate> next_batch(std::size_t size) {
     constexpr std::size_t mapped_for_each_tried = 10;
-    constexpr std::size_t items_at_once = 16;
     const auto is_rough = [&](const Candidate& candidate) {
-      return candidate.least.may_rise &&
-             (!candidate.least.needs_mapping || mapped_ < mapped_for_each_tried * plan_.budget);
+      const LeastTime::Next next = candidate.least.next;
+      return next == LeastTime::Next::probe ||
+             (next != LeastTime::Next::nothing && mapped_ < mapped_for_each_tried * plan_.budget);
     };
     std::vector<Candidate> batch;
-    std::vector<Candidate> waiting;
-    while (batch.size() < size && !(queue_.empty() && waiting.empty())) {
-      if (!waiting.empty() && (queue_.empty() || !is_rough(queue_.top()) ||
-                               branches_[waiting.back().branch].variant->wanted() >= items_at_once)) {
-        for (Variant& variant : variants_) variant.play_wanted(options_.workers);
-        for (Candidate& candidate : std::exchange(waiting, {})) {
-          if (look_closer(candidate, false)) queue_.push(candidate);
-        }
-        tell_progress();
-        continue;
-      }
+    while (batch.size() < size && !queue_.empty()) {
       Candidate next = queue_.top();
       queue_.pop();
       if (is_hopeless(branches_[next.branch], next.least)) continue;
       if (!is_rough(next)) {
         batch.push_back(next);
-      } else if (look_closer(next, true)) {
-        next.least.may_rise ? waiting.push_back(next) : queue_.push(next);
+      } else if (look_closer(next)) {
+        queue_.push(next);
       }
     }
     return batch;
   }
 
   /// Raises the candidate's bound. Returns false if it turns out that it cannot run.
-  bool look_closer(Candidate& candidate, bool wants_items) {
+  bool look_closer(Candidate& candidate) {
     const Branch& branch = branches_[candidate.branch];
-    if (candidate.least.needs_mapping && ++mapped_ % 64 == 0) tell_progress();
+    if (candidate.least.next != LeastTime::Next::probe && ++mapped_ % 64 == 0) tell_progress();
     try {
       const Choices& choices = branch.choices.value();
-      candidate.least =
-          branch.variant->look_closer(branch.division, choices, candidate.item,
-                                      choices.stagings()[candidate.staging], candidate.least, wants_items);
+      candidate.least = branch.variant->look_closer(choices, candidate.setup,
+                                                    choices.stagings()[candidate.staging], candidate.least);
     } catch (const DoesNotFit&) {
       too_large_ = true;
       return false;
@@ -148,7 +138,7 @@ class Search {
       return false;
     } catch (const RunError&) {
       // Its run will say what is wrong.
-      candidate.least.may_rise = false;
+      candidate.least.next = LeastTime::Next::nothing;
     }
     candidate.promise = promise_of(branch, candidate.least);
     return true;
@@ -176,8 +166,8 @@ class Search {
     const std::optional<Count> most_chips = variant.keys().has("chips") ? std::nullopt : plan_.most_chips();
     for (const Strategy* strategy : strategies_to_search(variant.scenario())) {
       try {
-        for (const Division& division : divisions_to_search(variant.scenario(), *strategy, most_chips)) {
-          Branch branch{&variant, division, plan_.prunes ? variant.least_time(division) : LeastTime{}};
+        for (const Parallelism& ways : parallelisms_to_search(variant.scenario(), *strategy, most_chips)) {
+          Branch branch{&variant, strategy, ways, plan_.prunes ? variant.least_time(ways) : LeastTime{}};
           branch.promise = promise_of(branch, branch.least);
           branches_.push_back(std::move(branch));
         }
@@ -189,11 +179,11 @@ class Search {
 
   Promise promise_of(const Branch& branch, LeastTime least) const {
     const std::string& key = objective_.key;
-    const double chips = real(branch.division.chips());
+    const double chips = real(branch.ways.chips());
     double time = branch.variant->total(least);
     if (key == "chips" || key == "cost_usd" || key == "area_m2" || key == "power_w") return {chips, time};
     if (key.ends_with("_per_s") || key == "energy_per_token_j")
-      time /= real(branch.variant->scenario().job.workload.batch);
+      time /= real(branch.variant->scenario().job.workload.samples());
     return {key.starts_with("energy") ? time * chips : time, 0};
   }
 
@@ -201,7 +191,7 @@ class Search {
     if (!plan_.prunes) return false;
     const Variant& variant = *branch.variant;
     if (std::isinf(variant.total(least))) return too_large_ = true;
-    const Count chips = branch.division.chips();
+    const Count chips = branch.ways.chips();
     for (const Limit& limit : plan_.limits) {
       const std::optional<double> best = variant.best_case(limit.goal, chips, least);
       if (best && !limit.allows(*best)) return over_limit_ = true;
@@ -216,14 +206,14 @@ class Search {
     Branch& branch = branches_[index];
     if (is_hopeless(branch, branch.least)) return false;
     try {
-      const Choices& choices = branch.choices.emplace(branch.variant->choices(branch.division));
-      for (std::uint32_t item = 0; item < choices.items(); ++item) {
-        const std::vector<LeastTime> times =
-            plan_.prunes ? branch.variant->least_times(branch.division, choices, item, branch.least)
-                         : std::vector<LeastTime>(choices.stagings().size());
+      const Choices& choices = branch.choices.emplace(branch.variant->choices(*branch.strategy, branch.ways));
+      for (std::uint32_t setup = 0; setup < choices.setups(); ++setup) {
+        const std::vector<LeastTime> times = plan_.prunes
+                                                 ? branch.variant->least_times(choices, setup, branch.least)
+                                                 : std::vector<LeastTime>(choices.stagings().size());
         for (std::uint32_t staging = 0; staging < times.size(); ++staging) {
           if (!is_hopeless(branch, times[staging]))
-            queue_.push({promise_of(branch, times[staging]), index, item, staging, times[staging]});
+            queue_.push({promise_of(branch, times[staging]), index, setup, staging, times[staging]});
         }
         candidates_ += times.size();
       }
@@ -238,9 +228,9 @@ class Search {
   Keys changes_of(const Candidate& candidate) const {
     const Branch& branch = branches_[candidate.branch];
     Keys changes = branch.variant->changes();
-    changes.set("chips", std::to_string(branch.division.chips()), "search");
+    changes.set("chips", std::to_string(branch.ways.chips()), "search");
     if (branch.choices)
-      changes.merge(branch.choices->keys_of(candidate.item, branch.choices->stagings()[candidate.staging]));
+      changes.merge(branch.choices->keys_of(candidate.setup, branch.choices->stagings()[candidate.staging]));
     return changes;
   }
 
@@ -279,8 +269,7 @@ class Search {
   void judge(const Candidate& candidate, Json result) {
     const Branch& branch = branches_[candidate.branch];
     const double time = result["time_s"];
-    if (time < branch.variant->total(candidate.least) * (1 - 1e-9))
-      throw BeatenBound{branch.division.strategy->name};
+    if (time < branch.variant->total(candidate.least) * (1 - 1e-9)) throw BeatenBound{branch.strategy->name};
     ++simulated_;
     branch.variant->learn_from(result);
     const std::pair merit(objective_.score(figure(result, objective_)), time);

@@ -9,8 +9,7 @@
 #include "base/errors.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "mapping/choice/knobs.h"
-#include "mapping/compile.h"
+
 #include "mapping/strategies/uncompiled.h"
 #include "scenarios/studies/axis.h"
 
@@ -56,39 +55,6 @@ std::vector<StageLayers> tapered_splits(Count layers, Count stages) {
   return splits;
 }
 
-void add_values(Knob& knob, const std::vector<std::string>& values) {
-  for (const std::string& value : values) {
-    if (std::ranges::find(knob.values, value) == knob.values.end()) knob.values.push_back(value);
-  }
-}
-
-/// A strategy lists the values that its compiler falls back on until the job fits. The fastest may be others.
-void widen(Knob& knob, const Job& job, const Division& division) {
-  const Workload& workload = job.workload;
-  const Count batch = ceil_div(workload.batch, division.dp);
-  if (knob.key == "micro_batch") {
-    for (const Count size : divisors(batch)) add_values(knob, {std::to_string(size)});
-  } else if (knob.key == "sequence_parallel" && division.tp > 1 && !workload.decodes()) {
-    knob.values = {"", "true"};
-  } else if (knob.key == "ep") {
-    for (const Count ways : divisors(division.dp * division.tp)) {
-      if (ways <= workload.model.experts.count) add_values(knob, {std::to_string(ways)});
-    }
-  } else if (knob.key == "level") {
-    add_values(knob, {"O3", "O1", "O0"});
-  } else if (knob.key == "replicas") {
-    knob.values = {""};
-    for (Count copies = 2; copies <= std::min({batch, job.system.pe.grid.x, Count{8}}); copies *= 2)
-      add_values(knob, {std::to_string(copies)});
-  } else if (knob.key == "algorithm" && workload.kind == WorkloadKind::collective) {
-    add_values(knob, {"ring", "tree", "direct"});
-  } else if (knob.key == "chunk" && !knob.values.empty()) {
-    // Smaller chunks fill a pipeline sooner.
-    knob.values.resize(std::min<std::size_t>(knob.values.size(), division.pp > 1 ? 4 : 1));
-    knob.values.front() = "";
-  }
-}
-
 std::vector<Count> values_of(const Keys& keys, const char* key, Count given, std::vector<Count> otherwise) {
   return keys.has(key) ? std::vector{given} : std::move(otherwise);
 }
@@ -100,34 +66,28 @@ std::vector<const Strategy*> strategies_to_search(const Scenario& scenario) {
   return open_strategies(scenario.keys, scenario.job.system);
 }
 
-std::vector<Division> divisions_to_search(const Scenario& scenario, const Strategy& strategy,
-                                          std::optional<Count> most_chips) {
+std::vector<Parallelism> parallelisms_to_search(const Scenario& scenario, const Strategy& strategy,
+                                                std::optional<Count> most_chips) {
   const Job& job = scenario.job;
   const Keys keys = scenario.keys.section("mapping");
-  std::vector<Division> all;
-  if (!most_chips) {
-    std::set<std::pair<Count, Count>> seen;
-    for (const Settings& settings : divisions(job, strategy, keys)) {
-      if (seen.emplace(settings.tp, settings.pp).second)
-        all.push_back({&strategy, settings.dp, settings.tp, settings.pp});
-    }
-    return all;
-  }
+  if (!most_chips) return parallelisms(job, strategy, keys);
+
+  std::vector<Parallelism> all;
   const Count most = std::min(*most_chips, max_chips(job.system));
   const Settings given = read_settings(keys, job.system);
-  const bool has_model = job.workload.has_model();
+  const Model* model = job.workload.model();
   std::vector<Count> depths{1};
-  if (strategy.pipeline_parallel && has_model) {
-    const Count layers = job.workload.model.layers + Count{strategy.layout.ends_apart};
+  if (strategy.pipeline_parallel && model != nullptr) {
+    const Count layers = model->layers + strategy.fewest_stages(job.workload) - 1;
     while (depths.back() < layers) depths.push_back(depths.back() + 1);
     while (strategy.layout.grain != Layout::Grain::layer && depths.back() < 8 * layers)
       depths.push_back(2 * depths.back());
   }
-  const Count widest = !strategy.tensor_parallel ? 1 : (has_model ? job.workload.model.heads : 1024);
-  for (const Count dp : values_of(keys, "mapping.dp", given.dp, divisors(job.workload.batch))) {
+  const Count widest = !strategy.tensor_parallel ? 1 : (model != nullptr ? model->heads : 1024);
+  for (const Count dp : values_of(keys, "mapping.dp", given.dp, divisors(job.workload.samples()))) {
     for (const Count tp : values_of(keys, "mapping.tp", given.tp, divisors(widest))) {
       for (const Count pp : values_of(keys, "mapping.pp", given.pp, depths)) {
-        if (dp * tp * pp <= most && dp * tp % given.ep == 0) all.push_back({&strategy, dp, tp, pp});
+        if (dp * tp * pp <= most && dp * tp % given.ep == 0) all.push_back({dp, tp, pp, given.ep});
       }
       if (std::ssize(all) > limits::sweep_points) {
         throw InputError(fmt::format(
@@ -139,49 +99,44 @@ std::vector<Division> divisions_to_search(const Scenario& scenario, const Strate
   return all;
 }
 
-Choices::Choices(const Job& job, const Division& division, const Keys& given) {
-  keys_.set("mapping.strategy", std::string(division.strategy->name), "search");
-  keys_.set("mapping.dp", std::to_string(division.dp), "search");
-  keys_.set("mapping.tp", std::to_string(division.tp), "search");
-  keys_.set("mapping.pp", std::to_string(division.pp), "search");
+Choices::Choices(const Job& job, const Strategy& strategy, const Parallelism& ways, const Keys& given)
+    : strategy_(&strategy) {
+  keys_.set("mapping.strategy", std::string(strategy.name), "search");
+  keys_.set("mapping.dp", std::to_string(ways.dp), "search");
+  keys_.set("mapping.tp", std::to_string(ways.tp), "search");
+  keys_.set("mapping.pp", std::to_string(ways.pp), "search");
   keys_.apply(given.section("mapping"));
-  const Settings settings = read_settings(keys_, job.system);
-  std::vector<Knob> knobs = division.strategy->knobs(job, settings);
-  std::erase_if(knobs, [&](const Knob& knob) { return keys_.has("mapping." + knob.key); });
-  add_stagings(job, division, settings, knobs);
-  drop_knobs(knobs, {"virtual_stages", "layers_per_stage", "optimizer"});
-  for (Knob& knob : knobs) {
-    const Knob own = knob;
-    widen(knob, job, division);
-    // Of the memories that can hold the data, the strategy already takes the fastest.
-    const bool is_searched = knob.values.size() > 1 && !knob.key.starts_with("place.");
-    if (!own.values.empty() && (!is_searched || knob.values.front().empty())) left_.push_back(own);
-    if (!is_searched) continue;
-    items_ *= knob.values.size();
-    searched_.push_back(std::move(knob));
+  settings_ = read_settings(keys_, job.system, &strategy);
+  knobs_ = strategy.knobs(job, settings_);
+  std::erase_if(knobs_, [&](const Knob& knob) { return keys_.has("mapping." + knob.key); });
+  add_stagings(job, knobs_);
+  drop_knobs(knobs_, {"virtual_stages", "layers_per_stage", "optimizer"});
+  for (Knob& knob : knobs_) {
+    if (knob.searched.size() < 2) knob.searched = open_or({});
+    setups_ *= knob.searched.size();
   }
 }
 
-void Choices::add_stagings(const Job& job, const Division& division, const Settings& given,
-                           const std::vector<Knob>& knobs) {
+void Choices::add_stagings(const Job& job, const std::vector<Knob>& knobs) {
+  const Settings& given = settings_;
   const auto open = [&](const char* key) {
     const auto found = std::ranges::find(knobs, key, &Knob::key);
     return found == knobs.end() ? nullptr : &*found;
   };
-  const Count layers = job.workload.model.layers;
+  const Count layers = job.workload.model() != nullptr ? job.workload.model()->layers : 0;
   std::vector<Staging> shapes{{given.virtual_stages, given.layers_per_stage}};
-  if (division.pp > 1 && open("layers_per_stage") != nullptr) {
-    if (given.virtual_stages == 1 && !division.strategy->layout.spatial) {
+  if (given.pp > 1 && open("layers_per_stage") != nullptr) {
+    if (given.virtual_stages == 1 && strategy_->serial_layers) {
       // Strategies with a finer grain balance their stages by time already.
-      const bool by_layer = division.strategy->layout.grain == Layout::Grain::layer;
+      const bool by_layer = strategy_->layout.grain == Layout::Grain::layer;
       for (StageLayers& split :
-           all_splits(layers, division.pp)
-               .value_or(by_layer ? tapered_splits(layers, division.pp) : std::vector<StageLayers>{}))
+           all_splits(layers, given.pp)
+               .value_or(by_layer ? tapered_splits(layers, given.pp) : std::vector<StageLayers>{}))
         shapes.push_back({1, std::move(split)});
     }
     for (Count turns = 2;
-         open("virtual_stages") != nullptr && turns <= std::min<Count>(layers / division.pp, 64); ++turns) {
-      if (turns <= 4 || layers % (division.pp * turns) == 0) shapes.push_back({turns});
+         open("virtual_stages") != nullptr && turns <= std::min<Count>(layers / given.pp, 64); ++turns) {
+      if (turns <= 4 || layers % (given.pp * turns) == 0) shapes.push_back({turns});
     }
   }
   std::vector<OptimizerPlace> places{given.optimizer};
@@ -190,12 +145,13 @@ void Choices::add_stagings(const Job& job, const Division& division, const Setti
     // Where the weights are in the only off-chip memory, the state has nowhere else to go.
     const Knob* weights = open("place.weights");
     const bool on_chip =
-        weights != nullptr ? std::ranges::count(weights->values, "sram") > 0 : given.place.weights == sram;
+        weights != nullptr ? weights->fallbacks.front().text == "sram" : given.weights_in == sram;
     places.clear();
     for (const OptimizerPlace place :
          {OptimizerPlace::resident, OptimizerPlace::sharded, OptimizerPlace::off_chip}) {
       const bool differs = place != OptimizerPlace::off_chip || on_chip || job.system.tiers.size() > 1;
-      if (differs && std::ranges::count(optimizer->values, name_of(place)) > 0) places.push_back(place);
+      if (differs && std::ranges::count(optimizer->fallbacks, dfsim::name_of(place), &Knob::Value::text) > 0)
+        places.push_back(place);
     }
   }
   for (Staging& shape : shapes) {
@@ -207,20 +163,20 @@ void Choices::add_stagings(const Job& job, const Division& division, const Setti
 }
 
 template <class Visit>
-void Choices::for_each_pick(std::size_t item, const Visit& visit) const {
-  for (const Knob& knob : searched_) {
-    if (const std::string& value = knob.values[item % knob.values.size()]; !value.empty())
-      visit(knob.key, value);
-    item /= knob.values.size();
+void Choices::for_each_value(std::size_t setup, const Visit& visit) const {
+  for (const Knob& knob : knobs_) {
+    visit(knob, knob.searched[setup % knob.searched.size()]);
+    setup /= knob.searched.size();
   }
 }
 
-Keys Choices::keys_of(std::size_t item, const Staging& staging) const {
+Keys Choices::keys_of(std::size_t setup, const Staging& staging) const {
   Keys keys = keys_;
-  for_each_pick(item, [&](const std::string& key, const std::string& value) {
-    keys.set("mapping." + key, value, "search");
+  for_each_value(setup, [&](const Knob& knob, const Knob::Value& value) {
+    if (!value.text.empty()) keys.set("mapping." + knob.key, value.text, "search");
   });
-  if (searches_optimizer_) keys.set("mapping.optimizer", std::string(name_of(staging.optimizer)), "search");
+  if (searches_optimizer_)
+    keys.set("mapping.optimizer", std::string(dfsim::name_of(staging.optimizer)), "search");
   if (staging.virtual_stages > 1)
     keys.set("mapping.virtual_stages", std::to_string(staging.virtual_stages), "search");
   if (!staging.layers_per_stage.empty()) {
@@ -234,26 +190,26 @@ Keys Choices::keys_of(std::size_t item, const Staging& staging) const {
   return keys;
 }
 
-std::string Choices::name_of_item(std::size_t item, bool whole) const {
+std::string Choices::name_of(std::size_t setup, bool whole) const {
   std::string name;
-  for_each_pick(item, [&](const std::string& key, const std::string& value) {
-    if (!whole || key != "chunk") name.append(key).append("=").append(value).append(" ");
+  for_each_value(setup, [&](const Knob& knob, const Knob::Value& value) {
+    if (knob.key == "schedule" || (whole && knob.key == "chunk")) return;
+    name.append(value.text.empty() && knob.fallbacks.size() == 1 ? knob.fallbacks[0].text : value.text)
+        .append(" ");
   });
-  for (const Knob& knob : left_) {
-    if (knob.key != "schedule" && (!whole || knob.key != "chunk"))
-      name.append(knob.values.front()).append(" ");
-  }
   return name;
 }
 
-std::optional<Keys> Choices::keys_of_item(std::size_t item, bool whole) const {
-  Keys keys = keys_of(item, {});
-  for (const Knob& knob : left_) {
-    if (keys.has("mapping." + knob.key) || (whole && knob.key == "chunk")) continue;
-    if (knob.values.size() > 1) return std::nullopt;
-    keys.set("mapping." + knob.key, knob.values.front());
-  }
-  return keys;
+std::optional<Settings> Choices::settings_of(std::size_t setup, bool whole) const {
+  Settings settings = settings_;
+  bool is_settled = true;
+  for_each_value(setup, [&](const Knob& knob, const Knob::Value& value) {
+    if (whole && knob.key == "chunk") return;
+    const bool falls_back = value.text.empty() && !knob.fallbacks.empty();
+    (falls_back ? knob.fallbacks[0] : value).apply(settings);
+    is_settled = is_settled && (!falls_back || knob.fallbacks.size() == 1);
+  });
+  return is_settled ? std::optional(settings) : std::nullopt;
 }
 
 }  // namespace dfsim

@@ -1,64 +1,61 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
+#include "mapping/choice/choose.h"
 #include "scenarios/scenario.h"
 
 namespace dfsim {
 
-/// A strategy, with the chips divided.
-struct Division {
-  const Strategy* strategy;
-  Count dp = 1;
-  Count tp = 1;
-  Count pp = 1;
-
-  Count chips() const { return dp * tp * pp; }
-};
-
 /// The strategies that search tries: the one that the scenario names, or else `system.compiler.searched`.
 std::vector<const Strategy*> strategies_to_search(const Scenario& scenario);
 
-/// Every division of the scenario's chips. With `most_chips`, those of any number up to it in which dp
+/// Every way to divide the scenario's chips. With `most_chips`, those of any number up to it in which dp
 /// divides the batch and tp the heads. Throws an InputError if the scenario's keys leave the strategy none.
-std::vector<Division> divisions_to_search(const Scenario& scenario, const Strategy& strategy,
-                                          std::optional<Count> most_chips);
+std::vector<Parallelism> parallelisms_to_search(const Scenario& scenario, const Strategy& strategy,
+                                                std::optional<Count> most_chips);
 
-/// The mappings within one division. Each is one way to make an item, and one staging.
+/// The mappings within one parallelism. Each is one setup, which decides what a micro-batch does, and one
+/// staging.
 class Choices {
  public:
-  /// What tells pipelines of the same item apart.
+  /// What tells pipelines of the same micro-batch apart.
   struct Staging {
     Count virtual_stages = 1;
     std::vector<Count> layers_per_stage;
     OptimizerPlace optimizer = OptimizerPlace::resident;
   };
 
-  /// `job` has the division's chips. What `given` sets stays as it is.
-  Choices(const Job& job, const Division& division, const Keys& given);
+  /// `job` has that many chips. What `given` sets stays as it is.
+  Choices(const Job& job, const Strategy& strategy, const Parallelism& ways, const Keys& given);
 
-  std::size_t items() const { return items_; }
+  const Strategy& strategy() const { return *strategy_; }
+  const Parallelism& ways() const { return settings_; }
+  std::size_t setups() const { return setups_; }
   const std::vector<Staging>& stagings() const { return stagings_; }
-  /// The `mapping` section of a candidate.
-  Keys keys_of(std::size_t item, const Staging& staging) const;
 
-  /// The same text means the same item, in any division with the same tp.
-  std::string name_of_item(std::size_t item, bool whole) const;
-  /// All that decides an item, or nothing if some of it is left to what fits. `whole` sequences need no
+  /// The `mapping` section of a candidate.
+  Keys keys_of(std::size_t setup, const Staging& staging) const;
+  /// The same text means the same setup, in any parallelism with the same tp. `whole` sequences need no
   /// chunk.
-  std::optional<Keys> keys_of_item(std::size_t item, bool whole) const;
+  std::string name_of(std::size_t setup, bool whole) const;
+  /// Nothing if a part of the setup is left to what fits.
+  std::optional<Settings> settings_of(std::size_t setup, bool whole) const;
 
  private:
-  void add_stagings(const Job& job, const Division& division, const Settings& given,
-                    const std::vector<Knob>& knobs);
+  void add_stagings(const Job& job, const std::vector<Knob>& knobs);
+  /// Calls `visit(knob, value)` with the setup's value of each knob. It is empty where that is left to what
+  /// fits.
   template <class Visit>
-  void for_each_pick(std::size_t item, const Visit& visit) const;
+  void for_each_value(std::size_t setup, const Visit& visit) const;
 
+  const Strategy* strategy_;
   Keys keys_;
-  std::vector<Knob> searched_;  ///< An empty value leaves the key to what fits.
-  std::vector<Knob> left_;      ///< To what fits.
-  std::size_t items_ = 1;
+  Settings settings_;
+  std::vector<Knob> knobs_;
+  std::size_t setups_ = 1;
   std::vector<Staging> stagings_;
   bool searches_optimizer_ = false;
 };

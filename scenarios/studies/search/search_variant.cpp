@@ -11,26 +11,12 @@
 namespace dfsim {
 namespace {
 
-double& step_of(LeastTime& time, std::size_t step) {
-  return step == 0 ? time.first : time.each_later;
+void raise(double& bound, double to) {
+  bound = std::max(bound, to);
 }
 
-/// The work of the busiest lane, which no run of the program can beat.
-double busiest_lane(const Program& program) {
-  std::vector<double> lengths;
-  for (const Routine& routine : program.routines) {
-    double longest = 0;
-    for (const Lane& lane : routine.lanes) {
-      double length = 0;
-      for_each_step(lane, [&](const Step& step, double times) {
-        if (step.kind == Step::Kind::work) length += times * real(program.tasks[step.id].time.total());
-        if (step.kind == Step::Kind::call) length += times * lengths[step.id];
-      });
-      longest = std::max(longest, length);
-    }
-    lengths.push_back(longest);
-  }
-  return lengths[program.main] / ticks_per_second;
+double& step_of(LeastTime& time, std::size_t step) {
+  return step == 0 ? time.first : time.each_later;
 }
 
 }  // namespace
@@ -41,34 +27,31 @@ Variant::Variant(Keys keys, Keys changes)
       scenario_(read_scenario(keys_)),
       job_(scenario_.job) {
   const Workload& workload = job_.workload;
+  const auto* step = workload.as<Transformer>();
   // A round of speculative decoding yields an uncertain number of tokens, so it gets no bound.
-  if (workload.speculation) return;
+  if (step == nullptr || step->speculation) return;
+  steps_ = {workload};
   // The first decode step has the shortest cache, and so stands for all.
-  if (workload.kind == WorkloadKind::generate) {
-    steps_ = {workload.prefill_step(), workload.decode_step(workload.seq_len)};
-  } else if (workload.has_model()) {
-    steps_ = {workload};
-  }
+  if (workload.generates()) steps_.push_back(workload.with(step->decode_batch(workload.tokens())));
 }
 
-Choices Variant::choices(const Division& division) {
-  job_.chips = division.chips();
-  return {job_, division, scenario_.keys};
+Choices Variant::choices(const Strategy& strategy, const Parallelism& ways) {
+  job_.chips = ways.chips();
+  return {job_, strategy, ways, scenario_.keys};
 }
 
-LeastTime Variant::least_time(const Division& division) {
+LeastTime Variant::least_time(const Parallelism& ways) {
   // Experts may be spread over the replicas, so only a dense model's replica can be looked at alone.
-  const Count replicas = job_.workload.model.experts ? 1 : division.dp;
-  const Count batch = ceil_div(job_.workload.batch, replicas);
-  const Count chips = division.chips() / replicas;
+  const Count replicas = job_.workload.experts() > 0 ? 1 : ways.dp;
+  const Count batch = ceil_div(job_.workload.samples(), replicas);
+  const Count chips = ways.chips() / replicas;
   double room = 0;
   for (const TierId tier : job_.system.memories()) room += job_.system.capacity(tier).real() * real(chips);
   std::vector<Graph>& graphs = graphs_[batch];
   LeastTime time;
   for (std::size_t index = 0; index < steps_.size(); ++index) {
-    Workload step = steps_[index];
-    step.batch = batch;
-    if (index == graphs.size()) graphs.push_back(build_graph(step));
+    const Workload& step = steps_[index];
+    if (index == graphs.size()) graphs.push_back(build_graph(step.with(batch)));
     const Bytes stored = graphs[index].total(
         [](const Block& block) { return bytes_of(block, Role::weight) + bytes_of(block, Role::cache); });
     step_of(time, index) =
@@ -77,74 +60,85 @@ LeastTime Variant::least_time(const Division& division) {
   return time;
 }
 
-std::size_t Variant::wanted() const {
-  std::size_t count = 0;
-  for (const auto& [step, bound] : bounds_) count += bound.wanted();
-  return count;
-}
-
-void Variant::play_wanted(int workers) {
-  for (auto& [step, bound] : bounds_) bound.play_wanted(workers);
-}
-
-std::vector<LeastTime> Variant::least_times(const Division& division, const Choices& choices,
-                                            std::size_t item, LeastTime floor) {
-  const Strategy& strategy = *division.strategy;
+std::vector<LeastTime> Variant::least_times(const Choices& choices, std::size_t setup, LeastTime floor) {
+  const Strategy& strategy = choices.strategy();
   const bool is_as_promised = !keys_.has("mapping.file") && !keys_.has("mapping.disable_passes");
-  // Placed kernels take far longer to play than to lower.
-  floor.may_rise = floor.needs_mapping =
-      is_as_promised && strategy.layout.spatial && !steps_.empty() && !steps_[0].decodes();
+  if (is_as_promised && !steps_.empty())
+    floor.next = strategy.serial_layers ? LeastTime::Next::probe : LeastTime::Next::lower;
   std::vector<LeastTime> times(choices.stagings().size(), floor);
-  if (!strategy.serial_layers || !is_as_promised) return times;
-  for (std::size_t step = 0; step < steps_.size(); ++step) {
-    PipelineBound& bound = bound_of(strategy, step);
-    const PipelineBound::Item& played = bound.item(division, choices, item);
+  for (std::size_t step = 0; step < steps_.size() && floor.next == LeastTime::Next::probe; ++step) {
+    const LayerProbes::Probe& probe = probe_of(choices, setup, step);
+    LayerProbes& probes = probes_of(strategy, step);
     for (std::size_t staging = 0; staging < times.size(); ++staging) {
-      LeastTime& time = times[staging];
-      step_of(time, step) =
-          std::max(step_of(time, step), bound.least_time(played, division, choices.stagings()[staging]));
-      time.needs_mapping = time.needs_mapping || played.blocks.empty();
-      time.may_rise = time.may_rise || time.needs_mapping || played.playable;
+      raise(step_of(times[staging], step),
+            probes.least_time(probe, choices.ways(), choices.stagings()[staging]));
+      if (probe.footprints.empty()) times[staging].next = LeastTime::Next::decide;
     }
   }
   return times;
 }
 
-LeastTime Variant::look_closer(const Division& division, const Choices& choices, std::size_t item,
-                               const Choices::Staging& staging, LeastTime floor, bool wants) {
-  const Strategy& strategy = *division.strategy;
-  job_.chips = division.chips();
+LeastTime Variant::look_closer(const Choices& choices, std::size_t setup, const Choices::Staging& staging,
+                               LeastTime least) {
+  const Strategy& strategy = choices.strategy();
+  const LeastTime::Next now = least.next;
+  job_.chips = choices.ways().chips();
   std::optional<Choice> choice;
-  if (floor.needs_mapping) choice = choose_mapping(job_, strategy, choices.keys_of(item, staging), false);
-  floor.may_rise = false;
-  // Decoding comes first, since it is most of `generate`, and may spare the play of the prefill.
-  for (std::size_t step = steps_.size(); strategy.serial_layers && step-- > 0;) {
-    PipelineBound& bound = bound_of(strategy, step);
-    PipelineBound::Item& played =
-        choice ? bound.item(division, *choice) : bound.item(division, choices, item);
-    const double least =
-        choice ? bound.least_time(played, division, *choice) : bound.least_time(played, division, staging);
-    step_of(floor, step) = std::max(step_of(floor, step), least);
-    if (played.playable && !std::exchange(floor.may_rise, true) && wants) bound.want(played);
+  if (now != LeastTime::Next::probe)
+    choice = choose_mapping(job_, strategy, choices.keys_of(setup, staging), false);
+  for (std::size_t step = 0; step < steps_.size() && strategy.serial_layers; ++step) {
+    LayerProbes& probes = probes_of(strategy, step);
+    LayerProbes::Probe& probe = choice && now == LeastTime::Next::decide ? probe_of(strategy, *choice, step)
+                                                                         : probe_of(choices, setup, step);
+    probes.run(probe);
+    raise(step_of(least, step), choice ? probes.least_time(probe, choice->mapping)
+                                       : probes.least_time(probe, choices.ways(), staging));
   }
-  if (strategy.serial_layers || !choice) return floor;
-  const Job first{job_.system, job_.chips, steps_[0]};
-  choice->plan.job = &first;
-  lower(choice->plan, strategy);
-  if (choice->plan.program.rounds == 1)
-    floor.first = std::max(floor.first, busiest_lane(choice->plan.program));
-  return floor;
+  // A probe knows nothing of the update, which only the candidate's own program has.
+  least.next = now != LeastTime::Next::lower && job_.workload.trains() ? LeastTime::Next::lower
+                                                                       : LeastTime::Next::nothing;
+  if (now != LeastTime::Next::lower || !choice) return least;
+  const Program program = lower(choice->mapping, strategy);
+  const std::vector<double> ticks = least_ticks(program);
+  if (strategy.serial_layers && program.update != none)
+    least.first += ticks[program.update] / ticks_per_second;
+  if (program.rounds == 1) raise(least.first, ticks[program.main] / ticks_per_second);
+  return least;
 }
 
-PipelineBound& Variant::bound_of(const Strategy& strategy, std::size_t step) {
-  const auto found = bounds_.find({&strategy, step});
-  if (found != bounds_.end()) return found->second;
-  return bounds_.try_emplace({&strategy, step}, Job{job_.system, job_.chips, steps_[step]}, strategy)
+LayerProbes& Variant::probes_of(const Strategy& strategy, std::size_t step) {
+  const auto found = probes_.find({&strategy, step});
+  if (found != probes_.end()) return found->second;
+  return probes_.try_emplace({&strategy, step}, Job{job_.system, job_.chips, steps_[step]}, strategy)
       .first->second;
 }
 
+/// It knows nothing where the passes have yet to settle the micro-batch or the cuts.
+LayerProbes::Probe& Variant::probe_of(const Choices& choices, std::size_t setup, std::size_t step) {
+  const bool whole = steps_[step].decodes();
+  return probes_of(choices.strategy(), step).probe(choices.ways(), choices.name_of(setup, whole), [&] {
+    const std::optional<Settings> settings = choices.settings_of(setup, whole);
+    const bool by_layer = choices.strategy().layout.grain == Layout::Grain::layer;
+    return by_layer && settings && settings->schedule == Schedule::one_f_one_b ? settings : std::nullopt;
+  });
+}
+
+LayerProbes::Probe& Variant::probe_of(const Strategy& strategy, const Choice& choice, std::size_t step) {
+  constexpr auto of_staging = name_list("mapping.dp", "mapping.pp", "mapping.virtual_stages",
+                                        "mapping.layers_per_stage", "mapping.optimizer", "mapping.schedule");
+  std::string name;
+  for (const Entry& entry : choice.keys) {
+    const bool matters = std::ranges::count(of_staging, entry.key) == 0 &&
+                         (entry.key != "mapping.chunk" || !steps_[step].decodes());
+    if (matters) name += entry.key + "=" + entry.text + " ";
+  }
+  const Settings& settings = choice.mapping.settings;
+  return probes_of(strategy, step).probe(settings, std::move(name), [&] { return settings; });
+}
+
 double Variant::total(LeastTime time) const {
-  return time.first + (steps_.size() > 1 ? time.each_later * real(job_.workload.output_len) : 0);
+  return time.first +
+         (steps_.size() > 1 ? time.each_later * real(job_.workload.as<Transformer>()->output_len) : 0);
 }
 
 void Variant::learn_from(const Json& result) {

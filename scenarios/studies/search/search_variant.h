@@ -5,20 +5,22 @@
 #include <optional>
 
 #include "scenarios/studies/goals.h"
-#include "scenarios/studies/search/pipeline_bound.h"
+#include "scenarios/studies/search/layer_probes.h"
 
 namespace dfsim {
 
 /// The least that the steps of a candidate take. Infinite if it cannot fit.
 struct LeastTime {
+  /// What can raise it next, each at a higher cost than the one before.
+  enum class Next : std::uint8_t { probe, decide, lower, nothing };
+
   double first = 0;
-  double each_later = 0;       ///< Of `generate`'s decode steps.
-  bool may_rise = false;       ///< A closer look would tell more.
-  bool needs_mapping = false;  ///< That look has to run the strategy's deciding passes.
+  double each_later = 0;  ///< Of `generate`'s decode steps.
+  Next next = Next::nothing;
 };
 
 /// A scenario that search maps, one for each combination in `search.over`, and what can be known of its
-/// candidates without playing them.
+/// candidates without simulating them.
 class Variant {
  public:
   /// `changes` are the values from `search.over`, which `keys` already hold.
@@ -27,36 +29,35 @@ class Variant {
   const Keys& keys() const { return keys_; }
   const Keys& changes() const { return changes_; }
   const Scenario& scenario() const { return scenario_; }
-  Choices choices(const Division& division);
 
-  /// For any mapping within the division: from the hardware's peaks and capacities.
-  LeastTime least_time(const Division& division);
-  /// For each staging of one item, and no less than `floor`.
-  std::vector<LeastTime> least_times(const Division& division, const Choices& choices, std::size_t item,
-                                     LeastTime floor);
-  /// For a bound that `may_rise`. Throws what the deciding passes throw. If the new bound still may, it waits
-  /// for the play of an item, which is put on a list if the caller `wants` it.
-  LeastTime look_closer(const Division& division, const Choices& choices, std::size_t item,
-                        const Choices::Staging& staging, LeastTime floor, bool wants);
-  std::size_t wanted() const;
-  void play_wanted(int workers);
+  Choices choices(const Strategy& strategy, const Parallelism& ways);
+
+  /// For any mapping with that parallelism: from the hardware's peaks and capacities.
+  LeastTime least_time(const Parallelism& ways);
+  /// For each staging of one setup, and no less than `floor`.
+  std::vector<LeastTime> least_times(const Choices& choices, std::size_t setup, LeastTime floor);
+  /// Takes the bound's next step. Throws what the strategy's passes throw.
+  LeastTime look_closer(const Choices& choices, std::size_t setup, const Choices::Staging& staging,
+                        LeastTime least);
+
   double total(LeastTime time) const;
-
   /// Any result of this variant tells how much work its rates count.
   void learn_from(const Json& result);
-  /// The best that a figure can be on so many chips, if that is known.
+  /// The best that a metric can be on so many chips, if that is known.
   std::optional<double> best_case(const Goal& goal, Count chips, LeastTime time) const;
 
  private:
-  PipelineBound& bound_of(const Strategy& strategy, std::size_t step);
+  LayerProbes& probes_of(const Strategy& strategy, std::size_t step);
+  LayerProbes::Probe& probe_of(const Choices& choices, std::size_t setup, std::size_t step);
+  LayerProbes::Probe& probe_of(const Strategy& strategy, const Choice& choice, std::size_t step);
 
   Keys keys_;
   Keys changes_;
   Scenario scenario_;
-  Job job_;  ///< With the chips of the division at hand.
+  Job job_;  ///< With the chips of the parallelism at hand.
   std::vector<Workload> steps_;
   std::map<Count, std::vector<Graph>> graphs_;  ///< Of each step, by the batch of a replica.
-  std::map<std::pair<const Strategy*, std::size_t>, PipelineBound> bounds_;
+  std::map<std::pair<const Strategy*, std::size_t>, LayerProbes> probes_;
   std::map<std::string, double> work_;  ///< Each rate, times the time that it is over.
 };
 

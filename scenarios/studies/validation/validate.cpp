@@ -39,7 +39,7 @@ std::optional<double> best_possible(const Result& result, const Measurement& row
   Seconds time(result.metrics.time_s);
   Seconds bound = result.hardware_bound;
   if (metric == "ttft_s") return result.first_token_bound.real();
-  if (metric == "tokens_per_s_per_user" && result.scenario.job.workload.kind == WorkloadKind::generate) {
+  if (metric == "tokens_per_s_per_user" && result.scenario.job.workload.generates()) {
     time -= result.first_token;
     bound -= result.first_token_bound;
   }
@@ -49,11 +49,12 @@ std::optional<double> best_possible(const Result& result, const Measurement& row
 }
 
 std::string unit_slip(const Job& job, double ratio) {
-  const Workload& workload = job.workload;
+  const auto* step = job.workload.as<Transformer>();
+  const Sequences batch = step != nullptr ? step->batch.groups.front() : Sequences{};
   const double factor = std::max(ratio, 1 / ratio);
   const std::vector<std::pair<const char*, Count>> suspects{
-      {"the sequence length", workload.has_model() ? workload.seq_len : 1},
-      {"the batch", workload.has_model() ? workload.batch : 1},
+      {"the sequence length", batch.decodes ? batch.cached : batch.tokens},
+      {"the batch", batch.count},
       {"the chip count", job.chips},
       {"bits against bytes", 8},
       {"a unit's prefix", 1000}};

@@ -51,20 +51,20 @@ dfsim_library(dfsim_mapping FOLDERS mapping mapping/choice mapping/cost mapping/
               USES dfsim_graph dfsim_program)
 dfsim_library(dfsim_trace FOLDERS sim/trace USES dfsim_program
               PRIVATELY_USES HDF5::HDF5 PkgConfig::Isal nlohmann_json::nlohmann_json)
-dfsim_library(dfsim_sim FOLDERS sim USES dfsim_program PRIVATELY_USES PkgConfig::SimGrid)
-dfsim_library(dfsim_scenarios FOLDERS scenarios scenarios/studies scenarios/studies/*
-              USES dfsim_mapping dfsim_sim dfsim_trace nlohmann_json::nlohmann_json
+dfsim_library(dfsim_sim FOLDERS sim USES dfsim_trace PRIVATELY_USES PkgConfig::SimGrid)
+dfsim_library(dfsim_scenarios FOLDERS scenarios USES dfsim_mapping dfsim_sim nlohmann_json::nlohmann_json)
+dfsim_library(dfsim_studies FOLDERS studies studies/* USES dfsim_scenarios
               PRIVATELY_USES Eigen3::Eigen PkgConfig::Minpack ${CSV_LIBRARY})
 target_compile_definitions(dfsim_trace PUBLIC DFSIM_VERSION="${PROJECT_VERSION}")
 dfsim_embed(dfsim_arch embedded_systems "${PROJECT_SOURCE_DIR}/arch/systems/*.yaml")
 dfsim_embed(dfsim_graph embedded_models "${PROJECT_SOURCE_DIR}/graph/models/*.yaml")
-dfsim_embed(dfsim_scenarios embedded_measurements "${PROJECT_SOURCE_DIR}/scenarios/measurements/*.csv")
-dfsim_embed(dfsim_scenarios embedded_noc_traces "${PROJECT_SOURCE_DIR}/scenarios/measurements/noc/*.json")
-dfsim_embed(dfsim_scenarios embedded_evidence "${PROJECT_SOURCE_DIR}/scenarios/measurements/evidence.yaml")
+dfsim_embed(dfsim_studies embedded_measurements "${PROJECT_SOURCE_DIR}/studies/validation/measurements/*.csv")
+dfsim_embed(dfsim_studies embedded_noc_traces "${PROJECT_SOURCE_DIR}/studies/validation/measurements/noc/*.json")
+dfsim_embed(dfsim_scenarios embedded_evidence "${PROJECT_SOURCE_DIR}/scenarios/evidence.yaml")
 
 include(cmake/Report.cmake)
 
-dfsim_library(dfsim_cli FOLDERS tools/cli USES dfsim_scenarios PRIVATELY_USES dfsim_report CLI11::CLI11)
+dfsim_library(dfsim_cli FOLDERS tools/cli USES dfsim_studies PRIVATELY_USES dfsim_report CLI11::CLI11)
 add_executable(dfsim tools/cli/main.cpp)
 # Mapping makes many small objects, on which glibc's allocator spends a third of a run. Sanitizers bring their own.
 pkg_check_modules(Jemalloc REQUIRED IMPORTED_TARGET jemalloc)

@@ -45,6 +45,6 @@ function(assemble_page output)
 endfunction()
 assemble_page("${page_build}/page.html")
 
-dfsim_library(dfsim_report FOLDERS tools/report USES dfsim_scenarios)
+dfsim_library(dfsim_report FOLDERS tools/report USES dfsim_studies)
 dfsim_embed(dfsim_report embedded_page "${page_build}/page.html")
 

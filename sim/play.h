@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "mapping/program/program.h"
-#include "mapping/program/timeline.h"
+#include "sim/trace/timeline.h"
 
 namespace dfsim {
 

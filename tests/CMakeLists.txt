@@ -4,7 +4,7 @@ include(GoogleTest)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(dfsim_tests ${test_sources})
 dfsim_unite_folders(dfsim_tests ${test_sources})
-target_link_libraries(dfsim_tests PRIVATE dfsim_scenarios GTest::gmock GTest::gtest_main)
+target_link_libraries(dfsim_tests PRIVATE dfsim_studies GTest::gmock GTest::gtest_main)
 # Test code gains nothing from optimisation, and builds in half the time without it.
 target_compile_options(dfsim_tests PRIVATE -O0)
 target_compile_definitions(dfsim_tests PRIVATE DFSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

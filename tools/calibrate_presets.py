@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Fits the presets' `fitted` figures to the shipped measurements, from the middle of their ranges.
 
-Rewrites arch/systems/, scenarios/measurements/evidence.yaml and the tables of docs/validation.md.
+Rewrites arch/systems/, scenarios/evidence.yaml and the tables of docs/validation.md.
 """
 
 import csv
@@ -16,7 +16,7 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
 SYSTEMS = ROOT / "arch/systems"
-MEASUREMENTS = ROOT / "scenarios/measurements"
+MEASUREMENTS = ROOT / "studies/validation/measurements"
 PAGE = ROOT / "docs/validation.md"
 # A preset of each family. One that others build on comes before them, since they inherit its figures.
 PRESETS = ["cs2", "sn30", "sn40l", "gc200", "groqchip", "wormhole-n150", "blackhole-p150", "grayskull-e75",
@@ -134,7 +134,7 @@ def write_tables(results: list[Json]) -> None:
 
 def main() -> None:
     results = [calibrate(preset) for preset in PRESETS]
-    (MEASUREMENTS / "evidence.yaml").write_text(EVIDENCE_HEADER + "".join(result["evidence"] for result in results))
+    (ROOT / "scenarios/evidence.yaml").write_text(EVIDENCE_HEADER + "".join(result["evidence"] for result in results))
     (ROOT / "build/calibration.json").write_text(json.dumps(results))
     build()
     write_tables(results)

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/files.h"
-#include "mapping/program/timeline.h"
 #include "sim/trace/tables.h"
+#include "sim/trace/timeline.h"
 
 namespace dfsim {
 

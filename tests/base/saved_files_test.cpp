@@ -8,7 +8,7 @@
 #include "base/errors.h"
 #include "base/yaml.h"
 #include "scenarios/result_json.h"
-#include "scenarios/studies/validation/table.h"
+#include "studies/validation/table.h"
 #include "tests/support/files.h"
 #include "tests/support/messages.h"
 #include "tests/support/scenario.h"

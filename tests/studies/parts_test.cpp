@@ -9,9 +9,9 @@
 #include "arch/cost.h"
 #include "base/errors.h"
 #include "base/yaml.h"
-#include "scenarios/studies/study_file.h"
-#include "scenarios/studies/sweep/sweep_space.h"
-#include "scenarios/studies/workers.h"
+#include "studies/study_file.h"
+#include "studies/sweep/sweep_space.h"
+#include "studies/workers.h"
 #include "tests/support/scenario.h"
 
 namespace dfsim {

@@ -1,4 +1,4 @@
-#include "scenarios/studies/search/search.h"
+#include "studies/search/search.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -7,7 +7,7 @@
 
 #include "base/errors.h"
 #include "mapping/lowering/schedule.h"
-#include "scenarios/studies/search/search_variant.h"
+#include "studies/search/search_variant.h"
 #include "tests/support/scenario.h"
 
 namespace dfsim {

@@ -128,7 +128,7 @@ class Shipped(CommandTest):
     def test_what_ran_on_a_real_machine_fits(self):
         systems = {"cs2", "sn30", "sn40l", "bow", "gc200", "groqchip"}
         not_keys = {"id", "group", "grade", "metric", "value", "source", "note"}
-        rows = [row for path in sorted((ROOT / "scenarios/measurements").glob("*.csv"))
+        rows = [row for path in sorted((ROOT / "studies/validation/measurements").glob("*.csv"))
                 for row in csv.DictReader(path.read_text().splitlines())
                 if row["grade"] in ("A", "B") and row["system"] in systems]
         self.assertGreater(len(rows), 40)

@@ -50,7 +50,7 @@ class Installation(unittest.TestCase):
         self.assertEqual(dfsim("show", "model", "llama-2-7b")["parameters"], 6738415616)
         shared = prefix / "share/dfsim"
         self.assertEqual(dfsim("run", shared / "scenarios/examples/own-graph.yaml")["status"], "ok")
-        rows = dfsim("validate", shared / "scenarios/measurements/noc.csv")["rows"]
+        rows = dfsim("validate", shared / "studies/validation/measurements/noc.csv")["rows"]
         self.assertEqual([row["id"] for row in rows if "simulated" not in row], [])
         notices = prefix / "share/doc/dfsim"
         self.assertIn("Apache License", (notices / "copyright").read_text())

@@ -10,7 +10,7 @@ from collections import Counter
 import yaml
 from command_line_test import ROOT, CommandTest
 
-MEASUREMENTS = ROOT / "scenarios/measurements"
+MEASUREMENTS = ROOT / "studies/validation/measurements"
 PEAK = 256 * 1.024e12  # of `generic`
 
 # The mean error that each group may have, in percent. A change that needs more must say why.

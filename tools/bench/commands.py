@@ -18,7 +18,7 @@ COMMANDS = {
     "`search`": f"search {SCENARIO}",
     "`sensitivity`": f"sensitivity {SCENARIO}",
     "`validate`, all rows that ship": "validate",
-    "`calibrate`, Graphcore's rows": "calibrate scenarios/measurements/graphcore.csv --system bow -o fitted.yaml",
+    "`calibrate`, Graphcore's rows": "calibrate studies/validation/measurements/graphcore.csv --system bow -o fitted.yaml",
     "Python's `run`": f"dfsim.run({KEYWORDS})",
     "Python's `search`": f"dfsim.search({KEYWORDS})",
     "Python's `sensitivity`": f"dfsim.sensitivity({KEYWORDS})",

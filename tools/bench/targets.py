@@ -32,7 +32,7 @@ class Case:
 
 def measured_cases() -> Iterator[Case]:
     """The rows of grade A or B that ship."""
-    for path in sorted((ROOT / "scenarios/measurements").glob("*.csv")):
+    for path in sorted((ROOT / "studies/validation/measurements").glob("*.csv")):
         with path.open(newline="", encoding="utf-8") as file:
             for row in csv.DictReader(file):
                 if row["grade"] in ("A", "B"):

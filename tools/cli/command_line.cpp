@@ -11,7 +11,7 @@
 #include "base/errors.h"
 #include "base/input_snapshot.h"
 #include "base/text.h"
-#include "scenarios/studies/workers.h"
+#include "studies/workers.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/signals.h"
 

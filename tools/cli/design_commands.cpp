@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <memory>
 
-#include "scenarios/studies/workers.h"
+#include "studies/workers.h"
 #include "tools/cli/design.h"
 
 namespace dfsim::cli {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "scenarios/studies/bench/bench.h"
-#include "scenarios/studies/result_table.h"
+#include "studies/bench/bench.h"
+#include "studies/result_table.h"
 
 /// What the design commands print for a person.
 namespace dfsim::cli {

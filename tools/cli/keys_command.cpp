@@ -11,7 +11,7 @@
 #include "graph/transformer/model.h"
 #include "scenarios/result_json.h"
 #include "scenarios/scenario.h"
-#include "scenarios/studies/search/search_plan.h"
+#include "studies/search/search_plan.h"
 #include "tools/cli/commands.h"
 
 namespace dfsim::cli {

@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "scenarios/read_workload.h"
 #include "scenarios/result_json.h"
-#include "scenarios/studies/result_range.h"
-#include "scenarios/studies/search/search_plan.h"
-#include "scenarios/studies/workers.h"
+#include "studies/result_range.h"
+#include "studies/search/search_plan.h"
+#include "studies/workers.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 

@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "scenarios/result_json.h"
-#include "scenarios/studies/study_file.h"
-#include "scenarios/studies/validation/calibrate.h"
-#include "scenarios/studies/validation/validate.h"
+#include "studies/study_file.h"
+#include "studies/validation/calibrate.h"
+#include "studies/validation/validate.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 

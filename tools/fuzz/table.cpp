@@ -1,4 +1,4 @@
-#include "scenarios/studies/validation/measurements.h"
+#include "studies/validation/measurements.h"
 #include "tools/fuzz/input.h"
 
 void dfsim::fuzz::read(std::string_view text) {

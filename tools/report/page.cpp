@@ -7,7 +7,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "scenarios/studies/study_file.h"
+#include "studies/study_file.h"
 #include "tools/report/json.h"
 #include "tools/report/report.h"
 

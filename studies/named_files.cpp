@@ -1,0 +1,33 @@
+#include "studies/named_files.h"
+
+#include "arch/read_system.h"
+#include "base/errors.h"
+#include "base/limits.h"
+#include "graph/transformer/model.h"
+#include "scenarios/read_workload.h"
+
+namespace dfsim {
+
+void read_named_files(const Keys& keys) {
+  for (const Entry& entry : keys) {
+    if (entry.unset) continue;
+    const auto read_base = [&](const Catalog& catalog, const char* key) {
+      Entry base = entry;
+      base.key = key;
+      Keys alone;
+      alone.set(std::move(base));
+      catalog.resolve(alone);
+    };
+    try {
+      if (entry.key == "system.base") read_base(system_catalog(), "system.base");
+      if (entry.key == "model.base" || entry.key == std::string(draft_section) + ".base")
+        read_base(model_catalog(), "model.base");
+      if (entry.key == "workload.file") read_named_file(entry, limits::noc_trace_bytes);
+      if (entry.key == "mapping.file") read_named_file(entry, limits::listing_bytes);
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+}
+
+}  // namespace dfsim

@@ -1,0 +1,421 @@
+#include "studies/search/search.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <queue>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "studies/result_table.h"
+#include "studies/search/search_plan.h"
+#include "studies/search/search_variant.h"
+#include "studies/workers.h"
+
+namespace dfsim {
+namespace {
+
+/// A strategy has run faster than its own `serial_layers` promised.
+struct BeatenBound {
+  std::string_view strategy;
+};
+
+/// The lower, the sooner a candidate is tried. The answer does not depend on it.
+using Promise = std::pair<double, double>;
+
+struct Branch {
+  Variant* variant;
+  const Strategy* strategy;
+  Parallelism ways;
+  LeastTime least;
+  Promise promise;
+  std::optional<Choices> choices;
+};
+
+struct Candidate {
+  Promise promise;
+  std::size_t branch;
+  std::uint32_t setup;
+  std::uint32_t staging;
+  LeastTime least;
+
+  auto number() const { return std::tuple(branch, staging, setup); }
+  bool operator>(const Candidate& other) const {
+    return std::pair(promise, number()) > std::pair(other.promise, other.number());
+  }
+};
+
+struct Finalist {
+  std::pair<double, double> merit;  ///< The objective's score, and then the time.
+  Candidate candidate;
+  Json result;
+};
+
+/// Branch and bound: divisions are opened, and their candidates played, the most promising first. One is
+/// passed over only if its bound shows that it breaks a limit, or cannot beat the last of the finalists.
+class Search {
+ public:
+  Search(const Keys& keys, SearchPlan plan, const SearchOptions& options)
+      : plan_(std::move(plan)),
+        options_(options),
+        places_(1 + options.runners_up.value_or(plan_.runners_up)) {
+    add_variants(keys, {}, 0);
+    const bool has_tokens = variants_.front().scenario().job.workload.model() != nullptr;
+    objective_ = plan_.objective.value_or(Goal{has_tokens ? "tokens_per_s" : "time_s", has_tokens});
+    for (Variant& variant : variants_) add_branches(variant);
+    for (std::size_t branch = 0; branch < branches_.size(); ++branch) unopened_.push_back(branch);
+    std::ranges::stable_sort(unopened_, {}, [&](std::size_t branch) { return branches_[branch].promise; });
+  }
+
+  Json run() {
+    constexpr std::size_t few = 8;
+    constexpr std::size_t many = 128;
+    // Rounds do not depend on the number of workers, so neither does anything that is printed.
+    for (std::size_t round = few; !unopened_.empty() || !queue_.empty();
+         round = std::min(round + round / 2, many)) {
+      const auto branch_leads = [&] {
+        return !unopened_.empty() &&
+               (queue_.empty() || branches_[unopened_.front()].promise < queue_.top().promise);
+      };
+      for (std::size_t opened = 0; opened < round && branch_leads(); unopened_.pop_front())
+        opened += open(unopened_.front()) ? 1 : 0;
+      // While better candidates may yet be found, a few suffice to raise the bar.
+      std::vector<Candidate> batch = next_batch(branch_leads() ? 2 : std::min(round, few + tried_ / 4));
+      complete_ = tried_ + batch.size() <= static_cast<std::size_t>(plan_.budget);
+      if (!complete_) batch.resize(plan_.budget - tried_);
+      play(batch);
+      if (!complete_) break;
+      tell_progress();
+    }
+    return report();
+  }
+
+ private:
+  void tell_progress() const {
+    if (!options_.progress) return;
+    options_.progress(fmt::format("{} tried; at most {} and {} to go", with_commas(tried_),
+                                  counted(std::ssize(queue_), "candidate"),
+                                  counted(std::ssize(unopened_), "division")));
+  }
+
+  /// The most promising candidates, after a closer look at each one that comes up.
+  std::vector<Candidate> next_batch(std::size_t size) {
+    constexpr std::size_t mapped_for_each_tried = 10;
+    const auto is_rough = [&](const Candidate& candidate) {
+      const LeastTime::Next next = candidate.least.next;
+      return next == LeastTime::Next::probe ||
+             (next != LeastTime::Next::nothing && mapped_ < mapped_for_each_tried * plan_.budget);
+    };
+    std::vector<Candidate> batch;
+    while (batch.size() < size && !queue_.empty()) {
+      Candidate next = queue_.top();
+      queue_.pop();
+      if (is_hopeless(branches_[next.branch], next.least)) continue;
+      if (!is_rough(next)) {
+        batch.push_back(next);
+      } else if (look_closer(next)) {
+        queue_.push(next);
+      }
+    }
+    return batch;
+  }
+
+  /// Raises the candidate's bound. Returns false if it turns out that it cannot run.
+  bool look_closer(Candidate& candidate) {
+    const Branch& branch = branches_[candidate.branch];
+    if (candidate.least.next != LeastTime::Next::probe && ++mapped_ % 64 == 0) tell_progress();
+    try {
+      const Choices& choices = branch.choices.value();
+      candidate.least = branch.variant->look_closer(choices, candidate.setup,
+                                                    choices.stagings()[candidate.staging], candidate.least);
+    } catch (const DoesNotFit&) {
+      too_large_ = true;
+      return false;
+    } catch (const InputError& error) {
+      note_error(error.what());
+      return false;
+    } catch (const RunError&) {
+      // Its run will say what is wrong.
+      candidate.least.next = LeastTime::Next::nothing;
+    }
+    candidate.promise = promise_of(branch, candidate.least);
+    return true;
+  }
+
+  void note_error(const std::string& reason) {
+    if (first_error_.empty()) first_error_ = reason;
+  }
+
+  void add_variants(const Keys& keys, const Keys& changes, std::size_t axis) {
+    if (axis < plan_.over.size()) {
+      for (const std::string& value : plan_.over[axis].values()) {
+        Keys more = changes;
+        plan_.over[axis].apply(value, more);
+        add_variants(keys, more, axis + 1);
+      }
+      return;
+    }
+    Keys changed = keys;
+    changed.merge(changes);
+    variants_.emplace_back(std::move(changed), changes);
+  }
+
+  void add_branches(Variant& variant) {
+    const std::optional<Count> most_chips = variant.keys().has("chips") ? std::nullopt : plan_.most_chips();
+    for (const Strategy* strategy : strategies_to_search(variant.scenario())) {
+      try {
+        for (const Parallelism& ways : parallelisms_to_search(variant.scenario(), *strategy, most_chips)) {
+          Branch branch{&variant, strategy, ways, plan_.prunes ? variant.least_time(ways) : LeastTime{}};
+          branch.promise = promise_of(branch, branch.least);
+          branches_.push_back(std::move(branch));
+        }
+      } catch (const InputError& error) {
+        note_error(error.what());
+      }
+    }
+  }
+
+  Promise promise_of(const Branch& branch, LeastTime least) const {
+    const std::string& key = objective_.key;
+    const double chips = real(branch.ways.chips());
+    double time = branch.variant->total(least);
+    if (key == "chips" || key == "cost_usd" || key == "area_m2" || key == "power_w") return {chips, time};
+    if (key.ends_with("_per_s") || key == "energy_per_token_j")
+      time /= real(branch.variant->scenario().job.workload.samples());
+    return {key.starts_with("energy") ? time * chips : time, 0};
+  }
+
+  bool is_hopeless(const Branch& branch, LeastTime least) {
+    if (!plan_.prunes) return false;
+    const Variant& variant = *branch.variant;
+    if (std::isinf(variant.total(least))) return too_large_ = true;
+    const Count chips = branch.ways.chips();
+    for (const Limit& limit : plan_.limits) {
+      const std::optional<double> best = variant.best_case(limit.goal, chips, least);
+      if (best && !limit.allows(*best)) return over_limit_ = true;
+    }
+    if (finalists_.size() < places_) return false;
+    const std::optional<double> best = variant.best_case(objective_, chips, least);
+    return best &&
+           std::pair(objective_.score(*best), variant.total(least) * (1 - 1e-9)) > finalists_.back().merit;
+  }
+
+  bool open(std::size_t index) {
+    Branch& branch = branches_[index];
+    if (is_hopeless(branch, branch.least)) return false;
+    try {
+      const Choices& choices = branch.choices.emplace(branch.variant->choices(*branch.strategy, branch.ways));
+      for (std::uint32_t setup = 0; setup < choices.setups(); ++setup) {
+        const std::vector<LeastTime> times = plan_.prunes
+                                                 ? branch.variant->least_times(choices, setup, branch.least)
+                                                 : std::vector<LeastTime>(choices.stagings().size());
+        for (std::uint32_t staging = 0; staging < times.size(); ++staging) {
+          if (!is_hopeless(branch, times[staging]))
+            queue_.push({promise_of(branch, times[staging]), index, setup, staging, times[staging]});
+        }
+        candidates_ += times.size();
+      }
+      ++opened_;
+    } catch (const InputError& error) {
+      note_error(error.what());
+    }
+    return true;
+  }
+
+  /// What the search has chosen, beyond the scenario as it was given.
+  Keys changes_of(const Candidate& candidate) const {
+    const Branch& branch = branches_[candidate.branch];
+    Keys changes = branch.variant->changes();
+    changes.set("chips", std::to_string(branch.ways.chips()), "search");
+    if (branch.choices)
+      changes.merge(branch.choices->keys_of(candidate.setup, branch.choices->stagings()[candidate.staging]));
+    return changes;
+  }
+
+  void play(const std::vector<Candidate>& batch) {
+    const std::vector<std::string> lines =
+        map_in_workers(batch.size(), options_.workers, [&](std::size_t index) {
+          Keys keys = branches_[batch[index].branch].variant->keys();
+          keys.merge(changes_of(batch[index]));
+          return to_line(answer(keys));
+        });
+    tried_ += batch.size();
+    for (std::size_t index = 0; index < batch.size(); ++index) {
+      Json result = Json::parse(lines[index]);
+      if (result["status"] == "ok") {
+        judge(batch[index], std::move(result));
+      } else if (result["status"] == "does_not_fit") {
+        too_large_ = true;
+      } else if (result["status"] == "invalid") {
+        note_error(result["reason"]);
+      } else if (failed_++ == 0) {
+        first_failure_ = result["reason"];
+      }
+    }
+  }
+
+  double figure(const Json& result, const Goal& goal) const {
+    if (const std::optional<double> found = metric_of(result, goal.key)) return *found;
+    // These are absent where there is none of the thing.
+    if (goal.key == "sections" || goal.key.starts_with("peak_memory_bytes.")) return 0;
+    const bool needs_power = goal.key.starts_with("energy") || goal.key == "power_w";
+    throw InputError(fmt::format(
+        "search: the results of this scenario have no {}{}", goal.key,
+        needs_power && !result.contains("power_w") ? "; the system needs system.power.idle" : ""));
+  }
+
+  void judge(const Candidate& candidate, Json result) {
+    const Branch& branch = branches_[candidate.branch];
+    const double time = result["time_s"];
+    if (time < branch.variant->total(candidate.least) * (1 - 1e-9)) throw BeatenBound{branch.strategy->name};
+    ++simulated_;
+    branch.variant->learn_from(result);
+    const std::pair merit(objective_.score(figure(result, objective_)), time);
+    for (const Limit& limit : plan_.limits) {
+      if (!limit.allows(figure(result, limit.goal))) {
+        over_limit_ = true;
+        return;
+      }
+    }
+    finalists_.push_back({merit, candidate, std::move(result)});
+    std::ranges::sort(finalists_, {},
+                      [](const Finalist& each) { return std::pair(each.merit, each.candidate.number()); });
+    // Equal figures within a division are one mapping under two spellings.
+    const auto are_twins = [](const Finalist& a, const Finalist& b) {
+      return a.merit == b.merit && a.candidate.branch == b.candidate.branch;
+    };
+    finalists_.erase(std::unique(finalists_.begin(), finalists_.end(), are_twins), finalists_.end());
+    if (finalists_.size() > places_) finalists_.pop_back();
+  }
+
+  Json refusal() const {
+    if (!over_limit_ && failed_ > 0) throw RunError(first_failure_);
+    if (!over_limit_ && !too_large_ && !first_error_.empty()) throw InputError(first_error_);
+    const Variant& first = variants_.front();
+    std::string reason = complete_ ? "No mapping" : "No mapping that search.budget left time for";
+    const bool limits_results = std::ssize(plan_.limits) > Count{plan_.most_chips().has_value()};
+    if (over_limit_ || branches_.empty() || limits_results) {
+      std::vector<std::string> limits;
+      for (const Limit& limit : plan_.limits)
+        limits.push_back(fmt::format("{} of at {} {:g}", limit.goal.key,
+                                     limit.goal.maximise ? "least" : "most", limit.worst));
+      reason += fmt::format(" fits and has {}.", fmt::join(limits, " and "));
+    } else if (const std::optional<Count> most = plan_.most_chips(); most && !first.keys().has("chips")) {
+      reason += fmt::format(" fits on up to {}.", counted(*most, "chip"));
+    } else {
+      reason +=
+          " fits. " + dfsim::run(first.scenario(), {.advise = options_.for_a_person}).refusal.value_or("");
+    }
+    return {{"status", "does_not_fit"}, {"reason", reason}};
+  }
+
+  Json result_of(const Finalist& finalist) const {
+    Json result = finalist.result;
+    for (const Entry& entry : changes_of(finalist.candidate))
+      result["arguments"].push_back(fmt::format("{}={}", entry.key, entry.text));
+    return result;
+  }
+
+  Json report() const {
+    Json json = finalists_.empty() ? refusal() : result_of(finalists_.front());
+    json["search"] = {{"objective", objective_.key},
+                      {"goal", objective_.direction()},
+                      {"complete", complete_},
+                      {"divisions", branches_.size()},
+                      {"divisions_opened", opened_},
+                      {"candidates", candidates_},
+                      {"tried", tried_},
+                      {"simulated", simulated_}};
+    for (const Limit& limit : plan_.limits)
+      json["search"]["limits"][limit.goal.key][limit.goal.maximise ? "min" : "max"] = limit.worst;
+    if (!finalists_.empty()) {
+      for (const Entry& entry : branches_[finalists_.front().candidate.branch].variant->changes())
+        json["search"]["chosen"][entry.key] = cell_of_value(entry.text);
+    }
+    if (!complete_)
+      json["notes"].push_back(
+          fmt::format("the search stopped at search.budget, {} candidates; a better mapping may exist",
+                      with_commas(plan_.budget)));
+    if (failed_ > 0)
+      json["notes"].push_back(
+          fmt::format("{} failed, the first with: {}", counted(failed_, "candidate"), first_failure_));
+    json["runners_up"] = Json::array();
+    for (std::size_t place = 1; place < finalists_.size(); ++place)
+      json["runners_up"].push_back(result_of(finalists_[place]));
+    return json;
+  }
+
+  SearchPlan plan_;
+  SearchOptions options_;
+  std::size_t places_;
+  Goal objective_;
+  std::deque<Variant> variants_;
+  std::vector<Branch> branches_;
+  std::deque<std::size_t> unopened_;
+  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> queue_;
+  std::vector<Finalist> finalists_;
+
+  std::size_t opened_ = 0;
+  std::size_t candidates_ = 0;
+  std::size_t mapped_ = 0;
+  std::size_t tried_ = 0;
+  std::size_t simulated_ = 0;
+  Count failed_ = 0;
+  bool complete_ = true;
+  bool too_large_ = false;
+  bool over_limit_ = false;
+  std::string first_error_;
+  std::string first_failure_;
+};
+
+Json search_by(const Keys& scenario, SearchPlan plan, const SearchOptions& options) {
+  try {
+    return Search(scenario, plan, options).run();
+  } catch (const BeatenBound& beaten) {
+    plan.prunes = false;
+    Json json = Search(scenario, plan, options).run();
+    json["notes"].push_back(
+        fmt::format("a run of strategy {} beat its bound, so nothing was pruned", beaten.strategy));
+    return json;
+  }
+}
+
+/// How near a mapping can come to the one limit on results that none meets.
+std::string nearest_miss(const Keys& scenario, SearchPlan plan, SearchOptions options) {
+  const auto is_on_results = [](const Limit& limit) { return limit.goal.key != "chips"; };
+  if (std::ranges::count_if(plan.limits, is_on_results) != 1) return "";
+  const auto missed = std::ranges::find_if(plan.limits, is_on_results);
+  plan.objective = missed->goal;
+  plan.limits.erase(missed);
+  options.runners_up = 0;
+  const Json best = search_by(scenario, plan, options);
+  if (best["status"] != "ok") return " Without that limit: " + best["reason"].get<std::string>();
+  return fmt::format(" The nearest has {:.4g}.", metric_of(best, plan.objective->key).value_or(0));
+}
+
+}  // namespace
+
+Json search(const Keys& keys, const SearchOptions& options) {
+  const SearchPlan plan = read_search(keys);
+  Keys scenario = keys;
+  scenario.erase("search");
+  Json found = search_by(scenario, plan, options);
+  if (found["status"] != "ok" && options.for_a_person && found["search"]["complete"] == true)
+    found["reason"] = found["reason"].get<std::string>() + nearest_miss(scenario, plan, options);
+  return found;
+}
+
+Json answer(const Keys& keys) {
+  try {
+    if (keys.children("search").empty()) return to_json(run(read_scenario(keys), {.advise = false}));
+    return search(keys, {.runners_up = 0});
+  } catch (const InputError& error) {
+    return {{"status", "invalid"}, {"reason", error.what()}};
+  } catch (const std::exception& error) {
+    return {{"status", "failed"}, {"reason", error.what()}};
+  }
+}
+
+}  // namespace dfsim

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "studies/goals.h"
+#include "studies/search/layer_probes.h"
+
+namespace dfsim {
+
+/// The least that the steps of a candidate take. Infinite if it cannot fit.
+struct LeastTime {
+  /// What can raise it next, each at a higher cost than the one before.
+  enum class Next : std::uint8_t { probe, decide, lower, nothing };
+
+  double first = 0;
+  double each_later = 0;  ///< Of `generate`'s decode steps.
+  Next next = Next::nothing;
+};
+
+/// A scenario that search maps, one for each combination in `search.over`, and what can be known of its
+/// candidates without simulating them.
+class Variant {
+ public:
+  /// `changes` are the values from `search.over`, which `keys` already hold.
+  Variant(Keys keys, Keys changes);
+
+  const Keys& keys() const { return keys_; }
+  const Keys& changes() const { return changes_; }
+  const Scenario& scenario() const { return scenario_; }
+
+  Choices choices(const Strategy& strategy, const Parallelism& ways);
+
+  /// For any mapping with that parallelism: from the hardware's peaks and capacities.
+  LeastTime least_time(const Parallelism& ways);
+  /// For each staging of one setup, and no less than `floor`.
+  std::vector<LeastTime> least_times(const Choices& choices, std::size_t setup, LeastTime floor);
+  /// Takes the bound's next step. Throws what the strategy's passes throw.
+  LeastTime look_closer(const Choices& choices, std::size_t setup, const Choices::Staging& staging,
+                        LeastTime least);
+
+  double total(LeastTime time) const;
+  /// Any result of this variant tells how much work its rates count.
+  void learn_from(const Json& result);
+  /// The best that a metric can be on so many chips, if that is known.
+  std::optional<double> best_case(const Goal& goal, Count chips, LeastTime time) const;
+
+ private:
+  LayerProbes& probes_of(const Strategy& strategy, std::size_t step);
+  LayerProbes::Probe& probe_of(const Choices& choices, std::size_t setup, std::size_t step);
+  LayerProbes::Probe& probe_of(const Strategy& strategy, const Choice& choice, std::size_t step);
+
+  Keys keys_;
+  Keys changes_;
+  Scenario scenario_;
+  Job job_;  ///< With the chips of the parallelism at hand.
+  std::vector<Workload> steps_;
+  std::map<Count, std::vector<Graph>> graphs_;  ///< Of each step, by the batch of a replica.
+  std::map<std::pair<const Strategy*, std::size_t>, LayerProbes> probes_;
+  std::map<std::string, double> work_;  ///< Each rate, times the time that it is over.
+};
+
+}  // namespace dfsim

@@ -1,0 +1,61 @@
+#include "studies/uncertain.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "arch/read_system.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "scenarios/scenario.h"
+
+namespace dfsim {
+
+std::optional<Uncertain> Uncertain::of(const Entry& entry, Hertz clock) {
+  const Type& type = spec_of(entry.key)->type;
+  if (entry.low.empty() || (type.kind != Type::Kind::number && type.kind != Type::Kind::count))
+    return std::nullopt;
+  Uncertain figure;
+  figure.entry_ = entry;
+  figure.whole_ = type.kind == Type::Kind::count;
+  try {
+    figure.value_ = parse_quantity(entry.text, type.dimension, clock);
+    figure.low_ = parse_quantity(entry.low, type.dimension, clock);
+    figure.high_ = parse_quantity(entry.high, type.dimension, clock);
+    figure.unit_ = parse_quantity(fmt::format("1 {}", unit_of(entry.text)), type.dimension, clock);
+  } catch (const InputError& error) {
+    entry.reject(fmt::format("in its range, {}", error.what()));
+  }
+  if (figure.low_ < type.least || figure.high_ > type.most || figure.low_ > figure.high_) {
+    entry.reject(
+        fmt::format("[{}, {}] is not a range of values that this key can have", entry.low, entry.high));
+  }
+  return figure.low_ < figure.high_ ? std::optional(figure) : std::nullopt;
+}
+
+double Uncertain::position() const {
+  const double value = std::clamp(value_, low_, high_);
+  return low_ > 0 ? std::log(value / low_) / std::log(high_ / low_) : std::sqrt(value / high_);
+}
+
+Entry Uncertain::at(double position) const {
+  const double value =
+      (low_ > 0 ? low_ * std::pow(high_ / low_, position) : high_ * position * position) / unit_;
+  Entry moved = entry_;
+  const int decimals =
+      whole_ || value <= 0 ? 0 : std::clamp(3 - static_cast<int>(std::floor(std::log10(value))), 0, 12);
+  moved.text = trimmed(fmt::format("{:.{}f} {}", value, decimals, unit_of(entry_.text)));
+  return moved;
+}
+
+std::vector<Uncertain> uncertain_figures(const Keys& keys) {
+  const Hertz clock = read_system(keys).clock;
+  std::vector<Uncertain> figures;
+  for (const Entry& entry : keys.section("system")) {
+    if (std::optional<Uncertain> figure = Uncertain::of(entry, clock)) figures.push_back(std::move(*figure));
+  }
+  return figures;
+}
+
+}  // namespace dfsim

@@ -1,0 +1,174 @@
+#include "studies/validation/calibrate.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "arch/read_system.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "scenarios/evidence.h"
+#include "studies/validation/fit.h"
+#include "studies/validation/validate.h"
+
+namespace dfsim {
+namespace {
+
+/// Rows that differ only in batch, length, formats or mapping are near twins, and are held out together.
+std::string configuration_of(const Measurement& row) {
+  constexpr auto shape =
+      name_list("system", "chips", "model", "workload.kind", "workload.m", "workload.k", "workload.n",
+                "workload.tile", "workload.encoding", "workload.file", "workload.pattern", "workload.bytes");
+  std::map<std::string, std::string> keys;
+  for (const Entry& entry : row.keys) {
+    if (std::ranges::any_of(shape, [&](std::string_view key) { return is_within(entry.key, key); }))
+      keys[entry.key] = entry.text;
+  }
+  std::string text;
+  for (const auto& [key, value] : keys) text += fmt::format("{}={} ", key, value);
+  return text;
+}
+
+/// The system's own, and those that other systems of its family in the rows have fitted in their place.
+std::vector<Uncertain> family_figures(const Keys& system, const std::vector<Measurement>& rows) {
+  std::vector<Uncertain> all = uncertain_figures(system);
+  for (const Measurement& row : rows) {
+    for (const Uncertain& figure : uncertain_figures(system_catalog().resolve(row.keys))) {
+      const auto is_same = [&](const Uncertain& other) {
+        return other.entry().key == figure.entry().key && other.entry().origin == figure.entry().origin;
+      };
+      if (figure.entry().evidence == Evidence::fitted && std::ranges::none_of(all, is_same))
+        all.push_back(figure);
+    }
+  }
+  return all;
+}
+
+std::vector<Uncertain> candidates(const std::vector<Uncertain>& all, const CalibrationOptions& options) {
+  if (all.empty())
+    throw InputError(options.system +
+                     " has no uncertain figure; write one as {value: 0.8, estimate: [0.5, 1]}");
+  std::vector<std::string_view> valid;
+  valid.reserve(all.size());
+  for (const Uncertain& figure : all) valid.push_back(figure.entry().key);
+  std::set<std::string> named;
+  for (const std::string& typed : options.keys) {
+    const std::string key = typed.starts_with("system.") ? typed : "system." + typed;
+    if (std::ranges::count(valid, key) == 0)
+      throw InputError(fmt::format("--fit {}: not an uncertain figure of this system. {}", typed,
+                                   choices_for(key, valid)));
+    named.insert(key);
+  }
+  std::vector<Uncertain> chosen;
+  std::ranges::copy_if(all, std::back_inserter(chosen), [&](const Uncertain& figure) {
+    const Entry& entry = figure.entry();
+    // The estimates that a user's own file adds are there to be fitted.
+    return named.empty() ? entry.evidence == Evidence::fitted || !entry.origin.starts_with("preset ")
+                         : named.contains(entry.key);
+  });
+  return chosen.empty() ? all : chosen;
+}
+
+std::vector<Measurement> usable_rows(std::vector<Measurement> all, const CalibrationOptions& options,
+                                     const std::string& family, Calibration& result) {
+  for (Measurement& row : all) {
+    if (!row.keys.has("system.base")) row.keys.set("system.base", options.system, "command line");
+  }
+  std::erase_if(all, [&](const Measurement& row) {
+    try {
+      return !row.is_sound() || read_system(system_catalog().resolve(row.keys)).family != family;
+    } catch (const InputError&) {
+      return false;
+    }
+  });
+  const std::vector<Comparison> before = compare_all(all, default_tolerance, options.workers);
+  std::vector<Measurement> usable;
+  for (std::size_t row = 0; row < all.size(); ++row) {
+    if (before[row].simulated && before[row].verdict != Verdict::impossible) {
+      usable.push_back(all[row]);
+      result.rows.push_back({all[row], before[row].error});
+    } else {
+      result.left_out.push_back(
+          fmt::format("{}: {}: {}", all[row].id, name_of(before[row].verdict), before[row].remark));
+    }
+  }
+  if (usable.size() < 2) {
+    throw InputError(fmt::format(
+        "a fit needs at least 2 rows of the family {} that run and are not of grade C, and there are {}{}",
+        family, usable.size(), result.left_out.empty() ? "" : "; " + result.left_out.front()));
+  }
+  return usable;
+}
+
+Vector positions_of(const std::vector<Uncertain>& figures) {
+  Vector positions;
+  for (const Uncertain& figure : figures) positions.push_back(figure.position());
+  return positions;
+}
+
+std::vector<std::vector<std::size_t>> configurations_of(const std::vector<Measurement>& rows) {
+  std::map<std::string, std::size_t> numbers;
+  std::vector<std::vector<std::size_t>> folds;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const auto [fold, is_new] = numbers.try_emplace(configuration_of(rows[row]), folds.size());
+    (is_new ? folds.emplace_back() : folds[fold->second]).push_back(row);
+  }
+  return folds;
+}
+
+}  // namespace
+
+Calibration calibrate(std::vector<Measurement> measurements, const CalibrationOptions& options) {
+  Calibration result{.system = system_catalog().resolve(options.system)};
+  const std::string family = read_system(result.system).family;
+  TrialRuns runs(usable_rows(std::move(measurements), options, family, result), options.workers,
+                 options.progress);
+  const std::vector<Uncertain> offered = candidates(family_figures(result.system, runs.rows()), options);
+
+  runs.set_figures(offered);
+  const std::vector<std::size_t> chosen =
+      most_telling(runs.slopes(positions_of(offered)), std::min(max_fitted, runs.rows().size() / 2));
+  std::vector<Uncertain> figures;
+  figures.reserve(chosen.size());
+  for (const std::size_t index : chosen) figures.push_back(offered[index]);
+  runs.set_figures(figures);
+  const Vector centre = options.afresh ? Vector(figures.size(), 0.5) : positions_of(figures);
+  const Vector best = fit(runs, centre);
+
+  const std::vector<std::vector<std::size_t>> folds = configurations_of(runs.rows());
+  result.configurations = folds.size();
+  const Vector residuals = runs.at(best);
+  const Vector unseen = cross_validate(runs, best, centre, folds);
+  for (std::size_t row = 0; row < residuals.size(); ++row) {
+    result.rows[row].after = std::expm1(residuals[row]);
+    result.rows[row].held_out = std::expm1(unseen[row]);
+  }
+
+  // A figure is pinned if a quarter of its range would show above the scatter that the fit leaves.
+  std::vector<double> errors;
+  std::vector<HeldOutRow> held_out;
+  for (const Calibration::Row& row : result.rows) {
+    errors.push_back(row.after);
+    if (row.measurement.is_time_or_rate()) held_out.push_back({row.measurement.keys, row.held_out});
+  }
+  const double scatter = std::max(summarise(errors).mean, 0.01);
+  const Vector lengths = independent_lengths(runs.slopes(best));
+  for (const Uncertain& figure : offered)
+    result.figures.push_back({figure.entry(), figure.entry(), false, false});
+  for (std::size_t index = 0; index < chosen.size(); ++index) {
+    Entry fitted = figures[index].at(best[index]);
+    fitted.evidence = Evidence::fitted;
+    const Entry* own = result.system.find(fitted.key);
+    if (own != nullptr && own->origin == fitted.origin) result.system.set(fitted);
+    result.figures[chosen[index]] = {figures[index].entry(), fitted, true, lengths[index] / 4 > scatter};
+  }
+  result.system.erase("system.validation");
+  // One configuration leaves nothing to predict it from.
+  if (result.configurations > 1) result.system.merge(describe_evidence(held_out, family));
+  return result;
+}
+
+}  // namespace dfsim

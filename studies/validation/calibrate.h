@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "studies/validation/measurements.h"
+
+namespace dfsim {
+
+/// A fit has at most this many figures, and at most one for every two rows.
+constexpr std::size_t max_fitted = 12;
+
+struct CalibrationOptions {
+  std::string system;  ///< A preset or a file.
+  std::vector<std::string>
+      keys;  ///< To fit. By default those marked `fitted`, or else the estimates that matter most.
+  /// What the rows leave open goes to the middle of its range, and not to its present value.
+  bool afresh = false;
+  int workers = 1;
+  std::function<void(std::string_view state)> progress;
+};
+
+struct Calibration {
+  struct Figure {
+    Entry before;
+    Entry after;
+    bool fitted;  ///< False if it has no effect on the rows, or there are too few of them.
+    bool pinned;  ///< The rows fix it apart from the other figures.
+  };
+  struct Row {
+    Measurement measurement;
+    double before;  ///< Errors: simulated over measured, less 1.
+    double after;
+    double held_out;  ///< With the figures fitted without the row's configuration.
+  };
+  std::vector<Figure> figures;
+  std::vector<Row> rows;
+  std::vector<std::string> left_out;  ///< Rows of the system's family that cannot be used, and why.
+  std::size_t configurations = 0;
+  Keys system;  ///< In full, with the fitted figures and the evidence for its error.
+};
+
+/// Fits a system's uncertain figures to the sound rows of its family. A row that names no system is of this
+/// one.
+Calibration calibrate(std::vector<Measurement> measurements, const CalibrationOptions& options);
+
+}  // namespace dfsim

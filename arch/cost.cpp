@@ -78,7 +78,7 @@ DesignCost cost_of(const Keys& keys, const System& system, Count chips) {
     if (tier.attach == Attach::edge) off_chip += bandwidth;
   }
 
-  // Poisson yield. The cap keeps the figures of an absurd design finite.
+  // Poisson yield. The cap keeps the cost of an absurd design finite.
   const double defects_per_mm2 = in.number("cost.defects_per_cm2") / 100;
   const auto tries_for_a_good = [&](double area) { return std::exp(std::min(defects_per_mm2 * area, 50.0)); };
   const double one_pe = pe_area(in, system);

@@ -11,7 +11,7 @@ struct DesignCost {
   double usd = 0;      ///< Of dies, packages, memories and links.
 };
 
-/// Prices every rate and capacity of a system by the figures in `system.cost`; docs/studies.md states the
+/// Prices every rate and capacity of a system by the parameters in `system.cost`; docs/studies.md states the
 /// model. `keys` are the resolved ones that `system` was read from.
 DesignCost cost_of(const Keys& keys, const System& system, Count chips);
 

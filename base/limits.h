@@ -43,7 +43,7 @@ constexpr Count packets = 1'000'000'000;
 
 constexpr Count events = 2'000'000'000;
 /// Of all copies that are played at once.
-constexpr Count lanes = 1 << 21;
+constexpr Count threads = 1 << 21;
 constexpr Count loads = 1 << 23;
 /// On all routes of one collective.
 constexpr Count listed_hops = 1 << 23;

@@ -7,7 +7,7 @@
 namespace dfsim {
 
 /// The stages of a decided mapping in Graphviz's DOT language, each with what its fullest chip runs for one
-/// item.
+/// micro-batch.
 std::string to_dot(const Mapping& mapping);
 
 }  // namespace dfsim

@@ -113,7 +113,7 @@ std::vector<std::string> uncovered_keys(const Keys& evidence, const std::string&
   return outside;
 }
 
-bool is_same_figure(const Entry& entry, const Entry* original, Hertz clock) {
+bool is_same_parameter(const Entry& entry, const Entry* original, Hertz clock) {
   if (original == nullptr) return false;
   if (entry.items ? original->items == entry.items : original->text == entry.text) return true;
   const Type& type = spec_of(entry.key)->type;
@@ -121,10 +121,10 @@ bool is_same_figure(const Entry& entry, const Entry* original, Hertz clock) {
                                                 parse_quantity(original->text, type.dimension, clock);
 }
 
-/// The figures in which a system differs from a validated one: from a preset, or from its own calibrated
+/// The parameters in which a system differs from a validated one: from a preset, or from its own calibrated
 /// file.
-std::vector<std::string> changed_figures(const Scenario& scenario, const std::string& validated,
-                                         const Entry& evidence) {
+std::vector<std::string> changed_parameters(const Scenario& scenario, const std::string& validated,
+                                            const Entry& evidence) {
   const Keys& keys = scenario.keys;
   const std::vector<std::string_view> presets = system_catalog().names();
   const bool shipped = evidence.origin.starts_with("evidence:") && std::ranges::count(presets, validated) > 0;
@@ -135,7 +135,7 @@ std::vector<std::string> changed_figures(const Scenario& scenario, const std::st
     if (entry.key == "system.name" || entry.key == "system.description" ||
         is_within(entry.key, "system.validation") || is_within(entry.key, "system.cost"))
       continue;
-    if (shipped ? !is_same_figure(entry, preset.find(entry.key), scenario.job.system.clock)
+    if (shipped ? !is_same_parameter(entry, preset.find(entry.key), scenario.job.system.clock)
                 : file_of(entry) != file_of(evidence))
       changed.push_back(entry.key);
   }
@@ -200,7 +200,7 @@ Expectation expectation_of(const Scenario& scenario) {
   const Entry systems = in.entry(name + ".systems");
   std::optional<std::vector<std::string>> fewest;
   for (const std::string& system : systems.values()) {
-    std::vector<std::string> changed = changed_figures(scenario, system, systems);
+    std::vector<std::string> changed = changed_parameters(scenario, system, systems);
     if (!fewest || changed.size() < fewest->size()) fewest = std::move(changed);
   }
   expectation.outside = fewest.value_or(std::vector<std::string>{});

@@ -123,8 +123,8 @@ class Runner {
   bool mapped() const { return mapped_; }
 
  private:
-  PlayOptions options_for(const std::string& step) const {
-    PlayOptions how{.fold = result_.scenario.fold, .record = trace_.has_value()};
+  SimulationOptions options_for(const std::string& step) const {
+    SimulationOptions how{.fold = result_.scenario.fold, .record = trace_.has_value()};
     if (!options_.progress) return how;
     const std::string doing = "simulating " + step;
     options_.progress(doing);

@@ -188,7 +188,7 @@ const Schema& top_schema() {
 const Schema& engine_schema() {
   static const Schema schema{
       "engine",
-      {{"fold", types::flag(), "true", "With false, every repetition and replica is played, as a check"}}};
+      {{"fold", types::flag(), "true", "With false, every repetition and replica is simulated, as a check"}}};
   return schema;
 }
 

@@ -12,11 +12,11 @@ StepModel::StepModel(const Job& job, const Strategy& strategy, const Keys& keys)
     decisions_.at(step->batch.decoding() > 0 ? 0 : 1) = {.whole_modules = made.whole_modules};
 }
 
-SimulatedStep StepModel::simulate(const PlayOptions& options) const {
+SimulatedStep StepModel::simulate(const SimulationOptions& options) const {
   return simulate(choice_.mapping, options);
 }
 
-SimulatedStep StepModel::simulate(Batch batch, const PlayOptions& options) {
+SimulatedStep StepModel::simulate(Batch batch, const SimulationOptions& options) {
   const Job& mapped = *choice_.mapping.job;
   Decisions& decisions = decisions_.at(batch.decoding() > 0 ? 1 : 0);
   const Job job{mapped.system, mapped.chips, mapped.workload.with(std::move(batch))};
@@ -25,7 +25,7 @@ SimulatedStep StepModel::simulate(Batch batch, const PlayOptions& options) {
   return simulate(mapping, options);
 }
 
-SimulatedStep StepModel::simulate(const Mapping& mapping, const PlayOptions& options) const {
+SimulatedStep StepModel::simulate(const Mapping& mapping, const SimulationOptions& options) const {
   SimulatedStep step{mapping.workload(), lower(mapping, *strategy_)};
   step.outcome = dfsim::simulate(step.program, options);
   step.metrics = measure(step.program, step.outcome, mapping.system());

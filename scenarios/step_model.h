@@ -21,12 +21,12 @@ class StepModel {
   const Choice& choice() const { return choice_; }
 
   /// The job's own step.
-  SimulatedStep simulate(const PlayOptions& options = {}) const;
+  SimulatedStep simulate(const SimulationOptions& options = {}) const;
   /// A step of its transformer over another batch. Throws DoesNotFit if the mapping cannot hold that.
-  SimulatedStep simulate(Batch batch, const PlayOptions& options = {});
+  SimulatedStep simulate(Batch batch, const SimulationOptions& options = {});
 
  private:
-  SimulatedStep simulate(const Mapping& mapping, const PlayOptions& options) const;
+  SimulatedStep simulate(const Mapping& mapping, const SimulationOptions& options) const;
 
   const Strategy* strategy_;
   Choice choice_;

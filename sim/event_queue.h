@@ -10,7 +10,7 @@
 namespace dfsim {
 
 struct Event {
-  enum Kind : std::uint32_t { lane, message, packet };
+  enum Kind : std::uint32_t { thread, message, packet };
   Ticks time;
   /// Breaks ties by place in the program, not by who came first, so that all copies break them alike.
   std::uint32_t order;

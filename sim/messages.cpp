@@ -14,17 +14,17 @@ QueueState& Executor::queue_at(int frame_id, std::int32_t copy, QueueId queue, s
   return frame.queues[copy * frame.queues_each + queue];
 }
 
-bool Executor::block(int id, LaneState& lane, QueueState& queue) {
-  lane.status = LaneState::Status::blocked;
-  lane.pending = 1;
-  lane.since = state_.now;
-  lane.next_waiter = std::exchange(queue.first_waiter, id);
+bool Executor::block(int id, ThreadState& thread, QueueState& queue) {
+  thread.status = ThreadState::Status::blocked;
+  thread.pending = 1;
+  thread.since = state_.now;
+  thread.next_waiter = std::exchange(queue.first_waiter, id);
   return false;
 }
 
 void Executor::wake(QueueState& queue, const TimeByCause& path) {
-  for (int id = std::exchange(queue.first_waiter, none); id != none; id = state_.lanes[id].next_waiter) {
-    if (state_.lanes[id].since < state_.now) state_.lanes[id].path = path;
+  for (int id = std::exchange(queue.first_waiter, none); id != none; id = state_.threads[id].next_waiter) {
+    if (state_.threads[id].since < state_.now) state_.threads[id].path = path;
     resume_at(id, state_.now);
   }
 }
@@ -36,47 +36,47 @@ void Executor::push(QueueState& queue, const TimeByCause& path) {
   wake(queue, path);
 }
 
-bool Executor::receive(int id, LaneState& lane) {
-  QueueState& queue = queue_at(lane.frame, lane.copy, lane.step->id);
-  if (queue.level == 0) return block(id, lane, queue);
+bool Executor::receive(int id, ThreadState& thread) {
+  QueueState& queue = queue_at(thread.frame, thread.copy, thread.step->id);
+  if (queue.level == 0) return block(id, thread, queue);
   --queue.level;
   ++queue.room;
   ++queue.traffic;
-  // A scheduled lane idles instead of waiting, so what it idled for is known only now.
-  if (queue.path.total() > lane.path.total()) lane.path = queue.path;
-  wake(queue, lane.path);
-  ++lane.step;
+  // A scheduled thread idles instead of waiting, so what it idled for is known only now.
+  if (queue.path.total() > thread.path.total()) thread.path = queue.path;
+  wake(queue, thread.path);
+  ++thread.step;
   return true;
 }
 
-bool Executor::signal(int id, LaneState& lane) {
-  QueueState& queue = queue_at(lane.frame, lane.copy, lane.step->id);
-  if (queue.room == 0) return block(id, lane, queue);
+bool Executor::signal(int id, ThreadState& thread) {
+  QueueState& queue = queue_at(thread.frame, thread.copy, thread.step->id);
+  if (queue.room == 0) return block(id, thread, queue);
   --queue.room;
-  settle(lane.path);
-  push(queue, lane.path);
-  ++lane.step;
+  settle(thread.path);
+  push(queue, thread.path);
+  ++thread.step;
   return true;
 }
 
-bool Executor::send(int id, LaneState& lane) {
-  const Step& step = *lane.step;
+bool Executor::send(int id, ThreadState& thread) {
+  const Step& step = *thread.step;
   const std::vector<Hop>& hops = program_.transfers[step.id].hops;
   for (const Hop& hop : hops) {
     if (hop.queue == none) continue;
-    QueueState& queue = queue_at(lane.frame, lane.copy, hop.queue, hop.shift);
-    if (queue.room == 0) return block(id, lane, queue);
+    QueueState& queue = queue_at(thread.frame, thread.copy, hop.queue, hop.shift);
+    if (queue.room == 0) return block(id, thread, queue);
   }
   for (const Hop& hop : hops) {
     if (hop.queue == none) continue;
-    QueueState& queue = queue_at(lane.frame, lane.copy, hop.queue, hop.shift);
+    QueueState& queue = queue_at(thread.frame, thread.copy, hop.queue, hop.shift);
     --queue.room;
     ++queue.traffic;
   }
-  settle(lane.path);
-  ++lane.step;
+  settle(thread.path);
+  ++thread.step;
   const bool waits = step.until != Until::posted;
-  lane.pending = waits ? 1 : 0;
+  thread.pending = waits ? 1 : 0;
   const int message = make_message(id, step.id, step.until, false);
   for (std::int32_t root = hops[0].sibling; root != none; root = hops[root].sibling)
     move(branch_off(message, root));
@@ -84,13 +84,13 @@ bool Executor::send(int id, LaneState& lane) {
   return !waits;
 }
 
-int Executor::make_message(int lane_id, TransferId transfer, Until until, bool is_stream) {
-  const LaneState& lane = state_.lanes[lane_id];
-  ++state_.frames[lane.frame].live;
-  const Ticks sent = lane.path.total();
-  return state_.messages.add({transfer, 0, lane.frame, lane.copy, lane.replica, lane.chip,
-                              until == Until::posted ? none : lane_id, until, is_stream, false, sent, sent,
-                              lane.path});
+int Executor::make_message(int thread_id, TransferId transfer, Until until, bool is_stream) {
+  const ThreadState& thread = state_.threads[thread_id];
+  ++state_.frames[thread.frame].live;
+  const Ticks sent = thread.path.total();
+  return state_.messages.add({transfer, 0, thread.frame, thread.copy, thread.replica, thread.chip,
+                              until == Until::posted ? none : thread_id, until, is_stream, false, sent, sent,
+                              thread.path});
 }
 
 /// A copy that goes on at `hop`. Nobody waits for it, and it does not count as a message of its own.
@@ -137,11 +137,12 @@ int Executor::port_of(const Message& message, const Hop& hop) {
 
 void Executor::release_waiter(Message& message, const TimeByCause& path, Ticks at) {
   const int id = std::exchange(message.waiter, none);
-  LaneState& lane = state_.lanes[id];
-  if (path.total() > lane.path.total()) lane.path = path;
+  ThreadState& thread = state_.threads[id];
+  if (path.total() > thread.path.total()) thread.path = path;
   // A sender that would only wake to idle sleeps on, which spares a static pipeline a quarter of its events.
-  const bool has_sent = lane.status == LaneState::Status::running && !options_.ideal;
-  if (has_sent && lane.step != lane.end && lane.step->kind == Step::Kind::idle) at += (lane.step++)->amount;
+  const bool has_sent = thread.status == ThreadState::Status::running && !options_.ideal;
+  if (has_sent && thread.step != thread.end && thread.step->kind == Step::Kind::idle)
+    at += (thread.step++)->amount;
   resume_at(id, at);
 }
 

@@ -26,24 +26,25 @@ Count window_of(const System& system, Bytes bytes) {
 
 }  // namespace
 
-Packets::Packets(const Swarm& swarm, const Program& program, State& state, std::int32_t chip, bool record)
-    : swarm_(swarm),
-      system_(swarm.system),
+Packets::Packets(const TrafficGenerator& generator, const Program& program, State& state, std::int32_t chip,
+                 bool record)
+    : generator_(generator),
+      system_(generator.system),
       fabric_(system_),
       state_(state),
       record_(record),
-      first_port_(state.ports->find(swarm.links, chip, 0)),
+      first_port_(state.ports->find(generator.links, chip, 0)),
       start_(state.now),
       cycle_(to_ticks(Seconds(1 / system_.clock.real()))),
-      link_time_(to_ticks(system_.noc.link_time(swarm.bytes, 1))),
-      ramp_time_(to_ticks(system_.noc.ramp_time(swarm.bytes, 1))),
+      link_time_(to_ticks(system_.noc.link_time(generator.bytes, 1))),
+      ramp_time_(to_ticks(system_.noc.ramp_time(generator.bytes, 1))),
       hop_latency_(to_ticks(system_.noc.hop_latency)),
       ramp_latency_(to_ticks(system_.noc.ramp_latency)),
-      bytes_(swarm.bytes.real()),
-      link_joules_(program.resources[swarm.links].energy.real() * bytes_),
-      window_(window_of(system_, swarm.bytes)),
+      bytes_(generator.bytes.real()),
+      link_joules_(program.resources[generator.links].energy.real() * bytes_),
+      window_(window_of(system_, generator.bytes)),
       end_(state.now) {
-  std::uint64_t seeds = swarm.seed;
+  std::uint64_t seeds = generator.seed;
   sources_.reserve(system_.pes());
   for (Count y = 0; y < system_.pe.grid.y; ++y) {
     for (Count x = 0; x < system_.pe.grid.x; ++x) {
@@ -57,7 +58,7 @@ Packets::Packets(const Swarm& swarm, const Program& program, State& state, std::
 std::optional<Point> Packets::destination(Source& source) {
   const Grid grid = system_.pe.grid;
   Point to = source.pe;
-  switch (swarm_.pattern) {
+  switch (generator_.pattern) {
     case Pattern::uniform:
       if (sources_.size() > 1) {
         const std::size_t other = next_random(source.random) % (sources_.size() - 1);
@@ -86,13 +87,13 @@ void Packets::make_next(int id, Ticks earliest) {
   Source& source = sources_[id];
   source.is_held_back = source.in_flight == window_;
   if (source.is_held_back) return;
-  const Count fan = swarm_.pattern == Pattern::neighbor ? 4 : 1;
+  const Count fan = generator_.pattern == Pattern::neighbor ? 4 : 1;
   std::optional<Point> to;
   for (; !to; ++source.sent) {
-    if (source.sent == swarm_.packets * fan) return;
-    if (swarm_.load > 0 && source.sent % fan == 0) {
+    if (source.sent == generator_.packets * fan) return;
+    if (generator_.load > 0 && source.sent % fan == 0) {
       // A packet is made in each cycle with the same chance.
-      const double chance = std::min(swarm_.load * real(cycle_) / real(link_time_ * fan), 1 - 1e-12);
+      const double chance = std::min(generator_.load * real(cycle_) / real(link_time_ * fan), 1 - 1e-12);
       const double uniform = real((next_random(source.random) >> 11U) + 1) * 0x1p-53;
       const double cycles = std::floor(std::log(uniform) / std::log1p(-chance)) + (source.sent > 0 ? 1 : 0);
       if (real(source.due) + cycles * real(cycle_) > real(max_ticks)) reject_too_long();
@@ -107,7 +108,7 @@ void Packets::make_next(int id, Ticks earliest) {
   ++source.in_flight;
   const Ticks enters = std::max(source.due, earliest);
   const int packet = packets_.add({fabric_.injection(from, network), from, target, 0, id, network,
-                                   swarm_.load > 0 ? source.due : enters});
+                                   generator_.load > 0 ? source.due : enters});
   if (fabric_.has_dead_links()) {
     routes_.resize(packets_.all().size());
     routes_[packet] = fabric_.route(from, target, network);
@@ -168,7 +169,8 @@ void Packets::arrive(const Packet& packet, Ticks tail) {
   totals.joules += link_joules_ * real(links);
   if (tail > end_) {
     end_ = tail;
-    last_latency_ = 2 * ramp_latency_ + links * hop_latency_ + (swarm_.load > 0 ? packet.made - start_ : 0);
+    last_latency_ =
+        2 * ramp_latency_ + links * hop_latency_ + (generator_.load > 0 ? packet.made - start_ : 0);
   }
   if (record_) state_.timeline.packets.push_back({packet.from, packet.to, packet.made, tail});
 }

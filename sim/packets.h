@@ -12,7 +12,8 @@ namespace dfsim {
 /// follows what is in flight. They use the same ports, and the same cut-through, as listed transfers.
 class Packets {
  public:
-  Packets(const Swarm& swarm, const Program& program, State& state, std::int32_t chip, bool record);
+  Packets(const TrafficGenerator& generator, const Program& program, State& state, std::int32_t chip,
+          bool record);
 
   /// Plays the first of `events`, and those after it that are packets too. Returns how many.
   std::size_t play(std::span<const Event> events);
@@ -48,7 +49,7 @@ class Packets {
   void advance(int id);
   void arrive(const Packet& packet, Ticks tail);
 
-  const Swarm& swarm_;
+  const TrafficGenerator& generator_;
   const System& system_;
   Fabric fabric_;
   State& state_;

@@ -154,8 +154,8 @@ class SimGridCore::Impl {
     fraction_ = 0;
     try {
       if (error_ || !model_->next_event()) return;
-      now_ = model_->play_next();
-      const Ticks start = std::exchange(now_, model_->play_until_a_flow());
+      now_ = model_->process_next();
+      const Ticks start = std::exchange(now_, model_->process_until_a_flow());
       unreported_ += real(now_ - start);
     } catch (...) {
       // An exception must not cross the engine, which later runs use again. Live flows just run out.

@@ -3,37 +3,37 @@
 #include <algorithm>
 
 #include "mapping/program/analysis.h"
+#include "sim/contention.h"
 #include "sim/executor.h"
-#include "sim/footprint.h"
 #include "sim/usage.h"
 
 namespace dfsim {
 namespace {
 
 /// Plays a routine after those that it calls: each of them once, or once for each pattern of slow chips.
-class Player {
+class RoutineRunner {
  public:
-  Player(const Program& program, const PlayOptions& options, const Footprints& footprints)
+  RoutineRunner(const Program& program, const SimulationOptions& options, const Contention& contention)
       : program_(program),
         options_(options),
-        footprints_(footprints),
+        contention_(contention),
         ports_(program, options.fold),
-        played_(program.routines.size(), none) {
-    earlier_.varies = [this](RoutineId routine, Count chip) { return varies(routine, chip); };
-    earlier_.is_replayed = [this](const Step& call) { return reuses(call); };
-    earlier_.play_of = [this](RoutineId routine, Count chip) { return played(routine, chip); };
+        run_numbers_(program.routines.size(), none) {
+    memo_.varies = [this](RoutineId routine, Count chip) { return varies(routine, chip); };
+    memo_.is_memoised = [this](const Step& call) { return reuses(call); };
+    memo_.run_of = [this](RoutineId routine, Count chip) { return played(routine, chip); };
     if (!program.slow_chips.empty() && !options.ideal) reach_ = reach_of_work(program);
   }
 
   /// The plays, each after those that it calls.
-  std::vector<Play> play_all(RoutineId root) && {
+  std::vector<RoutineRun> run_all(RoutineId root) && {
     play(root, 0);
-    return std::move(earlier_.plays);
+    return std::move(memo_.plays);
   }
 
  private:
   bool reuses(const Step& call) const {
-    return options_.fold && (options_.ideal || footprints_.is_private(call));
+    return options_.fold && (options_.ideal || contention_.is_private(call));
   }
 
   bool varies(RoutineId routine, Count chip) const {
@@ -44,7 +44,7 @@ class Player {
 
   /// A routine takes the same time wherever the slow chips lie at the same places within it.
   int& played(RoutineId routine, Count chip) {
-    if (!varies(routine, chip)) return played_[routine];
+    if (!varies(routine, chip)) return run_numbers_[routine];
     std::vector<Count> slow(std::ranges::lower_bound(program_.slow_chips, chip),
                             std::ranges::lower_bound(program_.slow_chips, chip + reach_[routine]));
     for (Count& place : slow) place -= chip;
@@ -55,26 +55,26 @@ class Player {
     if (played(id, chip) != none) return;
     const Routine& routine = program_.routines[id];
     for (Count copy = 0; copy < (varies(id, chip) ? routine.copies() : 1); ++copy) {
-      for (const Lane& lane : routine.lanes) {
-        for (const Step& step : lane.steps) {
+      for (const Thread& thread : routine.threads) {
+        for (const Step& step : thread.steps) {
           if (step.kind == Step::Kind::call && reuses(step))
-            play(step.id, chip + routine.place_of(copy).chip + lane.chip + step.amount);
+            play(step.id, chip + routine.place_of(copy).chip + thread.chip + step.amount);
         }
       }
     }
-    Play done = Executor(program_, id, chip, options_, ports_, earlier_).run();
-    played(id, chip) = static_cast<int>(earlier_.plays.size());
-    earlier_.plays.push_back(std::move(done));
+    RoutineRun done = Executor(program_, id, chip, options_, ports_, memo_).run();
+    played(id, chip) = static_cast<int>(memo_.plays.size());
+    memo_.plays.push_back(std::move(done));
   }
 
   const Program& program_;
-  const PlayOptions& options_;
-  const Footprints& footprints_;
+  const SimulationOptions& options_;
+  const Contention& contention_;
   Ports ports_;
   std::vector<Count> reach_;
-  std::vector<int> played_;
+  std::vector<int> run_numbers_;
   std::map<std::pair<RoutineId, std::vector<Count>>, int> varied_;
-  Earlier earlier_;
+  Memo memo_;
 };
 
 /// How often a play stands for a call on one chip, and when it first does.
@@ -85,7 +85,7 @@ struct Uses {
 };
 
 /// A play is written out where it is first used on a chip; its other uses are counts on those rows.
-void append(Timeline& into, const Play& play, Count chip, const Uses& uses) {
+void append(Timeline& into, const RoutineRun& play, Count chip, const Uses& uses) {
   const Timeline& timeline = play.timeline;
   into.parts.push_back({play.routine, chip, uses.first, uses.times, into.tasks.size(), into.transfers.size(),
                         into.calls.size(), into.jumps.size()});
@@ -101,13 +101,13 @@ void append(Timeline& into, const Play& play, Count chip, const Uses& uses) {
 }
 
 /// Walks from the main play down to those that it calls, and places each on its chips.
-Timeline join_timelines(const std::vector<Play>& plays) {
+Timeline join_timelines(const std::vector<RoutineRun>& plays) {
   Timeline timeline;
   std::map<CallSite, Uses, std::greater<>> sites{
       {{static_cast<int>(plays.size()) - 1, 0}, {.times = 1, .first = 0}}};
   for (const auto& [site, uses] : sites) {
     const auto [index, chip] = site;
-    const Play& play = plays[index];
+    const RoutineRun& play = plays[index];
     append(timeline, play, chip, uses);
     for (const auto& [callee, calls] : play.calls) {
       Uses& below = sites[{callee.first, callee.second + chip}];
@@ -121,12 +121,12 @@ Timeline join_timelines(const std::vector<Play>& plays) {
 
 }  // namespace
 
-Outcome simulate(const Program& program, const PlayOptions& options) {
-  const Footprints footprints(program);
-  std::vector<Play> plays = Player(program, options, footprints).play_all(program.main);
+Outcome simulate(const Program& program, const SimulationOptions& options) {
+  const Contention contention(program);
+  std::vector<RoutineRun> plays = RoutineRunner(program, options, contention).run_all(program.main);
   Outcome outcome{usage_of_a_round(program, plays), plays.back().time};
   std::optional<TimeByCause> round;
-  for (const Play& play : plays) {
+  for (const RoutineRun& play : plays) {
     outcome.events += play.events;
     if (play.round && (!round || play.round->total() > round->total())) round = play.round;
   }
@@ -137,8 +137,8 @@ Outcome simulate(const Program& program, const PlayOptions& options) {
     outcome.peak_bytes[{resident.chip, resident.tier}] += resident.bytes.real();
 
   const RoutineId path = program.path == none ? program.main : program.path;
-  const PlayOptions ideal{.ideal = true};
-  outcome.critical_path = Player(program, ideal, footprints).play_all(path).back().time;
+  const SimulationOptions ideal{.ideal = true};
+  outcome.critical_path = RoutineRunner(program, ideal, contention).run_all(path).back().time;
   return outcome;
 }
 

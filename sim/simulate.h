@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/play.h"
+#include "sim/routine_run.h"
 
 namespace dfsim {
 
@@ -14,6 +14,6 @@ struct Outcome : Usage {
 };
 
 /// Plays a program on the event core.
-Outcome simulate(const Program& program, const PlayOptions& options = {});
+Outcome simulate(const Program& program, const SimulationOptions& options = {});
 
 }  // namespace dfsim

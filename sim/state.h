@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sim/event_queue.h"
-#include "sim/play.h"
+#include "sim/routine_run.h"
 
 namespace dfsim {
 
@@ -41,11 +41,11 @@ struct LoopState {
   Count entry = 0;  ///< Tells one entry into a loop from the next.
 };
 
-struct LaneState {
+struct ThreadState {
   enum class Status : std::uint8_t { running, in_task, in_call, blocked, done };
   const Step* step = nullptr;
   const Step* end = nullptr;
-  const Lane* lane = nullptr;
+  const Thread* thread = nullptr;
   int frame = 0;
   std::int32_t copy = 0;
   std::int32_t replica = 0;
@@ -57,7 +57,7 @@ struct LaneState {
   int next_waiter = none;
   int site = none;  ///< Of the earlier play that its call takes the time of.
   Ticks since = 0;  ///< When its step began.
-  /// The causes along the chain of events that led here. A lane that is woken takes over its waker's.
+  /// The causes along the chain of events that led here. A thread that is woken takes over its waker's.
   TimeByCause path;
   std::array<LoopState, max_loop_depth> loops{};
 };
@@ -78,7 +78,7 @@ struct Frame {
   std::int32_t ring = 1;  ///< Played copies along the first axis.
   std::int32_t ring_stride = 0;
   double weight = 1;  ///< Copies that each played one stands for.
-  Count live = 0;     ///< Lanes and messages.
+  Count live = 0;     ///< Threads and messages.
   int caller = none;
   Ticks start = 0;
   TimeByCause path;
@@ -91,7 +91,7 @@ struct Message {
   std::int32_t copy;
   std::int32_t replica;
   std::int32_t chip;
-  int waiter;   ///< The lane to resume, or none.
+  int waiter;   ///< The thread to resume, or none.
   Until until;  ///< When to resume it.
   bool is_stream;
   bool is_flowing;
@@ -189,7 +189,7 @@ struct Tally {
 struct State {
   Ticks now = 0;
   EventQueue events;
-  Pool<LaneState> lanes;
+  Pool<ThreadState> threads;
   Pool<Frame> frames;
   Pool<Message> messages;
   std::vector<int> flows;  ///< The messages that SimGrid is moving, oldest first.

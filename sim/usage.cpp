@@ -67,13 +67,13 @@ void scale(Usage& usage, double factor) {
 }  // namespace
 
 /// Sums go from callees up, so that a play that serves many chips is summed once.
-Usage usage_of_a_round(const Program& program, std::vector<Play>& plays) {
-  std::vector<const Play*> last_caller(plays.size());
-  for (const Play& play : plays) {
+Usage usage_of_a_round(const Program& program, std::vector<RoutineRun>& plays) {
+  std::vector<const RoutineRun*> last_caller(plays.size());
+  for (const RoutineRun& play : plays) {
     for (const auto& [site, calls] : play.calls) last_caller[site.first] = &play;
   }
   Count held = 0;
-  for (Play& play : plays) {
+  for (RoutineRun& play : plays) {
     Usage& usage = play.usage;
     Count added = 0;
     for (const auto& [site, calls] : play.calls) added += std::ssize(plays[site.first].usage.loads);

@@ -75,7 +75,7 @@ class Translation {
     return static_cast<Count>(number({name}, real(otherwise)));
   }
   std::optional<Entry> find(const Names& names) const {
-    // Of several names for one figure, one that is null gives way.
+    // Of several names for one parameter, one that is null gives way.
     auto name = std::ranges::find_if(
         names, [&](std::string_view one) { return config_.contains(one) && !config_[one].is_null(); });
     if (name == names.end())

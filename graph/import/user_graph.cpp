@@ -24,7 +24,7 @@ constexpr auto names(Use /*tag*/) {
 using Entries = std::vector<const Entry*>;
 
 /// A named block, tensor or operator with its keys.
-struct Item {
+struct Definition {
   std::string name;  ///< As typed. Names that differ only in capitals are the same.
   std::string section;
   Entries entries;
@@ -34,16 +34,16 @@ struct Item {
   }
 };
 
-/// Reads an item's keys. It stays in place, since the Reader points into it.
-struct ItemReader {
-  ItemReader(const Item& item, const std::vector<KeySpec>& specs)
-      : keys(keys_of(item)), section(item.section), schema{section, specs}, in(keys, schema) {}
-  ItemReader(const ItemReader&) = delete;
-  ItemReader& operator=(const ItemReader&) = delete;
+/// Reads a definition's keys. It stays in place, since the Reader points into it.
+struct DefinitionReader {
+  DefinitionReader(const Definition& definition, const std::vector<KeySpec>& specs)
+      : keys(keys_of(definition)), section(definition.section), schema{section, specs}, in(keys, schema) {}
+  DefinitionReader(const DefinitionReader&) = delete;
+  DefinitionReader& operator=(const DefinitionReader&) = delete;
 
-  static Keys keys_of(const Item& item) {
+  static Keys keys_of(const Definition& definition) {
     Keys keys;
-    for (const Entry* entry : item.entries) keys.append(*entry);
+    for (const Entry* entry : definition.entries) keys.append(*entry);
     return keys;
   }
 
@@ -53,10 +53,11 @@ struct ItemReader {
   Reader in;
 };
 
-/// The items below `section`, in the file's order. Names may hold dots, except where items are `nested`.
-std::vector<Item> items_of(const Entries& entries, const std::string& section, bool nested,
-                           const char* example) {
-  std::vector<Item> items;
+/// The definitions below `section`, in the file's order. Names may hold dots, except where definitions are
+/// `nested`.
+std::vector<Definition> definitions_of(const Entries& entries, const std::string& section, bool nested,
+                                       const char* example) {
+  std::vector<Definition> definitions;
   std::unordered_map<std::string, std::size_t> places;
   for (const Entry* entry : entries) {
     const std::string& key = entry->key;
@@ -66,13 +67,13 @@ std::vector<Item> items_of(const Entries& entries, const std::string& section, b
     if (dot == std::string::npos || dot <= first)
       entry->reject(fmt::format("expected names with keys, such as {}", example));
     const std::string name = key.substr(first, dot - first);
-    const auto [place, is_new] = places.try_emplace(name, items.size());
+    const auto [place, is_new] = places.try_emplace(name, definitions.size());
     if (is_new)
-      items.push_back(
+      definitions.push_back(
           {entry->note.empty() ? name : entry->note.substr(first, dot - first), key.substr(0, dot)});
-    items[place->second].entries.push_back(entry);
+    definitions[place->second].entries.push_back(entry);
   }
-  return items;
+  return definitions;
 }
 
 Count whole_number(const Entry& entry, std::string_view text, const char* what) {
@@ -115,21 +116,23 @@ class Sizes {
 class BlockReader {
  public:
   /// `before` is the shape that the previous block hands on, if there is one.
-  BlockReader(const Item& item, const Sizes& sizes, const Formats& formats, bool trains, Shape before)
-      : item_(item),
+  BlockReader(const Definition& definition, const Sizes& sizes, const Formats& formats, bool trains,
+              Shape before)
+      : definition_(definition),
         sizes_(sizes),
         formats_(formats),
         trains_(trains),
         before_(std::move(before)),
-        block_{.name = item.name} {}
+        block_{.name = definition.name} {}
 
   /// Appends the block, adds to the count of `operators`, and returns the shape of its output.
   Shape append_to(Graph& graph, Count& operators) {
-    ItemReader top(own_keys(), {{"repeat"}, {"output"}});
+    DefinitionReader top(own_keys(), {{"repeat"}, {"output"}});
     Reader& in = top.in;
-    tensors_ = items_of(item_.entries, key("tensors"), false, "x: {shape: [128, 512], role: input}");
-    for (const Item& tensor : tensors_) declare(tensor);
-    ops_ = items_of(item_.entries, key("ops"), false, "up: {kind: matmul, reads: [x, w]}");
+    tensors_ =
+        definitions_of(definition_.entries, key("tensors"), false, "x: {shape: [128, 512], role: input}");
+    for (const Definition& tensor : tensors_) declare(tensor);
+    ops_ = definitions_of(definition_.entries, key("ops"), false, "up: {kind: matmul, reads: [x, w]}");
     if (ops_.empty()) reject("expected operators below 'ops'");
     const Count repeat = in.has("repeat") ? sizes_.value_of(in.entry("repeat"), in.text("repeat")) : 1;
     if ((operators += std::ssize(ops_) * repeat) > limits::operators)
@@ -150,32 +153,33 @@ class BlockReader {
 
  private:
   std::string key(const char* name) const {
-    return item_.section.empty() ? name : item_.section + "." + name;
+    return definition_.section.empty() ? name : definition_.section + "." + name;
   }
   [[noreturn]] void reject(std::string_view problem) const {
-    throw InputError(fmt::format("{}: block '{}': {}", item_.entries.front()->origin, item_.name, problem));
+    throw InputError(
+        fmt::format("{}: block '{}': {}", definition_.entries.front()->origin, definition_.name, problem));
   }
 
   /// A file of one block has these keys at its top, beside `sizes`.
-  Item own_keys() const {
-    Item own{item_.name, item_.section};
+  Definition own_keys() const {
+    Definition own{definition_.name, definition_.section};
     const std::string tensors = key("tensors");
     const std::string ops = key("ops");
-    for (const Entry* entry : item_.entries) {
+    for (const Entry* entry : definition_.entries) {
       if (is_within(entry->key, tensors) || is_within(entry->key, ops)) continue;
       own.entries.push_back(entry);
       if (entry->key == key("repeat") || entry->key == key("output")) continue;
       const std::string_view name = split(std::string_view(entry->key).substr(key("").size()), '.').front();
       std::vector<std::string_view> valid{"tensors", "ops", "repeat", "output"};
-      if (item_.section.empty()) valid.insert(valid.end(), {"sizes", "blocks", "version"});
+      if (definition_.section.empty()) valid.insert(valid.end(), {"sizes", "blocks", "version"});
       entry->reject("unknown key. " + choices_for(name, valid));
     }
     return own;
   }
 
-  TensorId add(Tensor tensor, Shape shape, const Item& item) {
+  TensorId add(Tensor tensor, Shape shape, const Definition& definition) {
     shapes_.push_back(std::move(shape));
-    declared_by_.push_back(&item);
+    declared_by_.push_back(&definition);
     const TensorId id = block_.add(std::move(tensor));
     ids_.emplace(lower_case(block_.tensors[id].name), id);
     return id;
@@ -190,20 +194,20 @@ class BlockReader {
     shapes_[id] = std::move(shape);
   }
 
-  void declare(const Item& item) {
+  void declare(const Definition& definition) {
     static const std::vector<KeySpec> specs{{"shape", types::list()},
                                             {"role", types::choice<Use>(), "activation"},
                                             {"format", types::choice<Format>()}};
-    ItemReader reader(item, specs);
+    DefinitionReader reader(definition, specs);
     Reader& in = reader.in;
     const Use use = in.choice<Use>("role");
     if (use == Use::cache && trains_) in.entry("role").reject("training keeps no cache");
     const std::array formats{formats_.precision, formats_.precision, formats_.weights, formats_.kv};
     constexpr std::array roles{Role::activation, Role::activation, Role::weight, Role::cache};
-    const TensorId id = add({.name = item.name,
+    const TensorId id = add({.name = definition.name,
                              .format = in.choice_or("format", formats.at(index_of(use))),
                              .role = roles.at(index_of(use))},
-                            {}, item);
+                            {}, definition);
     const bool follows = use == Use::input && !block_.input && !before_.empty();
     if (use == Use::input && !block_.input) block_.input = id;
     if (use == Use::activation) unwritten_.insert(id);
@@ -211,7 +215,7 @@ class BlockReader {
     Shape shape = follows && !in.has("shape") ? before_ : Shape{};
     for (const std::string& extent : in.has("shape") ? in.list("shape") : std::vector<std::string>{})
       shape.push_back(sizes_.value_of(in.entry("shape"), extent));
-    if (shape.empty() && use != Use::activation) item.reject("expected a shape, such as [128, 512]");
+    if (shape.empty() && use != Use::activation) definition.reject("expected a shape, such as [128, 512]");
     set_shape(id, shape);
     if (follows && elements_of(shape) != elements_of(before_))
       in.entry("shape").reject("the block before hands on " + to_text(before_));
@@ -227,23 +231,23 @@ class BlockReader {
 
   /// Gives the operators their edges, which is all that their order depends on.
   void connect() {
-    std::map<TensorId, const Item*> writers;
-    for (const Item& item : ops_) {
-      ItemReader reader(item, operator_keys());
+    std::map<TensorId, const Definition*> writers;
+    for (const Definition& definition : ops_) {
+      DefinitionReader reader(definition, operator_keys());
       Reader& in = reader.in;
       if (!in.has("kind") || !in.has("reads") || in.list("reads").empty())
-        item.reject("an operator needs a kind, and tensors that it reads");
-      const std::string name = in.has("writes") ? in.text("writes") : item.name;
+        definition.reject("an operator needs a kind, and tensors that it reads");
+      const std::string name = in.has("writes") ? in.text("writes") : definition.name;
       if (!ids_.contains(lower_case(name)))
-        unwritten_.insert(add({.name = name, .format = formats_.precision}, {}, item));
+        unwritten_.insert(add({.name = name, .format = formats_.precision}, {}, definition));
       const TensorId id = ids_.at(lower_case(name));
       if (unwritten_.erase(id) == 0) {
-        item.reject(writers.contains(id)
-                        ? fmt::format("'{}' is already written by '{}'", name, writers[id]->name)
-                        : fmt::format("it writes '{}', which is an input, a weight or a cache", name));
+        definition.reject(writers.contains(id)
+                              ? fmt::format("'{}' is already written by '{}'", name, writers[id]->name)
+                              : fmt::format("it writes '{}', which is an input, a weight or a cache", name));
       }
-      writers[id] = &item;
-      block_.ops.push_back({.name = item.name,
+      writers[id] = &definition;
+      block_.ops.push_back({.name = definition.name,
                             .module = lower_case(in.has("module") ? in.text("module") : block_.name),
                             .writes = {{id}}});
     }
@@ -252,7 +256,7 @@ class BlockReader {
           "a dangling edge: no operator writes it. If it comes from outside, give it the role input or "
           "weight");
     for (std::size_t op = 0; op < ops_.size(); ++op) {
-      ItemReader reader(ops_[op], operator_keys());
+      DefinitionReader reader(ops_[op], operator_keys());
       Reader& in = reader.in;
       for (const std::string& name : in.list("reads"))
         block_.ops[op].reads.push_back({find(in.entry("reads"), name)});
@@ -300,8 +304,8 @@ class BlockReader {
     std::vector<bool> used(block_.tensors.size());
     std::vector<Op> ordered;
     for (const int index : order_) {
-      const Item& item = ops_[index];
-      ItemReader reader(item, operator_keys());
+      const Definition& definition = ops_[index];
+      DefinitionReader reader(definition, operator_keys());
       Reader& in = reader.in;
       Op op = block_.ops[index];
       tie(op, used);
@@ -329,20 +333,20 @@ class BlockReader {
     block_.ops = std::move(ordered);
   }
 
-  const Item& item_;
+  const Definition& definition_;
   const Sizes& sizes_;
   const Formats& formats_;
   bool trains_;
   Shape before_;
   Block block_;
-  std::vector<Item> tensors_;
-  std::vector<Item> ops_;
+  std::vector<Definition> tensors_;
+  std::vector<Definition> ops_;
   std::vector<int> order_;
   std::unordered_map<std::string, TensorId> ids_;
   std::set<TensorId> unwritten_;
   // By tensor.
   std::vector<Shape> shapes_;
-  std::vector<const Item*> declared_by_;
+  std::vector<const Definition*> declared_by_;
 };
 
 }  // namespace
@@ -355,7 +359,8 @@ Graph read_user_graph(const Listing& file, const Formats& formats, bool trains) 
     if (!is_within(entry.key, "sizes")) entries.push_back(&entry);
   }
   if (entries.empty()) throw InputError(file.name + ": expected 'tensors' and 'ops', or 'blocks' of them");
-  std::vector<Item> blocks = items_of(entries, "blocks", true, "layer: {repeat: 12, tensors: ..., ops: ...}");
+  std::vector<Definition> blocks =
+      definitions_of(entries, "blocks", true, "layer: {repeat: 12, tensors: ..., ops: ...}");
   for (const Entry* entry : entries) {
     if (!blocks.empty() && !is_within(entry->key, "blocks"))
       entry->reject("beside 'blocks', a file has only 'sizes' and 'version'");
@@ -364,7 +369,7 @@ Graph read_user_graph(const Listing& file, const Formats& formats, bool trains) 
   Count operators = 0;
   Graph graph;
   Shape handed_on;
-  for (const Item& block : blocks)
+  for (const Definition& block : blocks)
     handed_on = BlockReader(block, sizes, formats, trains, handed_on).append_to(graph, operators);
   return graph;
 }

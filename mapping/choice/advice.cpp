@@ -130,7 +130,7 @@ std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys) 
       !has_open_depth(strategy, keys) && (!strategy.tensor_parallel || keys.has("mapping.tp"));
   if (keys.has("mapping.dp") || only_replicas || read_settings(keys, job.system).ep > 1)
     return fewest_within(job, strategy, keys, limit);
-  // Replicas add no room for dense weights, and with them open each try would go through many divisions.
+  // Replicas add no room for dense weights, and with them open each try would go through many parallelisms.
   // They do divide the experts and the cache, which counts where one operator's share is too large.
   const bool replicas_help = job.workload.experts() > 0 || job.workload.has_cache();
   std::optional<Count> best;

@@ -20,9 +20,9 @@ void ProgramBuilder::keep_chips_in_step() {
   program_.slow_chips.clear();
 }
 
-std::int32_t ProgramBuilder::add(Swarm swarm) {
-  program_.swarms.push_back(std::move(swarm));
-  return static_cast<std::int32_t>(program_.swarms.size()) - 1;
+std::int32_t ProgramBuilder::add(TrafficGenerator generator) {
+  program_.generators.push_back(std::move(generator));
+  return static_cast<std::int32_t>(program_.generators.size()) - 1;
 }
 
 ResourceId ProgramBuilder::resource(const Resource& description) {
@@ -49,7 +49,7 @@ Resource ProgramBuilder::replica_share(Resource link, std::string name) const {
   return link;
 }
 
-void ProgramBuilder::overhead(Lane& lane, const std::string& name, Seconds time, Cause cause) {
+void ProgramBuilder::overhead(Thread& thread, const std::string& name, Seconds time, Cause cause) {
   if (!time) return;
   const auto [task, is_new] = overheads_.try_emplace({name, to_ticks(time)});
   if (is_new) {
@@ -59,50 +59,50 @@ void ProgramBuilder::overhead(Lane& lane, const std::string& name, Seconds time,
         .resource = resource(replica_share({.cause = cause}, cause == Cause::host ? "host" : "sequencer")),
         .time = TimeByCause::of(cause, to_ticks(time))});
   }
-  lane.work(task->second);
+  thread.work(task->second);
 }
 
-void ProgramBuilder::start_collective(Lane& lane) {
-  overhead(lane, "collective start", system().overhead.collective);
+void ProgramBuilder::start_collective(Thread& thread) {
+  overhead(thread, "collective start", system().overhead.collective);
 }
 
-void ProgramBuilder::start_kernel(Lane& lane) {
-  overhead(lane, "kernel start", system().overhead.kernel);
+void ProgramBuilder::start_kernel(Thread& thread) {
+  overhead(thread, "kernel start", system().overhead.kernel);
 }
 
-void ProgramBuilder::dispatch(Lane& lane) {
-  overhead(lane, "dispatch", system().host.dispatch, Cause::host);
+void ProgramBuilder::dispatch(Thread& thread) {
+  overhead(thread, "dispatch", system().host.dispatch, Cause::host);
 }
 
-void ProgramBuilder::compile(Lane& lane, Count kernels) {
-  overhead(lane, "compile tiling", system().host.compile_tiling, Cause::host);
-  overhead(lane, "compile kernels", system().host.compile_kernel * kernels, Cause::host);
+void ProgramBuilder::compile(Thread& thread, Count kernels) {
+  overhead(thread, "compile tiling", system().host.compile_tiling, Cause::host);
+  overhead(thread, "compile kernels", system().host.compile_kernel * kernels, Cause::host);
 }
 
-void ProgramBuilder::prepare_input(Lane& lane, Bytes bytes) {
-  overhead(lane, "prepare an input", bytes / system().host.input_rate, Cause::host);
+void ProgramBuilder::prepare_input(Thread& thread, Bytes bytes) {
+  overhead(thread, "prepare an input", bytes / system().host.input_rate, Cause::host);
 }
 
-void ProgramBuilder::run_section(Lane& lane, RoutineId section) {
-  overhead(lane, "section load", system().overhead.section);
-  lane.call(section);
+void ProgramBuilder::run_section(Thread& thread, RoutineId section) {
+  overhead(thread, "section load", system().overhead.section);
+  thread.call(section);
 }
 
-void ProgramBuilder::hand_back_tokens(Lane& lane, Count micro_batches) {
+void ProgramBuilder::hand_back_tokens(Thread& thread, Count micro_batches) {
   hands_back_tokens_ = true;
-  start_step(lane, micro_batches);
+  start_step(thread, micro_batches);
 }
 
-void ProgramBuilder::start_step(Lane& lane, Count micro_batches) {
+void ProgramBuilder::start_step(Thread& thread, Count micro_batches) {
   const Workload& workload = mapping_->workload();
   const auto* step = workload.as<Transformer>();
   if (step == nullptr) return;
-  overhead(lane, "step start", system().overhead.step);
-  if (workload.trains()) overhead(lane, "optimiser call", system().overhead.update);
+  overhead(thread, "step start", system().overhead.step);
+  if (workload.trains()) overhead(thread, "optimiser call", system().overhead.update);
   if (const TierId weights = mapping_->settings.weights_in; workload.trains() && weights != sram)
-    overhead(lane, "wait for updated weights", system().tiers[weights].update_latency);
+    overhead(thread, "wait for updated weights", system().tiers[weights].update_latency);
   const Count sampled = step->batch.share(mapping_->micro_batch.sequences).decoding() * micro_batches;
-  overhead(lane, "sampling", system().overhead.sample * sampled);
+  overhead(thread, "sampling", system().overhead.sample * sampled);
 }
 
 /// The host's input workers prepare the next batch meanwhile, and the slower of the two sets the pace.
@@ -110,14 +110,14 @@ RoutineId ProgramBuilder::beside_input(RoutineId step) {
   const Workload& workload = mapping_->workload();
   const Seconds loading = system().host.load_time * ceil_div(workload.samples(), mapping_->settings.dp);
   if (workload.model() == nullptr || !workload.trains() || !loading) return step;
-  Routine both{.name = "step and input", .lanes = {{"chips"}}};
-  if (mapping_->settings.enables("overlap-input")) both.lanes.push_back({"input workers"});
-  both.lanes.back().work(
+  Routine both{.name = "step and input", .threads = {{"chips"}}};
+  if (mapping_->settings.enables("overlap-input")) both.threads.push_back({"input workers"});
+  both.threads.back().work(
       program_.add(Task{.name = "load the next batch",
                         .kind = "overhead",
                         .resource = resource({.name = "input workers", .cause = Cause::host}),
                         .time = TimeByCause::of(Cause::host, to_ticks(loading))}));
-  both.lanes.front().call(step);
+  both.threads.front().call(step);
   return add(std::move(both));
 }
 
@@ -125,21 +125,21 @@ Program ProgramBuilder::finish(const StepRoutines& step) && {
   const bool decodes = mapping_->workload().decodes();
   if (decodes && !hands_back_tokens_) throw RunError("the decode step never hands back its tokens");
   const auto step_around = [&](RoutineId body) {
-    Lane lane{"step"};
-    if (!decodes) start_step(lane, mapping_->batch_parts);
-    lane.call(body);
-    if (step.update != none) lane.call(step.update);
-    return add(Routine{.name = "step", .lanes = {lane}});
+    Thread thread{"step"};
+    if (!decodes) start_step(thread, mapping_->batch_parts);
+    thread.call(body);
+    if (step.update != none) thread.call(step.update);
+    return add(Routine{.name = "step", .threads = {thread}});
   };
   program_.main = step.body;
   if (step.path != none) program_.path = step_around(step.path);
   if (step.path != none || mapping_->workload().has_layers())
     program_.main = beside_input(step_around(step.body));
   if (step.prologue != none) {
-    Lane lane{"call from the host"};
-    lane.call(step.prologue);
-    lane.call(program_.main);
-    program_.main = add(Routine{.name = lane.name, .lanes = {lane}});
+    Thread thread{"call from the host"};
+    thread.call(step.prologue);
+    thread.call(program_.main);
+    program_.main = add(Routine{.name = thread.name, .threads = {thread}});
   }
   program_.update = step.update;
   program_.rounds = step.rounds;

@@ -58,7 +58,7 @@ class ProgramBuilder {
   TransferId add(Transfer transfer) { return program_.add(std::move(transfer)); }
   ResourceId add(Resource resource) { return program_.add(std::move(resource)); }
   void add(Resident resident) { program_.residents.push_back(std::move(resident)); }
-  std::int32_t add(Swarm swarm);
+  std::int32_t add(TrafficGenerator generator);
   /// A resource that is made the first time that its name is asked for.
   ResourceId resource(const Resource& description);
   Resource pe_group(std::string name, Region region) const;
@@ -77,15 +77,15 @@ class ProgramBuilder {
   TaskId alike(TaskId task, ResourceId pes, std::string name = "");
 
   /// Each of these adds a fixed cost of the machine to a thread.
-  void start_collective(Lane& lane);
-  void start_kernel(Lane& lane);
-  void dispatch(Lane& lane);
-  void compile(Lane& lane, Count kernels);
-  void prepare_input(Lane& lane, Bytes bytes);
+  void start_collective(Thread& thread);
+  void start_kernel(Thread& thread);
+  void dispatch(Thread& thread);
+  void compile(Thread& thread, Count kernels);
+  void prepare_input(Thread& thread, Bytes bytes);
   /// The loading of a section, and then the section itself.
-  void run_section(Lane& lane, RoutineId section);
+  void run_section(Thread& thread, RoutineId section);
   /// What the machine does between two decode steps of so many micro-batches.
-  void hand_back_tokens(Lane& lane, Count micro_batches = 1);
+  void hand_back_tokens(Thread& thread, Count micro_batches = 1);
 
   /// Routes up to, but without, their delivery.
   Route memory_route(TierId tier, Bytes bytes, bool writes);
@@ -101,8 +101,8 @@ class ProgramBuilder {
   Program finish(const StepRoutines& step) &&;
 
  private:
-  void overhead(Lane& lane, const std::string& name, Seconds time, Cause cause = Cause::latency);
-  void start_step(Lane& lane, Count micro_batches);
+  void overhead(Thread& thread, const std::string& name, Seconds time, Cause cause = Cause::latency);
+  void start_step(Thread& thread, Count micro_batches);
   RoutineId beside_input(RoutineId step);
   /// Replicas on one chip each get an equal share of a link, which keeps them symmetric.
   Resource replica_share(Resource link, std::string name) const;

@@ -79,7 +79,7 @@ class RowLowering {
     Peers group = peers(!uneven_, 1);
     const Count steps = phases() * (size_ - 1);
     for (Count rank = 0; rank < group.ranks(); ++rank) {
-      Lane& lane = group.lane(rank);
+      Thread& thread = group.thread(rank);
       const auto message = [&](Count step) {
         return group.message(rank, 1, ceil_div(piece(rank + steps * size_ - step), chunks_), 0, true);
       };
@@ -87,23 +87,23 @@ class RowLowering {
       if (job_.scheduled) {
         // On an open row the way back from the last member is the longest, and sets everyone's pace.
         const Ticks pace = uncontended_time(transfer(group.message(group.ranks() - 1, 1, piece(0), 0, true)));
-        lane.repeat(steps, [&] {
-          lane.send(first, Until::posted);
-          lane.idle(pace);
-          lane.receive(group.inbox(rank));
+        thread.repeat(steps, [&] {
+          thread.send(first, Until::posted);
+          thread.idle(pace);
+          thread.receive(group.inbox(rank));
         });
         continue;
       }
       const auto pass_on = [&](TransferId next, Count steps_alike) {
-        lane.repeat(steps_alike * chunks_, [&] {
-          lane.receive(group.inbox(rank));
-          lane.send(next, Until::left);
+        thread.repeat(steps_alike * chunks_, [&] {
+          thread.receive(group.inbox(rank));
+          thread.send(next, Until::left);
         });
       };
-      lane.repeat(chunks_, [&] { lane.send(first, Until::left); });
+      thread.repeat(chunks_, [&] { thread.send(first, Until::left); });
       for (Count step = 1; step < steps && uneven_; ++step) pass_on(message(step), 1);
       if (!uneven_) pass_on(first, steps - 1);
-      lane.repeat(chunks_, [&] { lane.receive(group.inbox(rank)); });
+      thread.repeat(chunks_, [&] { thread.receive(group.inbox(rank)); });
     }
     return finish(group);
   }
@@ -111,18 +111,18 @@ class RowLowering {
   RoutineId direct(bool one_shot, bool one_way) {
     Peers group = peers(!uneven_, 2);
     for (Count rank = 0; rank < group.ranks(); ++rank) {
-      Lane& lane = group.lane(rank);
+      Thread& thread = group.thread(rank);
       for (int phase = 0; phase < (one_shot ? 1 : phases()); ++phase) {
         const bool gathers = phase == 1 || job_.kind == Collective::all_gather;
         TransferId message = none;
         for (Count ahead = 1; ahead < size_; ++ahead) {
           message = group.message(rank, ahead, one_shot ? job_.bytes : piece(gathers ? rank : rank + ahead),
                                   phase, one_way);
-          lane.send(message, axis_.shape == Shape::switched ? Until::left : Until::posted);
+          thread.send(message, axis_.shape == Shape::switched ? Until::left : Until::posted);
         }
         const Ticks sent = axis_.shape == Shape::switched ? transfer(message).hops[0].duration : 0;
-        if (job_.scheduled) lane.idle(uncontended_time(transfer(message)) - sent);
-        lane.repeat(size_ - 1, [&] { lane.receive(group.inbox(rank, phase)); });
+        if (job_.scheduled) thread.idle(uncontended_time(transfer(message)) - sent);
+        thread.repeat(size_ - 1, [&] { thread.receive(group.inbox(rank, phase)); });
       }
     }
     return finish(group);
@@ -132,7 +132,7 @@ class RowLowering {
   /// links carry what they would in a direct all-to-all, in far fewer messages.
   RoutineId bundles() {
     Peers group = peers(true, 2);
-    Lane& lane = group.lane(0);
+    Thread& thread = group.thread(0);
     for (Count step = 0; step < size_ / 2; ++step) {
       // Where the ring is even, the piece for the member opposite goes forward.
       const int directions = 2 * (step + 1) == size_ ? 1 : 2;
@@ -140,11 +140,11 @@ class RowLowering {
       for (int back = 0; back < directions; ++back) {
         const Bytes bytes = piece(0) * ((size_ - back) / 2 - step);
         const TransferId bundle = group.message(0, back == 1 ? size_ - 1 : 1, bytes, back);
-        lane.send(bundle, Until::posted);
+        thread.send(bundle, Until::posted);
         pace = std::max(pace, uncontended_time(transfer(bundle)));
       }
-      if (job_.scheduled) lane.idle(pace);
-      for (int back = 0; back < directions; ++back) lane.receive(group.inbox(0, back));
+      if (job_.scheduled) thread.idle(pace);
+      for (int back = 0; back < directions; ++back) thread.receive(group.inbox(0, back));
     }
     return finish(group);
   }
@@ -156,11 +156,11 @@ class RowLowering {
       TransferId bundle = none;
       for (Count rank = 0; rank < size_; ++rank) {
         bundle = group.message(rank, 1, piece(0) * pieces, 0, true);
-        group.lane(rank).send(bundle, Until::posted);
+        group.thread(rank).send(bundle, Until::posted);
       }
       for (Count rank = 0; rank < size_; ++rank) {
-        group.lane(rank).idle(uncontended_time(transfer(bundle)));
-        group.lane(rank).receive(group.inbox(rank));
+        group.thread(rank).idle(uncontended_time(transfer(bundle)));
+        group.thread(rank).receive(group.inbox(rank));
       }
     }
     return finish(group);
@@ -178,8 +178,8 @@ class RowLowering {
     for (Count rank = 0; rank < group.ranks(); ++rank) {
       for (int step = 0; step < std::ssize(steps); ++step) {
         const Bytes bytes = piece(0) * std::min(steps[step], size_ - steps[step]);
-        group.lane(rank).send(group.message(rank, steps[step], bytes, step), Until::left);
-        group.lane(rank).receive(group.inbox(rank, step));
+        group.thread(rank).send(group.message(rank, steps[step], bytes, step), Until::left);
+        group.thread(rank).receive(group.inbox(rank, step));
       }
     }
     return finish(group);
@@ -187,13 +187,13 @@ class RowLowering {
 
   /// Each chunk is received, except at the root, and then sent on to `targets`.
   void relay(Peers& group, Count rank, const std::vector<Count>& targets, int channel) const {
-    Lane& lane = group.lane(rank);
-    lane.repeat(chunks_, [&] {
-      if (rank > 0) lane.receive(group.inbox(rank, channel));
+    Thread& thread = group.thread(rank);
+    thread.repeat(chunks_, [&] {
+      if (rank > 0) thread.receive(group.inbox(rank, channel));
       for (const Count target : targets) {
         const Until until = axis_.shape == Shape::full ? Until::posted : Until::left;
         if (target < size_)
-          lane.send(group.message(rank, target - rank, ceil_div(job_.bytes, chunks_), channel), until);
+          thread.send(group.message(rank, target - rank, ceil_div(job_.bytes, chunks_), channel), until);
       }
     });
   }
@@ -202,14 +202,14 @@ class RowLowering {
   RoutineId tree() {
     Peers group = peers(false, 3);
     for (Count rank = 0; rank < size_; ++rank) {
-      Lane& lane = group.lane(rank);
-      lane.repeat(chunks_, [&] {
+      Thread& thread = group.thread(rank);
+      thread.repeat(chunks_, [&] {
         for (int child = 1; child <= 2 && 2 * rank + child < size_; ++child)
-          lane.receive(group.inbox(rank, child));
+          thread.receive(group.inbox(rank, child));
         const Count up = size_ - rank + (rank - 1) / 2;
         if (rank > 0)
-          lane.send(group.message(rank, up, ceil_div(job_.bytes, chunks_), rank % 2 == 1 ? 1 : 2),
-                    Until::left);
+          thread.send(group.message(rank, up, ceil_div(job_.bytes, chunks_), rank % 2 == 1 ? 1 : 2),
+                      Until::left);
       });
       relay(group, rank, {2 * rank + 1, 2 * rank + 2}, 0);
     }

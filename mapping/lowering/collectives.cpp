@@ -7,17 +7,17 @@
 
 namespace dfsim {
 
-void Collectives::run(Lane& lane, Collective kind, Bytes bytes, CopyAxis group, CopyAxis others) {
+void Collectives::run(Thread& thread, Collective kind, Bytes bytes, CopyAxis group, CopyAxis others) {
   if (group.count == 1) return;
   const auto [routine, is_new] = lowered_.try_emplace({kind, bytes, group.count, group.stride, others.count});
   if (is_new) routine->second = lower(kind, bytes, group, others);
-  lane.call(routine->second);
+  thread.call(routine->second);
 }
 
 RoutineId Collectives::lower(Collective kind, Bytes bytes, CopyAxis group, CopyAxis others) {
   const std::vector<Row> rows = rows_of(builder_->network(), group);
-  Lane lane{fmt::format("{} of {}", name_of(kind), to_text(bytes))};
-  builder_->start_collective(lane);
+  Thread thread{fmt::format("{} of {}", name_of(kind), to_text(bytes))};
+  builder_->start_collective(thread);
 
   const auto along = [&](std::size_t row, Collective step, bool shrinks) {
     Bytes part = bytes;
@@ -28,7 +28,7 @@ RoutineId Collectives::lower(Collective kind, Bytes bytes, CopyAxis group, CopyA
       if (other > row || (other < row && step != Collective::broadcast))
         parallel.push_back(rows[other].members);
     }
-    lane.call(lower_along_row(*builder_, {step, part, rows[row], parallel, scheduled_}));
+    thread.call(lower_along_row(*builder_, {step, part, rows[row], parallel, scheduled_}));
   };
   const std::size_t last = rows.size() - 1;
   switch (kind) {
@@ -46,7 +46,7 @@ RoutineId Collectives::lower(Collective kind, Bytes bytes, CopyAxis group, CopyA
       for (std::size_t row = rows.size(); row-- > 0;) along(row, kind, kind == Collective::all_gather);
       break;
   }
-  return builder_->add(Routine{.name = lane.name, .lanes = {lane}, .scheduled = scheduled_});
+  return builder_->add(Routine{.name = thread.name, .threads = {thread}, .scheduled = scheduled_});
 }
 
 }  // namespace dfsim

@@ -16,9 +16,9 @@ class Collectives {
   explicit Collectives(ProgramBuilder& builder, bool scheduled = false)
       : builder_(&builder), scheduled_(scheduled) {}
 
-  /// Adds a collective over `group` to a lane. `bytes` is the whole buffer on one chip, and along `others`
+  /// Adds a collective over `group` to a thread. `bytes` is the whole buffer on one chip, and along `others`
   /// further groups do the same.
-  void run(Lane& lane, Collective kind, Bytes bytes, CopyAxis group, CopyAxis others = {});
+  void run(Thread& thread, Collective kind, Bytes bytes, CopyAxis group, CopyAxis others = {});
 
  private:
   RoutineId lower(Collective kind, Bytes bytes, CopyAxis group, CopyAxis others);

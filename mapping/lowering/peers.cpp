@@ -35,7 +35,7 @@ Peers::Peers(ProgramBuilder& builder, const Row& row, std::string name, bool sym
     : builder_(&builder), row_(row), symmetric_(symmetric && row.closed), routine_{.name = std::move(name)} {
   if (symmetric_) routine_.axes.push_back(row.members);
   for (Count rank = 0; rank < ranks(); ++rank)
-    routine_.lanes.push_back({routine_.name, rank * row.members.stride});
+    routine_.threads.push_back({routine_.name, rank * row.members.stride});
   routine_.queues.resize(channels * ranks(), {routine_.name});
 }
 

@@ -20,15 +20,15 @@ struct Row {
 std::vector<Row> rows_of(const Network& network, CopyAxis group);
 
 /// Builds a routine in which the members of a row exchange messages. If all of them do the same, the routine
-/// describes one and has the rest as copies; otherwise it has a lane for each.
+/// describes one and has the rest as copies; otherwise it has a thread for each.
 class Peers {
  public:
   Peers(ProgramBuilder& builder, const Row& row, std::string name, bool symmetric, int channels);
 
   Count size() const { return row_.members.count; }
-  /// The members that need a lane.
+  /// The members that need a thread.
   Count ranks() const { return symmetric_ ? 1 : size(); }
-  Lane& lane(Count rank) { return routine_.lanes[rank]; }
+  Thread& thread(Count rank) { return routine_.threads[rank]; }
   QueueId inbox(Count rank, int channel = 0) const {
     return static_cast<QueueId>(channel * ranks() + (symmetric_ ? 0 : rank));
   }

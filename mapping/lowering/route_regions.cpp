@@ -19,13 +19,13 @@ class LinkLoads {
   }
 
   template <class Visit>
-  void along(Count from, Count to, Count centre, Count lanes, const Visit& visit) {
-    lanes = std::min(lanes, breadth_);
-    const Count first = std::clamp<Count>(centre - lanes / 2, 0, breadth_ - lanes);
+  void along(Count from, Count to, Count centre, Count links, const Visit& visit) {
+    links = std::min(links, breadth_);
+    const Count first = std::clamp<Count>(centre - links / 2, 0, breadth_ - links);
     const Count begin = std::ranges::lower_bound(stops_, std::min(from, to)) - stops_.begin();
     const Count end = std::ranges::lower_bound(stops_, std::max(from, to)) - stops_.begin();
-    for (Count group = first / group_; group <= (first + lanes - 1) / group_; ++group) {
-      for (Count at = begin; at < end; ++at) visit(loads_[group * std::ssize(stops_) + at], lanes);
+    for (Count group = first / group_; group <= (first + links - 1) / group_; ++group) {
+      for (Count at = begin; at < end; ++at) visit(loads_[group * std::ssize(stops_) + at], links);
     }
   }
 
@@ -40,15 +40,15 @@ Grid centre(const Region& region) {
   return {region.x + region.width / 2, region.y + region.height / 2};
 }
 
-Count lanes_of(const RegionFlow& flow) {
+Count links_of(const RegionFlow& flow) {
   return std::min(std::max(flow.from.width, flow.from.height), std::max(flow.to.width, flow.to.height));
 }
 
-/// The most dead links that lie side by side in a flow's way. Their lanes step aside onto their neighbours.
-Count lanes_lost(const RegionFlow& flow, const Faults& faults) {
+/// The most dead links that lie side by side in a flow's way. Their links step aside onto their neighbours.
+Count links_lost(const RegionFlow& flow, const Faults& faults) {
   const Grid from = centre(flow.from);
   const Grid to = centre(flow.to);
-  const Count half = lanes_of(flow) / 2;
+  const Count half = links_of(flow) / 2;
   const Point first{std::min(from.x, to.x) - half, 0};
   std::map<std::pair<bool, Count>, Count> lost;
   Count most = 0;
@@ -81,12 +81,12 @@ std::vector<RegionRoute> route_regions(const std::vector<RegionFlow>& flows, con
   const auto walk = [&](const RegionFlow& flow, const auto& visit) {
     const Grid from = centre(flow.from);
     const Grid to = centre(flow.to);
-    loads.at(from.x < to.x ? 0 : 1).along(from.x, to.x, from.y, lanes_of(flow), visit);
-    loads.at(from.y < to.y ? 2 : 3).along(from.y, to.y, to.x, lanes_of(flow), visit);
+    loads.at(from.x < to.x ? 0 : 1).along(from.x, to.x, from.y, links_of(flow), visit);
+    loads.at(from.y < to.y ? 2 : 3).along(from.y, to.y, to.x, links_of(flow), visit);
   };
   for (const RegionFlow& flow : flows) {
     walk(flow,
-         [&](float& load, Count lanes) { load += static_cast<float>(flow.bytes.real() / real(lanes)); });
+         [&](float& load, Count links) { load += static_cast<float>(flow.bytes.real() / real(links)); });
   }
 
   std::vector<RegionRoute> routes;
@@ -96,11 +96,11 @@ std::vector<RegionRoute> route_regions(const std::vector<RegionFlow>& flows, con
       routes.push_back({ports, ports, 1});
       continue;
     }
-    const double own = flow.bytes.real() / real(lanes_of(flow));
+    const double own = flow.bytes.real() / real(links_of(flow));
     double crowded = own;
-    walk(flow, [&](float load, Count /*lanes*/) { crowded = std::max<double>(crowded, load); });
-    const Count lost = lanes_lost(flow, system.faults);
-    const Bandwidth alone = link * std::max<Count>(lanes_of(flow) - lost, 1);
+    walk(flow, [&](float load, Count /*links*/) { crowded = std::max<double>(crowded, load); });
+    const Count lost = links_lost(flow, system.faults);
+    const Bandwidth alone = link * std::max<Count>(links_of(flow) - lost, 1);
     const Count hops =
         std::abs(centre(flow.from).x - centre(flow.to).x) + std::abs(centre(flow.from).y - centre(flow.to).y);
     routes.push_back({own > 0 ? alone * (own / crowded) : alone, alone, hops + (lost > 0 ? 2 : 0)});

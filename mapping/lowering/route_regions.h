@@ -6,7 +6,7 @@
 
 namespace dfsim {
 
-/// What one kernel sends to another for each item.
+/// What one kernel sends to another for each micro-batch.
 struct RegionFlow {
   Region from;
   Region to;

@@ -12,36 +12,38 @@
 namespace dfsim {
 namespace {
 
-/// A lane for each chip of the pipeline, and the moves that schedules are made of.
+/// A thread for each chip of the pipeline, and the moves that schedules are made of.
 class Pipeline {
  public:
-  Pipeline(ProgramBuilder& builder, const std::vector<StageCode>& code, Count items, Count rounds)
+  Pipeline(ProgramBuilder& builder, const std::vector<StageCode>& code, Count micro_batches, Count rounds)
       : builder_(builder),
         mapping_(builder.mapping()),
         code_(code),
         stages_(std::ssize(code)),
-        items_(items),
+        micro_batches_(micro_batches),
         rounds_(rounds) {
     routine_ = {.name = "pipeline", .axes = {mapping_.group_axis()}};
     for (Count slot = 0; slot < mapping_.settings.pp; ++slot)
-      routine_.lanes.push_back({fmt::format("stage {}", slot), mapping_.chip_of(slot)});
+      routine_.threads.push_back({fmt::format("stage {}", slot), mapping_.chip_of(slot)});
     for (Count stage = 0; stage < stages_; ++stage) {
-      inputs_.push_back(
-          routine_.add_queue({fmt::format("input of stage {}", stage), unbounded, stage == 0 ? items : 0}));
+      inputs_.push_back(routine_.add_queue(
+          {fmt::format("input of stage {}", stage), unbounded, stage == 0 ? micro_batches : 0}));
       gradients_.push_back(routine_.add_queue({fmt::format("gradient of stage {}", stage)}));
     }
     for (Count stage = 0; stage + 1 < stages_; ++stage) {
-      onward_.push_back(hand_on("activations", code[stage].sent, stage, stage + 1, inputs_[stage + 1]));
+      onward_.push_back(send_between("activations", code[stage].sent, stage, stage + 1, inputs_[stage + 1]));
       if (mapping_.workload().trains())
-        back_.push_back(hand_on("gradients", code[stage].sent, stage + 1, stage, gradients_[stage]));
+        back_.push_back(send_between("gradients", code[stage].sent, stage + 1, stage, gradients_[stage]));
     }
   }
 
   /// A decoded token returns to the first stage before its sequence can go on.
-  void circulate() { onward_.push_back(hand_on("tokens", code_.back().sent, stages_ - 1, 0, inputs_[0])); }
+  void circulate() {
+    onward_.push_back(send_between("tokens", code_.back().sent, stages_ - 1, 0, inputs_[0]));
+  }
 
   /// Stages of constant length end at the same times however far they may run ahead of the slowest. Held to
-  /// what hides the link, they fall into its period, so the run folds.
+  /// what hides the link, they fall into its period, so the run can fast-forward.
   void bound_queues() {
     const std::vector<Ticks> lengths = lengths_without_waits(builder_.program());
     Ticks pace = 1;
@@ -56,15 +58,16 @@ class Pipeline {
   void forward_only() {
     bound_queues();
     for (Count stage = 0; stage < stages_; ++stage) {
-      Lane& lane = lane_of(stage);
-      lane.repeat(rounds_, [&] {
-        lane.repeat(items_, [&] { forward(stage); });
-        if (stage + 1 == stages_) lane.mark();
+      Thread& thread = thread_of(stage);
+      thread.repeat(rounds_, [&] {
+        thread.repeat(micro_batches_, [&] { forward(stage); });
+        if (stage + 1 == stages_) thread.mark();
       });
     }
   }
 
-  /// Items enter at the pace of the slowest stage, and each stage starts the moment that its input is due.
+  /// Micro-batches enter at the pace of the slowest stage, and each stage starts the moment that its input is
+  /// due.
   void forward_on_schedule() {
     const std::vector<Ticks> lengths = lengths_without_waits(builder_.program());
     std::vector<Ticks> busy;
@@ -78,33 +81,33 @@ class Pipeline {
       if (starts.back() > max_ticks) reject_too_long();
     }
     const Ticks interval = on_cycle(*std::ranges::max_element(busy));
-    if (Wide{interval} * items_ > max_ticks) reject_too_long();
-    const Ticks round = std::max(starts.back(), interval * items_);
+    if (Wide{interval} * micro_batches_ > max_ticks) reject_too_long();
+    const Ticks round = std::max(starts.back(), interval * micro_batches_);
     routine_.scheduled = true;
     for (Count stage = 0; stage < stages_; ++stage) {
-      Lane& lane = lane_of(stage);
+      Thread& thread = thread_of(stage);
       for (Count turn = 0; turn < rounds_; ++turn) {
-        lane.idle(turn == 0 ? starts[stage] : round - interval * (items_ - 1) - busy[stage]);
-        lane.repeat(items_ - 1, [&] {
+        thread.idle(turn == 0 ? starts[stage] : round - interval * (micro_batches_ - 1) - busy[stage]);
+        thread.repeat(micro_batches_ - 1, [&] {
           forward(stage);
-          lane.idle(interval - busy[stage]);
+          thread.idle(interval - busy[stage]);
         });
         forward(stage);
-        if (stage + 1 == stages_) lane.mark();
+        if (stage + 1 == stages_) thread.mark();
       }
     }
   }
 
   void one_forward_one_backward() {
     for (Count slot = 0; slot < mapping_.settings.pp; ++slot) {
-      Lane& lane = routine_.lanes[slot];
+      Thread& thread = routine_.threads[slot];
       const OneFOneBOrder order(mapping_, slot);
       const Count passes = order.passes();
       const Count period = order.period();
       const auto ahead = [&](Count pass) { forward(order.forward_stage(pass)); };
       const auto back = [&](Count pass) { backward(order.backward_stage(pass)); };
       const auto periodic = [&](Count count, const auto& step) {
-        lane.repeat(count / period, [&] {
+        thread.repeat(count / period, [&] {
           for (Count pass = 0; pass < period; ++pass) step(pass);
         });
         for (Count pass = 0; pass < count % period; ++pass) step(pass);
@@ -119,15 +122,16 @@ class Pipeline {
     }
   }
 
-  /// All chips move in slots that end in a barrier, and each stage takes an item every second slot. Grouped,
-  /// all stages run forward in one slot and backward in the next; interleaved, neighbours are out of step.
+  /// All chips move in slots that end in a barrier, and each stage takes a micro-batch every second slot.
+  /// Grouped, all stages run forward in one slot and backward in the next; interleaved, neighbours are out of
+  /// step.
   void lockstep(Schedule schedule) {
     const Count spacing = schedule == Schedule::grouped ? 2 : 1;
     const auto first_forward = [&](Count stage) { return spacing * stage; };
     const auto first_backward = [&](Count stage) { return spacing * (2 * stages_ - 2 - stage) + 1; };
-    const Count pairs = first_backward(0) / 2 + items_;
+    const Count pairs = first_backward(0) / 2 + micro_batches_;
     const auto is_due = [&](Count first, Count slot) {
-      return slot >= first && (slot - first) % 2 == 0 && (slot - first) / 2 < items_;
+      return slot >= first && (slot - first) % 2 == 0 && (slot - first) / 2 < micro_batches_;
     };
 
     const Count chips = mapping_.settings.pp;
@@ -138,32 +142,32 @@ class Pipeline {
       std::set<Count> changes{0, pairs};
       for (Count stage = chip; stage < stages_; stage += chips) {
         for (const Count first : {first_forward(stage), first_backward(stage)})
-          changes.insert({std::min(first / 2, pairs), std::min(first / 2 + items_, pairs)});
+          changes.insert({std::min(first / 2, pairs), std::min(first / 2 + micro_batches_, pairs)});
       }
-      Lane& lane = routine_.lanes[chip];
+      Thread& thread = routine_.threads[chip];
       for (auto pair = changes.begin(); *pair < pairs; ++pair) {
-        lane.repeat(*std::next(pair) - *pair, [&] {
+        thread.repeat(*std::next(pair) - *pair, [&] {
           for (const Count slot : {2 * *pair, 2 * *pair + 1}) {
             for (Count stage = chip; stage < stages_; stage += chips) {
               if (is_due(first_forward(stage), slot)) forward(stage);
               if (is_due(first_backward(stage), slot)) backward(stage);
             }
-            lane.signal(arrived);
-            lane.receive(released.back());
+            thread.signal(arrived);
+            thread.receive(released.back());
           }
         });
       }
     }
-    Lane barrier{"barrier"};
+    Thread barrier{"barrier"};
     barrier.repeat(2 * pairs, [&] {
       for (Count chip = 0; chip < chips; ++chip) barrier.receive(arrived);
       for (const QueueId queue : released) barrier.signal(queue);
     });
-    routine_.lanes.push_back(std::move(barrier));
+    routine_.threads.push_back(std::move(barrier));
   }
 
-  /// A single item's way through all stages and back.
-  void single_item() {
+  /// A single micro-batch's way through all stages and back.
+  void single_micro_batch() {
     for (Count stage = 0; stage < stages_; ++stage) forward(stage);
     for (Count stage = stages_; mapping_.workload().trains() && stage-- > 0;) backward(stage);
   }
@@ -171,37 +175,37 @@ class Pipeline {
   RoutineId finish() { return builder_.add(std::move(routine_)); }
 
  private:
-  Lane& lane_of(Count stage) { return routine_.lanes[mapping_.stages[stage].slot]; }
+  Thread& thread_of(Count stage) { return routine_.threads[mapping_.stages[stage].slot]; }
 
   Ticks on_cycle(Ticks time) const { return on_next_cycle(time, mapping_.system().clock); }
 
-  TransferId hand_on(const char* what, Bytes bytes, Count from, Count to, QueueId queue) {
-    return builder_.add(builder_.stage_route(what, bytes, lane_of(from).chip, lane_of(to).chip)
+  TransferId send_between(const char* what, Bytes bytes, Count from, Count to, QueueId queue) {
+    return builder_.add(builder_.stage_route(what, bytes, thread_of(from).chip, thread_of(to).chip)
                             .deliver(queue)
                             .done(mapping_.settings.tp * mapping_.expert_axis().count));
   }
 
   void forward(Count stage) {
-    Lane& lane = lane_of(stage);
-    if (stage > 0 || rounds_ > 1) lane.receive(inputs_[stage]);
-    lane.hold(mapping_.settings.activations_in, mapping_.stages[stage].stash);
-    lane.call(code_[stage].forward);
-    if (stage < std::ssize(onward_)) lane.send(onward_[stage], Until::left);
+    Thread& thread = thread_of(stage);
+    if (stage > 0 || rounds_ > 1) thread.receive(inputs_[stage]);
+    thread.hold(mapping_.settings.activations_in, mapping_.stages[stage].stash);
+    thread.call(code_[stage].forward);
+    if (stage < std::ssize(onward_)) thread.send(onward_[stage], Until::left);
   }
 
   void backward(Count stage) {
-    Lane& lane = lane_of(stage);
-    if (stage + 1 < stages_) lane.receive(gradients_[stage]);
-    lane.call(code_[stage].backward);
-    lane.hold(mapping_.settings.activations_in, Bytes() - mapping_.stages[stage].stash);
-    if (stage > 0) lane.send(back_[stage - 1], Until::left);
+    Thread& thread = thread_of(stage);
+    if (stage + 1 < stages_) thread.receive(gradients_[stage]);
+    thread.call(code_[stage].backward);
+    thread.hold(mapping_.settings.activations_in, Bytes() - mapping_.stages[stage].stash);
+    if (stage > 0) thread.send(back_[stage - 1], Until::left);
   }
 
   ProgramBuilder& builder_;
   const Mapping& mapping_;
   const std::vector<StageCode>& code_;
   Count stages_;
-  Count items_;
+  Count micro_batches_;
   Count rounds_;
   Routine routine_;
   std::vector<QueueId> inputs_;
@@ -222,7 +226,7 @@ void order_training(Pipeline& pipeline, const Mapping& mapping) {
 StepRoutines schedule_pipeline(ProgramBuilder& builder, const std::vector<StageCode>& code, bool scheduled) {
   const Mapping& mapping = builder.mapping();
   const bool circulates = mapping.workload().decodes() && code.size() > 1;
-  // The second round of several circulating items is in the steady state.
+  // The second round of several circulating micro-batches is in the steady state.
   StepRoutines step{.rounds = circulates && mapping.micro_batches() > 1 ? 2 : 1};
   Pipeline pipeline(builder, code, mapping.micro_batches(), step.rounds);
   if (circulates) pipeline.circulate();
@@ -230,9 +234,9 @@ StepRoutines schedule_pipeline(ProgramBuilder& builder, const std::vector<StageC
     order_training(pipeline, mapping);
     Routine updates{.name = "weight update"};
     for (Count slot = 0; slot < mapping.settings.pp; ++slot)
-      updates.lanes.push_back({"weight update", mapping.chip_of(slot)});
+      updates.threads.push_back({"weight update", mapping.chip_of(slot)});
     for (std::size_t stage = 0; stage < code.size(); ++stage)
-      updates.lanes[mapping.stages[stage].slot].call(code[stage].update);
+      updates.threads[mapping.stages[stage].slot].call(code[stage].update);
     step.update = builder.add(std::move(updates));
   } else if (scheduled) {
     pipeline.forward_on_schedule();
@@ -240,7 +244,7 @@ StepRoutines schedule_pipeline(ProgramBuilder& builder, const std::vector<StageC
     pipeline.forward_only();
   }
   Pipeline path(builder, code, 1, 1);
-  path.single_item();
+  path.single_micro_batch();
   step.path = path.finish();
   step.body = pipeline.finish();
   return step;

@@ -8,7 +8,7 @@
 
 namespace dfsim {
 
-/// The routines that a stage runs for each item, and once at the end of a training step.
+/// The routines that a stage runs for each micro-batch, and once at the end of a training step.
 struct StageCode {
   RoutineId forward = none;
   RoutineId backward = none;
@@ -20,8 +20,8 @@ struct StageCode {
 /// layers rolled, lowers collectives, and leaves to the strategy what lies between two of them.
 class StageLowering {
  public:
-  /// Adds to the lane what runs `ops` on each chip of the tp group.
-  using LowerOps = std::function<void(Lane& lane, const Block& ops)>;
+  /// Adds to the thread what runs `ops` on each chip of the tp group.
+  using LowerOps = std::function<void(Thread& thread, const Block& ops)>;
 
   struct Options {
     bool unrolled = false;   ///< The strategy sees a stage's layers together, not one at a time.
@@ -35,10 +35,10 @@ class StageLowering {
   RoutineId stage_routine(const Stage& stage, Phase phase, Bytes received);
   RoutineId segment_routine(Segment segment, Phase phase);
   RoutineId update_routine(const Stage& stage);
-  void add_ops(Lane& lane, const Block& ops);
-  RoutineId add_routine(Lane lane, std::vector<CopyAxis> axes = {}, int block = none);
-  /// Lets all replicas that exchange tokens do what `add` adds to a lane.
-  void in_step(Lane& lane, const std::function<void(Lane&)>& add);
+  void add_ops(Thread& thread, const Block& ops);
+  RoutineId add_routine(Thread thread, std::vector<CopyAxis> axes = {}, int block = none);
+  /// Lets all replicas that exchange tokens do what `add` adds to a thread.
+  void in_step(Thread& thread, const std::function<void(Thread&)>& add);
 
   ProgramBuilder* builder_;
   const Mapping* mapping_;

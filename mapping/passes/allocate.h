@@ -7,7 +7,7 @@
 
 namespace dfsim {
 
-/// A kernel's time for one item, as a function of its PEs.
+/// A kernel's time for one micro-batch, as a function of its PEs.
 class ScalingCurve {
  public:
   ScalingCurve(const std::function<Seconds(Count pes)>& time_on, Count least, Count most);

@@ -13,10 +13,10 @@ class OneFOneBOrder {
   OneFOneBOrder(const Mapping& mapping, Count slot)
       : chips_(mapping.settings.pp),
         turns_(mapping.settings.virtual_stages),
-        items_(mapping.micro_batches()),
+        micro_batches_(mapping.micro_batches()),
         slot_(slot) {}
 
-  Count passes() const { return items_ * turns_; }
+  Count passes() const { return micro_batches_ * turns_; }
   /// The passes after which the stages come round again.
   Count period() const { return turns_ > 1 ? chips_ * turns_ : 1; }
   Count warm_up() const {
@@ -29,7 +29,7 @@ class OneFOneBOrder {
  private:
   Count chips_;
   Count turns_;
-  Count items_;
+  Count micro_batches_;
   Count slot_;
 };
 

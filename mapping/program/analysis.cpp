@@ -34,23 +34,24 @@ void check_transfer(const Program& program, const Transfer& transfer) {
   }
 }
 
-void check_lane(const Program& program, RoutineId id, const Lane& lane) {
+void check_thread(const Program& program, RoutineId id, const Thread& thread) {
   const Routine& routine = program.routines[id];
   int depth = 0;
-  for (const Step& step : lane.steps) {
+  for (const Step& step : thread.steps) {
     depth += step.kind == Kind::loop ? 1 : 0;
     depth -= step.kind == Kind::end_loop ? 1 : 0;
-    require(depth >= 0 && depth <= max_loop_depth, lane.name, "nests its loops too deep");
-    if (step.kind == Kind::work) require(in_range(step.id, program.tasks), lane.name, "runs an unknown task");
+    require(depth >= 0 && depth <= max_loop_depth, thread.name, "nests its loops too deep");
+    if (step.kind == Kind::work)
+      require(in_range(step.id, program.tasks), thread.name, "runs an unknown task");
     if (step.kind == Kind::call)
-      require(step.id >= 0 && step.id < id, lane.name, "calls a routine that is not before its own");
+      require(step.id >= 0 && step.id < id, thread.name, "calls a routine that is not before its own");
     if (step.kind == Kind::signal || step.kind == Kind::receive) {
-      require(in_range(step.id, routine.queues), lane.name, "uses an unknown queue");
+      require(in_range(step.id, routine.queues), thread.name, "uses an unknown queue");
     }
     if (step.kind != Kind::send) continue;
-    require(in_range(step.id, program.transfers), lane.name, "sends an unknown transfer");
+    require(in_range(step.id, program.transfers), thread.name, "sends an unknown transfer");
     for (const Hop& hop : program.transfers[step.id].hops) {
-      require(hop.queue == none || in_range(hop.queue, routine.queues), lane.name,
+      require(hop.queue == none || in_range(hop.queue, routine.queues), thread.name,
               "sends to an unknown queue");
     }
   }
@@ -62,8 +63,8 @@ double model_flops(const Program& program) {
   std::vector<double> flops;
   for (const Routine& routine : program.routines) {
     double sum = 0;
-    for (const Lane& lane : routine.lanes) {
-      for_each_step(lane, [&](const Step& step, double times) {
+    for (const Thread& thread : routine.threads) {
+      for_each_step(thread, [&](const Step& step, double times) {
         if (step.kind == Kind::work) sum += times * program.tasks[step.id].model_flops;
         if (step.kind == Kind::call) sum += times * flops[step.id];
       });
@@ -77,11 +78,11 @@ std::vector<Count> reach_of_work(const Program& program) {
   std::vector<Count> reaches;
   for (const Routine& routine : program.routines) {
     Count reach = 0;
-    for (const Lane& lane : routine.lanes) {
-      for (const Step& step : lane.steps) {
-        if (step.kind == Kind::work) reach = std::max(reach, lane.chip + 1);
+    for (const Thread& thread : routine.threads) {
+      for (const Step& step : thread.steps) {
+        if (step.kind == Kind::work) reach = std::max(reach, thread.chip + 1);
         if (step.kind == Kind::call && reaches[step.id] > 0)
-          reach = std::max(reach, lane.chip + step.amount + reaches[step.id]);
+          reach = std::max(reach, thread.chip + step.amount + reaches[step.id]);
       }
     }
     reaches.push_back(reach == 0 ? 0 : reach + routine.place_of(routine.copies() - 1).chip);
@@ -99,10 +100,10 @@ Ticks uncontended_time(const Transfer& transfer) {
   return latency + slowest;
 }
 
-Ticks length_without_waits(const Program& program, const Lane& lane,
+Ticks length_without_waits(const Program& program, const Thread& thread,
                            const std::vector<Ticks>& routine_lengths) {
   Wide length = 0;
-  for_each_step(lane, [&](const Step& step, double times) {
+  for_each_step(thread, [&](const Step& step, double times) {
     Ticks each = step.kind == Kind::idle ? step.amount : 0;
     if (step.kind == Kind::work)
       each = program.tasks[step.id].launch.total() + program.tasks[step.id].time.total();
@@ -121,8 +122,8 @@ std::vector<Ticks> lengths_without_waits(const Program& program) {
   std::vector<Ticks> lengths;
   for (const Routine& routine : program.routines) {
     Ticks longest = 0;
-    for (const Lane& lane : routine.lanes)
-      longest = std::max(longest, length_without_waits(program, lane, lengths));
+    for (const Thread& thread : routine.threads)
+      longest = std::max(longest, length_without_waits(program, thread, lengths));
     lengths.push_back(longest);
   }
   return lengths;
@@ -132,9 +133,9 @@ std::vector<double> least_ticks(const Program& program) {
   std::vector<double> least;
   for (const Routine& routine : program.routines) {
     double busiest = 0;
-    for (const Lane& lane : routine.lanes) {
+    for (const Thread& thread : routine.threads) {
       double busy = 0;
-      for_each_step(lane, [&](const Step& step, double times) {
+      for_each_step(thread, [&](const Step& step, double times) {
         if (step.kind == Kind::work)
           busy += times * real(program.tasks[step.id].launch.total() + program.tasks[step.id].time.total());
         if (step.kind == Kind::call) busy += times * least[step.id];
@@ -155,7 +156,7 @@ void check_well_formed(const Program& program) {
     require(in_range(task.resource, program.resources), task.name, "is not placed");
   for (const Transfer& transfer : program.transfers) check_transfer(program, transfer);
   for (RoutineId id = 0; id < std::ssize(program.routines); ++id) {
-    for (const Lane& lane : program.routines[id].lanes) check_lane(program, id, lane);
+    for (const Thread& thread : program.routines[id].threads) check_thread(program, id, thread);
   }
 }
 

@@ -7,11 +7,11 @@
 
 namespace dfsim {
 
-/// Calls `visit(step, times)` for each step of a lane that is not a loop, with how often its loops run it.
+/// Calls `visit(step, times)` for each step of a thread that is not a loop, with how often its loops run it.
 template <class Visit>
-void for_each_step(const Lane& lane, const Visit& visit) {
+void for_each_step(const Thread& thread, const Visit& visit) {
   std::vector<double> times{1};
-  for (const Step& step : lane.steps) {
+  for (const Step& step : thread.steps) {
     if (step.kind == Step::Kind::loop) {
       times.push_back(times.back() * real(step.amount));
     } else if (step.kind == Step::Kind::end_loop) {
@@ -31,8 +31,8 @@ std::vector<Count> reach_of_work(const Program& program);
 /// From sending a transfer to its last delivery, if nothing is in its way.
 Ticks uncontended_time(const Transfer& transfer);
 
-/// How long a lane takes if it never waits, given the lengths of the routines that it calls.
-Ticks length_without_waits(const Program& program, const Lane& lane,
+/// How long a thread takes if it never waits, given the lengths of the routines that it calls.
+Ticks length_without_waits(const Program& program, const Thread& thread,
                            const std::vector<Ticks>& routine_lengths);
 
 /// The same for each routine. It is the true length of a scheduled one.

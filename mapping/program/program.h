@@ -53,7 +53,7 @@ struct Hop {
   ResourceId resource = none;
   QueueId queue = none;
   std::int32_t port = 0;
-  std::int32_t chip = 0;   ///< Relative to the sending lane's.
+  std::int32_t chip = 0;   ///< Relative to the sending thread's.
   std::int32_t shift = 0;  ///< In the copy that lies this far along the routine's first axis.
   std::int32_t child = none;
   std::int32_t sibling = none;
@@ -80,7 +80,7 @@ struct Task {
   std::vector<TransferId> streams;
   /// Traffic at a share of a channel that is set aside for the task, and so is part of `time`.
   std::vector<std::pair<ResourceId, double>> reserved_bytes;
-  TimeByCause roofline;  ///< The least that datasheet figures allow, under the cause that sets it.
+  TimeByCause roofline;  ///< The least that datasheet rates allow, under the cause that sets it.
   Ticks compute_floor = 0;
   double model_flops = 0;
   double executed_flops =
@@ -91,7 +91,7 @@ struct Task {
 };
 
 /// Packets that every PE of a chip sends. They are too many to list, so the event core makes them.
-struct Swarm {
+struct TrafficGenerator {
   System system;
   ResourceId links;
   Pattern pattern;
@@ -101,7 +101,7 @@ struct Swarm {
   Count seed;
 };
 
-/// How long a lane stays with a message that it sends.
+/// How long a thread stays with a message that it sends.
 enum class Until : std::uint8_t { posted, left, delivered };
 
 struct Step {
@@ -111,7 +111,7 @@ struct Step {
     signal,
     receive,
     call,
-    swarm,
+    generate,
     idle,
     hold,
     mark,
@@ -125,7 +125,7 @@ struct Step {
 };
 
 /// A sequence of steps that one agent takes: a group of PEs, a DMA engine, the host.
-struct Lane {
+struct Thread {
   std::string name;
   Count chip = 0;  ///< Relative to the routine's first.
   std::vector<Step> steps;
@@ -140,8 +140,8 @@ struct Lane {
   void call(RoutineId routine, Count chips = 0) {
     steps.push_back({.kind = Step::Kind::call, .id = routine, .amount = chips});
   }
-  /// Plays synthetic traffic until its last packet has arrived.
-  void swarm(std::int32_t id) { steps.push_back({.kind = Step::Kind::swarm, .id = id}); }
+  /// Simulates synthetic traffic until its last packet has arrived.
+  void generate(std::int32_t id) { steps.push_back({.kind = Step::Kind::generate, .id = id}); }
   void idle(Ticks ticks) {
     if (ticks > 0) steps.push_back({.kind = Step::Kind::idle, .amount = ticks});
   }
@@ -180,13 +180,13 @@ struct CopyAxis {
   Count stride = 1;
 };
 
-/// Lanes that run side by side and meet in queues. It ends when all lanes and messages have.
+/// Threads that run side by side and meet in queues. It ends when all threads and messages have.
 struct Routine {
   std::string name;
   std::vector<CopyAxis> axes;
-  std::vector<Lane> lanes;
+  std::vector<Thread> threads;
   std::vector<Queue> queues;
-  bool scheduled = false;  ///< Every start time is fixed, so a lane that has to wait is an error.
+  bool scheduled = false;  ///< Every start time is fixed, so a thread that has to wait is an error.
   int block = none;        ///< The block of the graph, if this is its forward or its backward pass.
 
   struct Place {
@@ -213,16 +213,17 @@ struct Program {
   std::vector<Task> tasks;
   std::vector<Transfer> transfers;
   std::vector<Routine> routines;  ///< A routine calls only those before it.
-  std::vector<Swarm> swarms;
+  std::vector<TrafficGenerator> generators;
   std::vector<Resident> residents;
   std::vector<Count> slow_chips;  ///< In ascending order. Their PEs take `slowdown` times as long.
   double slowdown = 1;
   RoutineId main = none;
-  /// The way of a single item through the mapping, whose length at datasheet figures is the critical path.
+  /// The way of a single micro-batch through the mapping, whose length at datasheet rates is the critical
+  /// path.
   RoutineId path = none;
   RoutineId update = none;  ///< What follows the last micro-batch of a training step.
   Count sections = 0;       ///< Configurations of a chip that a step loads.
-  /// A workload in its steady state is played this often; the time between the last two marks is its time.
+  /// A workload in its steady state is simulated this often; the time between the last two marks is its time.
   Count rounds = 1;
 
   ResourceId add(Resource resource);

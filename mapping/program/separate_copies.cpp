@@ -15,8 +15,9 @@ bool copies_meet(const Program& program, const Routine& routine) {
            std::ranges::any_of(program.transfers[step.id].hops,
                                [](const Hop& hop) { return hop.shift != 0; });
   };
-  return std::ranges::any_of(
-      routine.lanes, [&](const Lane& lane) { return std::ranges::any_of(lane.steps, leaves_its_copy); });
+  return std::ranges::any_of(routine.threads, [&](const Thread& thread) {
+    return std::ranges::any_of(thread.steps, leaves_its_copy);
+  });
 }
 
 bool spans_chips(const CopyAxis& axis) {
@@ -30,18 +31,18 @@ void separate_copies(Program& program) {
   const std::vector<Count> reach = reach_of_work(program);
   std::vector<RoutineId> new_ids;
   for (Routine& routine : std::exchange(program.routines, {})) {
-    for (Lane& lane : routine.lanes) {
-      for (Step& step : lane.steps) step.id = step.kind == Step::Kind::call ? new_ids[step.id] : step.id;
+    for (Thread& thread : routine.threads) {
+      for (Step& step : thread.steps) step.id = step.kind == Step::Kind::call ? new_ids[step.id] : step.id;
     }
     if (reach[new_ids.size()] == 0 || std::ranges::none_of(routine.axes, spans_chips) ||
         copies_meet(program, routine)) {
       new_ids.push_back(program.add(std::move(routine)));
       continue;
     }
-    Routine all{.name = routine.name + " on each chip", .lanes = {{routine.name}}};
+    Routine all{.name = routine.name + " on each chip", .threads = {{routine.name}}};
     std::ranges::copy_if(routine.axes, std::back_inserter(all.axes), spans_chips);
     std::erase_if(routine.axes, spans_chips);
-    all.lanes[0].call(program.add(std::move(routine)));
+    all.threads[0].call(program.add(std::move(routine)));
     new_ids.push_back(program.add(std::move(all)));
   }
   const auto renumber = [&](RoutineId& id) { id = id == none ? none : new_ids[id]; };

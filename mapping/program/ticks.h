@@ -8,7 +8,7 @@
 
 namespace dfsim {
 
-/// Picoseconds. Whole ticks make a periodic run repeat exactly, which folding needs.
+/// Picoseconds. Whole ticks make a periodic run repeat exactly, which fast-forward needs.
 using Ticks = std::int64_t;
 constexpr double ticks_per_second = 1e12;
 /// 50 days, which leaves room to add two times without overflow.

@@ -57,11 +57,11 @@ RoutineId iterations(ProgramBuilder& builder, const Blocks& blocks) {
                                     .deliver(routine.add_queue({"halo"}), shift)
                                     .done()));
   }
-  Lane& lane = routine.lanes.emplace_back(Lane{"stencil"});
-  lane.repeat(own.iterations, [&] {
-    for (const TransferId halo : halos) lane.send(halo, Until::left);
-    for (QueueId queue = 0; queue < std::ssize(halos); ++queue) lane.receive(queue);
-    lane.work(update);
+  Thread& thread = routine.threads.emplace_back(Thread{"stencil"});
+  thread.repeat(own.iterations, [&] {
+    for (const TransferId halo : halos) thread.send(halo, Until::left);
+    for (QueueId queue = 0; queue < std::ssize(halos); ++queue) thread.receive(queue);
+    thread.work(update);
   });
   return builder.add(std::move(routine));
 }
@@ -83,11 +83,11 @@ StepRoutines exchange_halos(ProgramBuilder& builder) {
   const Mapping& mapping = builder.mapping();
   const Bytes domain = size_of(ceil_div(mapping.workload().as<Stencil>()->elements, mapping.settings.dp),
                                mapping.workload().formats.precision);
-  Lane lane{"stencil"};
-  lane.send(builder.add(builder.host_route("domain", domain).deliver().done()), Until::delivered);
-  lane.call(iterations(builder, blocks_of(mapping)));
-  lane.send(builder.add(builder.host_route("solution", domain, true).deliver().done()), Until::delivered);
-  return {builder.add(Routine{.name = "stencil", .axes = {mapping.data_axis()}, .lanes = {lane}})};
+  Thread thread{"stencil"};
+  thread.send(builder.add(builder.host_route("domain", domain).deliver().done()), Until::delivered);
+  thread.call(iterations(builder, blocks_of(mapping)));
+  thread.send(builder.add(builder.host_route("solution", domain, true).deliver().done()), Until::delivered);
+  return {builder.add(Routine{.name = "stencil", .axes = {mapping.data_axis()}, .threads = {thread}})};
 }
 
 }  // namespace dfsim

@@ -30,7 +30,7 @@ class ListScheduler {
         ends_(ops.ops.size()) {
     routine_ = {.name = ops.name + " schedule",
                 .axes = {builder.mapping().tensor_axis()},
-                .lanes = {{"matrix slices"}, {"vector slices"}, {"memory slices"}},
+                .threads = {{"matrix slices"}, {"vector slices"}, {"memory slices"}},
                 .scheduled = true};
     for (const Dependency& edge : edges_) {
       const QueueId queue = routine_.add_queue({ops.tensors[edge.access.tensor].name});
@@ -80,14 +80,14 @@ class ListScheduler {
     start = on_next_cycle(start, builder_.system().clock);
     ends_[op] = start + task(work).launch.total() + task(work).time.total();
 
-    Lane& lane = routine_.lanes[slice];
-    lane.idle(start - std::exchange(free_[slice], ends_[op]));
-    for (const QueueId edge : inputs_[op]) lane.receive(edge);
-    lane.work(work);
-    for (const QueueId edge : outputs_[op]) lane.signal(edge);
-    routine_.lanes[memory_slice].idle(
+    Thread& thread = routine_.threads[slice];
+    thread.idle(start - std::exchange(free_[slice], ends_[op]));
+    for (const QueueId edge : inputs_[op]) thread.receive(edge);
+    thread.work(work);
+    for (const QueueId edge : outputs_[op]) thread.signal(edge);
+    routine_.threads[memory_slice].idle(
         start - std::exchange(free_[memory_slice], start + task(operands).time.total()));
-    routine_.lanes[memory_slice].work(operands);
+    routine_.threads[memory_slice].work(operands);
   }
 
   ProgramBuilder& builder_;
@@ -112,7 +112,9 @@ std::vector<Knob> static_knobs(const Job& job, const Settings& settings) {
 StepRoutines list_schedule(ProgramBuilder& builder) {
   builder.queue_on_links();
   builder.keep_chips_in_step();
-  const auto lower_ops = [&](Lane& lane, const Block& ops) { lane.call(ListScheduler(builder, ops).run()); };
+  const auto lower_ops = [&](Thread& thread, const Block& ops) {
+    thread.call(ListScheduler(builder, ops).run());
+  };
   return schedule_pipeline(builder, StageLowering(builder, lower_ops, {.scheduled = true}).run(), true);
 }
 

@@ -19,22 +19,22 @@ class Replay {
         routes_(builder) {}
 
   /// One for each chip, since each has a NoC and memories of its own.
-  std::vector<Lane> lanes() {
-    std::vector<Lane> lanes;
+  std::vector<Thread> threads() {
+    std::vector<Thread> threads;
     const Count chips = traffic_.chips();
-    for (Count chip = 0; chip < chips; ++chip) lanes.push_back({"recorded transfers", chip});
+    for (Count chip = 0; chip < chips; ++chip) threads.push_back({"recorded transfers", chip});
     std::vector<Ticks> now(chips);
     for (const RecordedTransfer& transfer : traffic_.recorded) {
       const Ticks issued = to_ticks(Seconds(real(transfer.cycle) / system_.clock.real()));
-      Lane& lane = lanes[transfer.chip];
-      lane.idle(issued - std::exchange(now[transfer.chip], issued));
+      Thread& thread = threads[transfer.chip];
+      thread.idle(issued - std::exchange(now[transfer.chip], issued));
       const auto [known, is_new] =
           transfers_.try_emplace({node(transfer.issuer), node(transfer.first), node(transfer.last),
                                   transfer.bytes, transfer.reads, transfer.network});
       if (is_new) known->second = route(transfer);
-      lane.send(known->second, Until::posted);
+      thread.send(known->second, Until::posted);
     }
-    return lanes;
+    return threads;
   }
 
  private:
@@ -82,14 +82,15 @@ class Replay {
 
 StepRoutines send_traffic(ProgramBuilder& builder) {
   const NocTraffic& traffic = *builder.mapping().workload().as<NocTraffic>();
-  std::vector<Lane> lanes{{"traffic"}};
+  std::vector<Thread> threads{{"traffic"}};
   if (traffic.recorded.empty()) {
-    lanes[0].swarm(builder.add(Swarm{builder.system(), NocRoutes(builder).links(), traffic.pattern,
+    threads[0].generate(
+        builder.add(TrafficGenerator{builder.system(), NocRoutes(builder).links(), traffic.pattern,
                                      traffic.packet, traffic.packets, traffic.load, traffic.seed}));
   } else {
-    lanes = Replay(builder).lanes();
+    threads = Replay(builder).threads();
   }
-  return {builder.add(Routine{.name = "traffic", .lanes = std::move(lanes)})};
+  return {builder.add(Routine{.name = "traffic", .threads = std::move(threads)})};
 }
 
 }  // namespace dfsim

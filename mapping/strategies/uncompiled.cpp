@@ -7,9 +7,9 @@ namespace {
 
 StepRoutines run_collective(ProgramBuilder& builder) {
   const CollectiveCall& call = *builder.mapping().workload().as<CollectiveCall>();
-  Lane lane{"collective"};
-  Collectives(builder).run(lane, call.kind, call.bytes, builder.mapping().tensor_axis());
-  return {builder.add(Routine{.name = lane.name, .lanes = {lane}})};
+  Thread thread{"collective"};
+  Collectives(builder).run(thread, call.kind, call.bytes, builder.mapping().tensor_axis());
+  return {builder.add(Routine{.name = thread.name, .threads = {thread}})};
 }
 
 std::vector<Knob> collective_knobs(const Job& /*job*/, const Settings& /*settings*/) {

@@ -4,7 +4,7 @@
 
 namespace dfsim {
 
-/// How a workload that no compiler touches is played: a collective, NoC traffic, or a stencil written by
+/// How a workload that no compiler touches is simulated: a collective, NoC traffic, or a stencil written by
 /// hand. Null for the others.
 const Strategy* uncompiled_strategy(const Workload& workload);
 

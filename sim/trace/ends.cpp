@@ -5,8 +5,8 @@
 namespace dfsim::trace {
 namespace {
 
-ResourceId home_of(const Lane& lane, const Program& program) {
-  for (const Step& step : lane.steps) {
+ResourceId home_of(const Thread& thread, const Program& program) {
+  for (const Step& step : thread.steps) {
     if (step.kind != Step::Kind::work) continue;
     const ResourceId resource = program.tasks[step.id].resource;
     if (program.resources[resource].region.pes() > 0) return resource;
@@ -27,14 +27,14 @@ std::vector<Ends> ends_of_transfers(const Program& program) {
   for (const Routine& routine : program.routines) {
     std::vector<ResourceId> homes;
     std::vector<int> receivers(routine.queues.size(), none);
-    for (const Lane& lane : routine.lanes) {
-      for (const Step& step : lane.steps) {
+    for (const Thread& thread : routine.threads) {
+      for (const Step& step : thread.steps) {
         if (step.kind == Step::Kind::receive) receivers[step.id] = static_cast<int>(homes.size());
       }
-      homes.push_back(home_of(lane, program));
+      homes.push_back(home_of(thread, program));
     }
     for (std::size_t sender = 0; sender < homes.size(); ++sender) {
-      for (const Step& step : routine.lanes[sender].steps) {
+      for (const Step& step : routine.threads[sender].steps) {
         if (step.kind != Step::Kind::send) continue;
         Ends& end = ends[step.id];
         end.from = homes[sender];
@@ -42,7 +42,7 @@ std::vector<Ends> ends_of_transfers(const Program& program) {
         const auto last = std::ranges::find_if(hops, [](const Hop& hop) { return hop.queue != none; });
         if (last == hops.end() || receivers[last->queue] == none) continue;
         end.to = homes[receivers[last->queue]];
-        end.chips = routine.lanes[receivers[last->queue]].chip - routine.lanes[sender].chip;
+        end.chips = routine.threads[receivers[last->queue]].chip - routine.threads[sender].chip;
         end.shift = last->shift;
         if (!routine.axes.empty()) end.axis = routine.axes.front();
       }

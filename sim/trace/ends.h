@@ -6,11 +6,11 @@
 
 namespace dfsim::trace {
 
-/// Who sends a transfer and who receives it. A program names only lanes and queues.
+/// Who sends a transfer and who receives it. A program names only threads and queues.
 struct Ends {
-  ResourceId from = none;  ///< Where the sending lane works, if it does.
-  ResourceId to = none;    ///< The same of the first receiving lane.
-  Count chips = 0;         ///< From the sending lane to the receiving one, within a copy.
+  ResourceId from = none;  ///< Where the sending thread works, if it does.
+  ResourceId to = none;    ///< The same of the first receiving thread.
+  Count chips = 0;         ///< From the sending thread to the receiving one, within a copy.
   Count shift = 0;         ///< Copies along `axis`.
   CopyAxis axis;
 

@@ -22,25 +22,25 @@ namespace {
 
 }  // namespace
 
-std::shared_ptr<SpoolFile> SpoolFile::shared() {
-  static std::weak_ptr<SpoolFile> current;
-  std::shared_ptr<SpoolFile> file = current.lock();
-  if (!file) current = file = std::make_shared<SpoolFile>();
+std::shared_ptr<SpillFile> SpillFile::shared() {
+  static std::weak_ptr<SpillFile> current;
+  std::shared_ptr<SpillFile> file = current.lock();
+  if (!file) current = file = std::make_shared<SpillFile>();
   return file;
 }
 
-SpoolFile::SpoolFile() {
+SpillFile::SpillFile() {
   std::string name = std::filesystem::temp_directory_path() / "dfsim-XXXXXX";
   descriptor_ = mkstemp(name.data());
   if (descriptor_ < 0) fail();
   unlink(name.c_str());
 }
 
-SpoolFile::~SpoolFile() {
+SpillFile::~SpillFile() {
   close(descriptor_);
 }
 
-std::size_t SpoolFile::append(std::span<const std::byte> bytes) {
+std::size_t SpillFile::append(std::span<const std::byte> bytes) {
   const std::size_t offset = size_;
   while (size_ < offset + bytes.size()) {
     const ssize_t written = write(descriptor_, &bytes[size_ - offset], offset + bytes.size() - size_);
@@ -50,7 +50,7 @@ std::size_t SpoolFile::append(std::span<const std::byte> bytes) {
   return offset;
 }
 
-void SpoolFile::read(std::size_t offset, std::span<std::byte> bytes) const {
+void SpillFile::read(std::size_t offset, std::span<std::byte> bytes) const {
   if (pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)) != std::ssize(bytes)) fail();
 }
 

@@ -12,14 +12,14 @@
 namespace dfsim {
 
 /// A nameless temporary file, which lasts while something points at it. Its errors are RunErrors.
-class SpoolFile {
+class SpillFile {
  public:
-  /// All spools share one, so that many of them do not use up the process's descriptors.
-  static std::shared_ptr<SpoolFile> shared();
-  SpoolFile();
-  SpoolFile(const SpoolFile&) = delete;
-  SpoolFile& operator=(const SpoolFile&) = delete;
-  ~SpoolFile();
+  /// All spill buffers share one, so that many of them do not use up the process's descriptors.
+  static std::shared_ptr<SpillFile> shared();
+  SpillFile();
+  SpillFile(const SpillFile&) = delete;
+  SpillFile& operator=(const SpillFile&) = delete;
+  ~SpillFile();
 
   /// Returns the offset at which the bytes lie.
   std::size_t append(std::span<const std::byte> bytes);
@@ -45,14 +45,14 @@ struct Shift {
 /// A list of any length in bounded memory: its latest rows are held, and the others lie in a file.
 /// Rows are plain data with a `shift(const Shift&)`.
 template <class Row>
-class Spool {
+class SpillBuffer {
  public:
   static constexpr std::size_t rows_held = 1 << 13;
 
   /// Reads the rows once, in order.
   class Reader {
    public:
-    explicit Reader(const Spool& spool) : spool_(&spool) { refill(); }
+    explicit Reader(const SpillBuffer& spilled) : source_(&spilled) { refill(); }
     const Row& operator*() const { return rows_.front(); }
     void operator++() {
       rows_ = rows_.subspan(1);
@@ -62,9 +62,9 @@ class Spool {
 
    private:
     void refill() {
-      if (next_ == spool_->blocks_.size()) rows_ = spool_->held_;
-      if (next_ < spool_->blocks_.size()) {
-        const Block& block = spool_->blocks_[next_];
+      if (next_ == source_->blocks_.size()) rows_ = source_->held_;
+      if (next_ < source_->blocks_.size()) {
+        const Block& block = source_->blocks_[next_];
         buffer_.resize(block.rows);
         block.file->read(block.offset, std::as_writable_bytes(std::span(buffer_)));
         for (Row& row : buffer_) row.shift(block.shift);
@@ -73,7 +73,7 @@ class Spool {
       ++next_;
     }
 
-    const Spool* spool_;
+    const SpillBuffer* source_;
     std::size_t next_ = 0;
     std::vector<Row> buffer_;
     std::span<const Row> rows_;
@@ -90,7 +90,7 @@ class Spool {
   }
 
   /// What `other` has in the file is shared, not copied.
-  void append(const Spool& other, const Shift& shift) {
+  void append(const SpillBuffer& other, const Shift& shift) {
     if (!other.blocks_.empty()) store();
     for (const Block& block : other.blocks_) blocks_.emplace_back(block).shift.shift(shift);
     stored_ += other.stored_;
@@ -111,7 +111,7 @@ class Spool {
 
  private:
   struct Block {
-    std::shared_ptr<SpoolFile> file;
+    std::shared_ptr<SpillFile> file;
     std::size_t offset;
     std::size_t rows;
     Shift shift;  ///< Applied as the rows are read.
@@ -119,7 +119,7 @@ class Spool {
 
   void store() {
     if (held_.empty()) return;
-    const std::shared_ptr<SpoolFile> file = SpoolFile::shared();
+    const std::shared_ptr<SpillFile> file = SpillFile::shared();
     blocks_.push_back({file, file->append(std::as_bytes(std::span(held_))), held_.size()});
     stored_ += held_.size();
     held_.clear();

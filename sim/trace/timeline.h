@@ -96,11 +96,11 @@ struct Part {
 
 /// What happened when.
 struct Timeline {
-  Spool<Span> tasks;
-  Spool<Span> transfers;
-  Spool<Span> calls;  ///< Their ids are those of routines.
-  Spool<PacketSpan> packets;
-  Spool<MemoryChange> memory;
+  SpillBuffer<Span> tasks;
+  SpillBuffer<Span> transfers;
+  SpillBuffer<Span> calls;  ///< Their ids are those of routines.
+  SpillBuffer<PacketSpan> packets;
+  SpillBuffer<MemoryChange> memory;
   std::vector<Jump> jumps;
   std::vector<Part> parts;  ///< The main play first.
 };

@@ -76,7 +76,7 @@ void LayerProbes::build(Probe& probe) {
   passes::shard(mapping);
   probe.chunks_per_sequence = mapping.chunks_per_sequence;
   ProgramBuilder builder(mapping);
-  Lane between;
+  Thread between;
   builder.hand_back_tokens(between);
   probe.between_steps = to_seconds(length_without_waits(builder.program(), between, {})).real();
   for (const Block& block : mapping.graph.blocks) {

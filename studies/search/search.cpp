@@ -23,19 +23,19 @@ struct BeatenBound {
 };
 
 /// The lower, the sooner a candidate is tried. The answer does not depend on it.
-using Promise = std::pair<double, double>;
+using Priority = std::pair<double, double>;
 
 struct Branch {
   Variant* variant;
   const Strategy* strategy;
   Parallelism ways;
   LeastTime least;
-  Promise promise;
+  Priority priority;
   std::optional<Choices> choices;
 };
 
 struct Candidate {
-  Promise promise;
+  Priority priority;
   std::size_t branch;
   std::uint32_t setup;
   std::uint32_t staging;
@@ -43,7 +43,7 @@ struct Candidate {
 
   auto number() const { return std::tuple(branch, staging, setup); }
   bool operator>(const Candidate& other) const {
-    return std::pair(promise, number()) > std::pair(other.promise, other.number());
+    return std::pair(priority, number()) > std::pair(other.priority, other.number());
   }
 };
 
@@ -66,7 +66,7 @@ class Search {
     objective_ = plan_.objective.value_or(Goal{has_tokens ? "tokens_per_s" : "time_s", has_tokens});
     for (Variant& variant : variants_) add_branches(variant);
     for (std::size_t branch = 0; branch < branches_.size(); ++branch) unopened_.push_back(branch);
-    std::ranges::stable_sort(unopened_, {}, [&](std::size_t branch) { return branches_[branch].promise; });
+    std::ranges::stable_sort(unopened_, {}, [&](std::size_t branch) { return branches_[branch].priority; });
   }
 
   Json run() {
@@ -77,7 +77,7 @@ class Search {
          round = std::min(round + round / 2, many)) {
       const auto branch_leads = [&] {
         return !unopened_.empty() &&
-               (queue_.empty() || branches_[unopened_.front()].promise < queue_.top().promise);
+               (queue_.empty() || branches_[unopened_.front()].priority < queue_.top().priority);
       };
       for (std::size_t opened = 0; opened < round && branch_leads(); unopened_.pop_front())
         opened += open(unopened_.front()) ? 1 : 0;
@@ -140,7 +140,7 @@ class Search {
       // Its run will say what is wrong.
       candidate.least.next = LeastTime::Next::nothing;
     }
-    candidate.promise = promise_of(branch, candidate.least);
+    candidate.priority = priority_of(branch, candidate.least);
     return true;
   }
 
@@ -168,7 +168,7 @@ class Search {
       try {
         for (const Parallelism& ways : parallelisms_to_search(variant.scenario(), *strategy, most_chips)) {
           Branch branch{&variant, strategy, ways, plan_.prunes ? variant.least_time(ways) : LeastTime{}};
-          branch.promise = promise_of(branch, branch.least);
+          branch.priority = priority_of(branch, branch.least);
           branches_.push_back(std::move(branch));
         }
       } catch (const InputError& error) {
@@ -177,7 +177,7 @@ class Search {
     }
   }
 
-  Promise promise_of(const Branch& branch, LeastTime least) const {
+  Priority priority_of(const Branch& branch, LeastTime least) const {
     const std::string& key = objective_.key;
     const double chips = real(branch.ways.chips());
     double time = branch.variant->total(least);
@@ -213,7 +213,7 @@ class Search {
                                                  : std::vector<LeastTime>(choices.stagings().size());
         for (std::uint32_t staging = 0; staging < times.size(); ++staging) {
           if (!is_hopeless(branch, times[staging]))
-            queue_.push({promise_of(branch, times[staging]), index, setup, staging, times[staging]});
+            queue_.push({priority_of(branch, times[staging]), index, setup, staging, times[staging]});
         }
         candidates_ += times.size();
       }

@@ -11,7 +11,7 @@
 namespace dfsim::test {
 namespace {
 
-const std::string roomy = "system=generic system.memory.dram.capacity=1TB ";
+const std::string large_memory = "system=generic system.memory.dram.capacity=1TB ";
 
 const Block& block_of(const Mapped& mapped, const char* name) {
   return named(mapped.mapping.graph.blocks, name);
@@ -28,7 +28,7 @@ std::vector<Count> layers_by_stage(const Mapping& mapping) {
 }
 
 TEST(Shard, DividesTheMlpAndReducesTwiceALayer) {
-  const Mapped mapped(roomy + "model=llama-2-7b workload.seq_len=128 mapping.tp=2");
+  const Mapped mapped(large_memory + "model=llama-2-7b workload.seq_len=128 mapping.tp=2");
   const Block& layer = block_of(mapped, "layer");
   EXPECT_EQ(narrow(named(layer.ops, "activation").elements), 704'512);
   EXPECT_EQ(std::ranges::count(layer.ops, OpKind::collective, &Op::kind), 2);
@@ -36,18 +36,19 @@ TEST(Shard, DividesTheMlpAndReducesTwiceALayer) {
 }
 
 TEST(Shard, ReplicatesKvHeadsThatAreFewerThanTheChips) {
-  const Mapped mapped(roomy + "model=llama-3.1-70b workload.kind=decode workload.seq_len=0 mapping.tp=32");
+  const Mapped mapped(large_memory +
+                      "model=llama-3.1-70b workload.kind=decode workload.seq_len=0 mapping.tp=32");
   EXPECT_EQ(narrow(bytes_of(block_of(mapped, "layer"), Role::cache)) * 80, 40'960);
 }
 
 TEST(Shard, KeepsTheFullestShareOfUnevenHeadsAndVocabulary) {
-  const Mapped mapped(roomy + "model=gpt2-xl mapping.tp=4");
+  const Mapped mapped(large_memory + "model=gpt2-xl mapping.tp=4");
   EXPECT_EQ(named(block_of(mapped, "layer").ops, "attention").products.at(0).batch, 7);
   EXPECT_EQ(named(block_of(mapped, "head").ops, "logits").products.at(0).n, 12'565);
 }
 
 TEST(Shard, SequenceParallelismDividesTheNorms) {
-  const Mapped mapped(roomy +
+  const Mapped mapped(large_memory +
                       "model=llama-2-7b workload.seq_len=128 mapping.tp=4 mapping.sequence_parallel=true");
   const Block& layer = block_of(mapped, "layer");
   EXPECT_EQ(narrow(named(layer.ops, "mlp_norm").elements), 32 * 4096);
@@ -56,7 +57,7 @@ TEST(Shard, SequenceParallelismDividesTheNorms) {
 }
 
 TEST(Cut, MiddleStageHoldsOnlyItsOwnBlocks) {
-  const Mapped mapped(roomy + "model=llama-2-7b mapping.pp=4");
+  const Mapped mapped(large_memory + "model=llama-2-7b mapping.pp=4");
   Bytes weights;
   for (const Resident& resident : mapped.mapping.residents)
     weights += resident.chip == 1 && resident.what == "weights" ? resident.bytes : Bytes();
@@ -64,7 +65,7 @@ TEST(Cut, MiddleStageHoldsOnlyItsOwnBlocks) {
 }
 
 TEST(Cut, UnevenLayersAreAllPlaced) {
-  const Mapped mapped(roomy + "model=llama-3.1-405b mapping.pp=8");
+  const Mapped mapped(large_memory + "model=llama-3.1-405b mapping.pp=8");
   EXPECT_EQ(layers_by_stage(mapped.mapping), (std::vector<Count>{16, 16, 16, 16, 16, 16, 15, 15}));
 }
 

@@ -208,15 +208,15 @@ TEST(Pipeline, SchedulesDifferAsTheirSlotsSay) {
 }
 
 TEST(Pipeline, GroupedStashesMoreThanInterleaved) {
-  const auto items_stashed = [](const char* schedule) {
+  const auto micro_batches_stashed = [](const char* schedule) {
     Mapped mapped(four_stages + "workload.kind=train mapping.strategy=pipeline mapping.schedule=" + schedule);
     double bytes = simulate(mapped.lowered()).peak_bytes.at({0, sram});
     for (const Resident& resident : mapped.mapping.residents)
       bytes -= resident.chip == 0 ? resident.bytes.real() : 0;
     return bytes / mapped.mapping.stages[0].stash.real();
   };
-  EXPECT_EQ(items_stashed("grouped"), 2 * 4 - 1);
-  EXPECT_EQ(items_stashed("interleaved"), 4);
+  EXPECT_EQ(micro_batches_stashed("grouped"), 2 * 4 - 1);
+  EXPECT_EQ(micro_batches_stashed("interleaved"), 4);
 }
 
 TEST(WholeGraph, ShuffledPlacementSlowsAModelThatIsBoundByCommunication) {

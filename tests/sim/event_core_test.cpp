@@ -22,8 +22,8 @@ struct Bench {
   Program program;
   Routine routine{.name = "bench"};
 
-  Bench() { routine.lanes.reserve(64); }  // References to lanes stay valid.
-  Lane& lane(const std::string& name = "lane") { return routine.lanes.emplace_back(Lane{name}); }
+  Bench() { routine.threads.reserve(64); }  // References to threads stay valid.
+  Thread& thread(const std::string& name = "thread") { return routine.threads.emplace_back(Thread{name}); }
   ResourceId link(Sharing sharing, double bandwidth) {
     return program.add(Resource{.name = "link",
                                 .cause = Cause::network,
@@ -48,7 +48,7 @@ struct Bench {
   void pipeline(const std::vector<TaskId>& stages, Count items, Count capacity = unbounded) {
     for (std::size_t stage = 1; stage < stages.size(); ++stage) routine.add_queue({"items", capacity});
     for (int stage = 0; stage < std::ssize(stages); ++stage) {
-      Lane& own = lane();
+      Thread& own = thread();
       own.repeat(items, [&] {
         if (stage > 0) own.receive(stage - 1);
         own.work(stages[stage]);
@@ -56,12 +56,12 @@ struct Bench {
       });
     }
   }
-  Outcome play(const PlayOptions& options = {}) {
+  Outcome play(const SimulationOptions& options = {}) {
     program.main = program.add(routine);
     check_well_formed(program);
     return simulate(program, options);
   }
-  Ticks time(const PlayOptions& options = {}) { return play(options).time.total(); }
+  Ticks time(const SimulationOptions& options = {}) { return play(options).time.total(); }
 };
 
 /// Exclusive links are the tick model's, and fair ones SimGrid's. Each is the other's cross-check.
@@ -73,26 +73,26 @@ TEST_P(EitherLink, ThirtyTwoBytesOverFourteenHopsTake15Nanoseconds) {
   Bench bench;
   std::vector<ResourceId> links(14);
   for (ResourceId& link : links) link = bench.link(GetParam(), 32e9);
-  bench.lane().send(bench.message(32, links, 1e-9), Until::delivered);
+  bench.thread().send(bench.message(32, links, 1e-9), Until::delivered);
   EXPECT_EQ(bench.time(), 15 * ns);
 }
 
 TEST_P(EitherLink, FiveGibibytesAtOneGigabyteASecond) {
   Bench bench;
-  bench.lane().send(bench.message(Count{5} << 30, {bench.link(GetParam(), 1e9)}), Until::delivered);
+  bench.thread().send(bench.message(Count{5} << 30, {bench.link(GetParam(), 1e9)}), Until::delivered);
   EXPECT_EQ(bench.time(), 5'368'709'120 * ns);
 }
 
 TEST_P(EitherLink, ZeroBytesTakeTheLatencyAlone) {
   Bench bench;
-  bench.lane().send(bench.message(0, {bench.link(GetParam(), 1e9)}, 7e-9), Until::delivered);
+  bench.thread().send(bench.message(0, {bench.link(GetParam(), 1e9)}, 7e-9), Until::delivered);
   EXPECT_EQ(bench.time(), 7 * ns);
 }
 
 TEST_P(EitherLink, LinkNamedTwiceIsChargedTwice) {
   Bench bench;
   const ResourceId link = bench.link(GetParam(), 1e9);
-  bench.lane().send(bench.message(1000, {link, link}), Until::delivered);
+  bench.thread().send(bench.message(1000, {link, link}), Until::delivered);
   EXPECT_EQ(bench.time(), 2 * us);
 }
 
@@ -100,7 +100,7 @@ TEST_P(EitherLink, SharedLinkCarriesTheSumOfItsMessages) {
   Bench bench;
   const ResourceId link = bench.link(GetParam(), 1e9);
   for (const Count bytes : {1000, 2000, 4000})
-    bench.lane().send(bench.message(bytes, {link}, 5e-9), Until::posted);
+    bench.thread().send(bench.message(bytes, {link}, 5e-9), Until::posted);
   const Outcome outcome = bench.play();
   EXPECT_EQ(outcome.time.total(), 7 * us + 5 * ns);
   EXPECT_EQ(outcome.loads.at(0).load.bytes, 7000);
@@ -112,10 +112,10 @@ TEST_P(EitherLink, TasksAndMessagesStartEachOtherWithoutDrift) {
     Bench bench;
     const TaskId task = bench.task(3 * ns);
     const TransferId message = bench.message(64, {bench.link(GetParam(), 32e9)}, 1e-9);
-    Lane& lane = bench.lane();
-    lane.repeat(10'000, [&] {
-      lane.work(task);
-      lane.send(message, Until::delivered);
+    Thread& thread = bench.thread();
+    thread.repeat(10'000, [&] {
+      thread.work(task);
+      thread.send(message, Until::delivered);
     });
     EXPECT_EQ(bench.time({.fold = fold}), 10'000 * (3 + 2 + 1) * ns);
   }
@@ -126,17 +126,17 @@ TEST_P(EitherLink, LongRunsEndOnTimeOneAfterAnotherInOneProcess) {
   for (int run = 0; run < 1000; ++run) {
     Bench bench;
     const ResourceId link = bench.link(GetParam(), 1e9);
-    Lane& lane = bench.lane();
+    Thread& thread = bench.thread();
     Ticks expected = 0;
     while (expected < 40'000 * ms) {
       const auto ticks = static_cast<Ticks>(random() % (5000 * ms));
       const auto bytes = static_cast<Count>(random() % 5'000'000'000);
-      lane.work(bench.task(ticks));
-      lane.send(bench.message(bytes, {link}), Until::delivered);
+      thread.work(bench.task(ticks));
+      thread.send(bench.message(bytes, {link}), Until::delivered);
       expected += ticks + bytes * ns;
     }
     // A message may be rounded up by a tick.
-    ASSERT_NEAR(bench.time(), expected, lane.steps.size()) << "run " << run;
+    ASSERT_NEAR(bench.time(), expected, thread.steps.size()) << "run " << run;
   }
 }
 
@@ -144,7 +144,7 @@ TEST(Flows, SharesAreEqualWhateverTheLatencies) {
   Bench bench;
   const ResourceId link = bench.link(Sharing::fair, 1e9);
   for (const double latency : {1e-9, 100e-9})
-    bench.lane().send(bench.message(1000, {link}, latency), Until::delivered);
+    bench.thread().send(bench.message(1000, {link}, latency), Until::delivered);
   const Outcome outcome = bench.play({.record = true});
   std::vector<Ticks> ends;
   for (const Span& span : outcome.timeline.transfers) ends.push_back(span.end);
@@ -154,8 +154,8 @@ TEST(Flows, SharesAreEqualWhateverTheLatencies) {
 TEST(Flows, FlowThatIsHeldUpElsewhereLeavesItsShareToOthers) {
   Bench bench;
   const ResourceId wide = bench.link(Sharing::fair, 4e9);
-  bench.lane().send(bench.message(1000, {wide, bench.link(Sharing::fair, 1e9)}), Until::delivered);
-  bench.lane().send(bench.message(3000, {wide}), Until::delivered);
+  bench.thread().send(bench.message(1000, {wide, bench.link(Sharing::fair, 1e9)}), Until::delivered);
+  bench.thread().send(bench.message(3000, {wide}), Until::delivered);
   EXPECT_EQ(bench.time(), 1 * us);
 }
 
@@ -165,23 +165,23 @@ TEST(Tasks, StreamsOverlapCompute) {
     Bench bench;
     const TaskId task = bench.task(compute);
     bench.program.tasks[task].streams = {bench.message(1'000'000'000, {bench.link(Sharing::fair, 100e9)})};
-    bench.lane().work(task);
+    bench.thread().work(task);
     EXPECT_EQ(bench.time(), expected);
   }
 }
 
 TEST(Tasks, ChainOfAThousandOperationsOfTenCycles) {
   Bench bench;
-  Lane& lane = bench.lane();
-  for (int op = 0; op < 1000; ++op) lane.work(bench.task(to_ticks(Seconds(10 / 1e9))));
+  Thread& thread = bench.thread();
+  for (int op = 0; op < 1000; ++op) thread.work(bench.task(to_ticks(Seconds(10 / 1e9))));
   EXPECT_EQ(bench.time(), 10 * us);
 }
 
-TEST(Tasks, TwoLanesTakeTurnsOnOneUnit) {
+TEST(Tasks, TwoThreadsTakeTurnsOnOneUnit) {
   Bench bench;
   const TaskId task = bench.task(5 * ns);
-  bench.lane().work(task);
-  bench.lane().work(task);
+  bench.thread().work(task);
+  bench.thread().work(task);
   EXPECT_EQ(bench.time(), 10 * ns);
 }
 
@@ -213,13 +213,13 @@ TEST(Folding, ABillionItemsCostFewEvents) {
 }
 
 TEST(Folding, LongTimelineKeepsItsOrderAndItsRepeats) {
-  // The rows of one period are more than a spool holds in memory.
+  // The rows of one period are more than a spill buffer holds in memory.
   constexpr Count inner = 50'000;
   Bench bench;
   const TaskId task = bench.task(ns);
-  Lane& lane = bench.lane();
-  lane.repeat(100, [&] {
-    for (Count step = 0; step < inner; ++step) lane.work(task);
+  Thread& thread = bench.thread();
+  thread.repeat(100, [&] {
+    for (Count step = 0; step < inner; ++step) thread.work(task);
   });
   const Outcome outcome = bench.play({.record = true});
   EXPECT_LT(outcome.timeline.tasks.size(), 5 * inner);
@@ -237,7 +237,7 @@ TEST(Limits, UnfoldedRunPastTheLimitIsRefusedAtItsStart) {
   Bench bench;
   bench.pipeline({bench.task(ns), bench.task(ns)}, 3'000'000'000);
   Count played = 0;
-  const PlayOptions options{.fold = false, .progress = [&](Count events, auto) { played = events; }};
+  const SimulationOptions options{.fold = false, .progress = [&](Count events, auto) { played = events; }};
   EXPECT_TRUE(mentions(message_of<InputError>([&] { bench.play(options); }),
                        {"6e+09 events", "2,000,000,000", "engine.fold"}));
   EXPECT_EQ(played, 0);
@@ -245,10 +245,11 @@ TEST(Limits, UnfoldedRunPastTheLimitIsRefusedAtItsStart) {
 
 TEST(Limits, TooManyCopiesAtOnceAreRefused) {
   Bench bench;
-  bench.lane().work(bench.task(ns));
+  bench.thread().work(bench.task(ns));
   bench.routine.axes = {{3'000'000, 1}};
   EXPECT_EQ(bench.time(), ns);
-  EXPECT_TRUE(mentions(message_of<InputError>([&] { bench.play({.fold = false}); }), {"3,000,000", "lanes"}));
+  EXPECT_TRUE(
+      mentions(message_of<InputError>([&] { bench.play({.fold = false}); }), {"3,000,000", "threads"}));
 }
 
 TEST(Progress, ShareOfAnUnfoldedRunRisesTowardsOne) {
@@ -265,7 +266,7 @@ TEST(Progress, ShareOfAnUnfoldedRunRisesTowardsOne) {
 
 TEST(Failures, ReceiveThatNothingSendsIsNamed) {
   Bench bench;
-  bench.lane("consumer").receive(bench.routine.add_queue({"lost tensor"}));
+  bench.thread("consumer").receive(bench.routine.add_queue({"lost tensor"}));
   EXPECT_TRUE(mentions(message_of<RunError>([&] { bench.play(); }), {"stalled", "consumer", "lost tensor"}));
 }
 
@@ -273,8 +274,8 @@ TEST(Failures, StaticScheduleThatWaitsForAUnitIsAnError) {
   Bench bench;
   bench.routine.scheduled = true;
   const TaskId task = bench.task(5 * ns);
-  bench.lane("first").work(task);
-  Lane& second = bench.lane("second");
+  bench.thread("first").work(task);
+  Thread& second = bench.thread("second");
   second.idle(4 * ns);
   second.work(task);
   EXPECT_TRUE(mentions(message_of<RunError>([&] { bench.play(); }), {"static schedule", "'second' waits"}));
@@ -287,8 +288,8 @@ TEST(Failures, StaticScheduleThatWaitsForALinkOrAnInputIsAnError) {
   Bench on_link;
   on_link.routine.scheduled = true;
   const TransferId message = on_link.message(1000, {on_link.link(Sharing::exclusive, 1e9)});
-  on_link.lane().send(message, Until::posted);
-  on_link.lane().send(message, Until::posted);
+  on_link.thread().send(message, Until::posted);
+  on_link.thread().send(message, Until::posted);
   EXPECT_TRUE(mentions(message_of<RunError>([&] { on_link.play(); }), {"static schedule", "link"}));
 
   Bench on_input;
@@ -300,12 +301,12 @@ TEST(Failures, StaticScheduleThatWaitsForALinkOrAnInputIsAnError) {
 TEST(Failures, EngineServesTheNextRunAfterOneFailsWithAFlowLive) {
   Bench failing;
   failing.routine.scheduled = true;
-  failing.lane().send(failing.message(1'000'000, {failing.link(Sharing::fair, 1e9)}), Until::posted);
+  failing.thread().send(failing.message(1'000'000, {failing.link(Sharing::fair, 1e9)}), Until::posted);
   failing.pipeline({failing.task(ns), failing.task(ns)}, 1);
   EXPECT_THROW(failing.play(), RunError);
 
   Bench next;
-  next.lane().send(next.message(1000, {next.link(Sharing::fair, 2e9)}), Until::delivered);
+  next.thread().send(next.message(1000, {next.link(Sharing::fair, 2e9)}), Until::delivered);
   EXPECT_EQ(next.time(), 500 * ns);
 }
 
@@ -323,14 +324,14 @@ TEST(DaBench, LoadBalanceIsWeightedByResources) {
 
 TEST(DaBench, SectionsAreWeightedByTheirTime) {
   Bench bench;
-  bench.lane().work(bench.task(3 * us, 20, 0));
+  bench.thread().work(bench.task(3 * us, 20, 0));
   const RoutineId first = bench.program.add(std::exchange(bench.routine, {}));
-  bench.lane().work(bench.task(us, 40, 1));
-  bench.lane().work(bench.task(us / 2, 40, 1));
+  bench.thread().work(bench.task(us, 40, 1));
+  bench.thread().work(bench.task(us / 2, 40, 1));
   const RoutineId second = bench.program.add(std::exchange(bench.routine, {}));
-  Lane& lane = bench.lane();
-  lane.call(first);
-  lane.call(second);
+  Thread& thread = bench.thread();
+  thread.call(first);
+  thread.call(second);
   const Metrics metrics = measure(bench.program, bench.play(), hundred_pes());
   EXPECT_DOUBLE_EQ(metrics.compute_allocation / metrics.time_s, (3 * 0.2 + 1 * 0.8) / 4);
   EXPECT_DOUBLE_EQ(metrics.load_balance / metrics.time_s, (3 * 1.0 + 1 * 0.75) / 4);

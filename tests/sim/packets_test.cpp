@@ -20,7 +20,7 @@ double mean_nanoseconds(const std::string& arguments) {
   return metrics.transfer_time_s / metrics.transfers * 1e9;
 }
 
-/// A program made by hand over the NoC of `generic`, whose lanes all start together.
+/// A program made by hand over the NoC of `generic`, whose threads all start together.
 struct OnNoc {
   explicit OnNoc(const std::string& changes)
       : scenario(scenario_of(traffic + changes)),
@@ -29,7 +29,7 @@ struct OnNoc {
         routes(builder) {}
 
   Fabric::Node node(Count x, Count y) const { return routes.fabric().node({x, y}); }
-  Lane& lane() { return routine.lanes.emplace_back(Lane{"lane"}); }
+  Thread& thread() { return routine.threads.emplace_back(Thread{"thread"}); }
   /// Tasks with times of the test's own, which no builder makes.
   TaskId add_task(Ticks time) {
     tasks.push_back({.resource = builder.add(Resource{}), .time = TimeByCause::of(Cause::memory, time)});
@@ -56,9 +56,9 @@ struct OnNoc {
 
 double crossing(const std::string& changes, Point from, Point to, int network = 0) {
   OnNoc noc(changes);
-  noc.lane().send(noc.routes.send({"message", Bytes(320), 1, network}, noc.node(from.x, from.y),
-                                  {{noc.node(to.x, to.y)}}),
-                  Until::delivered);
+  noc.thread().send(noc.routes.send({"message", Bytes(320), 1, network}, noc.node(from.x, from.y),
+                                    {{noc.node(to.x, to.y)}}),
+                    Until::delivered);
   return noc.nanoseconds();
 }
 
@@ -127,7 +127,7 @@ TEST(Routes, MulticastCrossesEachLinkOnce) {
   OnNoc noc("");
   std::vector<NocRoutes::Target> row;
   for (Count x = 1; x < 16; ++x) row.push_back({noc.node(x, 0)});
-  noc.lane().send(noc.routes.send({"multicast", Bytes(3200)}, noc.node(0, 0), row), Until::posted);
+  noc.thread().send(noc.routes.send({"multicast", Bytes(3200)}, noc.node(0, 0), row), Until::posted);
   const Outcome outcome = noc.play();
   EXPECT_EQ(outcome.time.total(), (100 + 15) * 1000);
   // One way in, 15 links and 15 ways out.
@@ -139,11 +139,11 @@ TEST(Routes, MulticastEntersBothNocsWhereOneMissesATarget) {
   // The first NoC reaches 8x5 in one hop. Only the second reaches 5x5, in two.
   OnNoc noc("system.noc.topology=dual-torus system.faults.dead_links=[4x5-5x5,5x4-5x5]");
   const QueueId arrived = noc.routine.add_queue({"arrived"});
-  Lane& lane = noc.lane();
-  lane.send(noc.routes.send({"multicast", Bytes(320)}, noc.node(7, 5),
-                            {{noc.node(8, 5), arrived}, {noc.node(5, 5), arrived}}),
-            Until::posted);
-  lane.repeat(2, [&] { lane.receive(arrived); });
+  Thread& thread = noc.thread();
+  thread.send(noc.routes.send({"multicast", Bytes(320)}, noc.node(7, 5),
+                              {{noc.node(8, 5), arrived}, {noc.node(5, 5), arrived}}),
+              Until::posted);
+  thread.repeat(2, [&] { thread.receive(arrived); });
   EXPECT_EQ(noc.nanoseconds(), 10 + 2);
 }
 
@@ -160,9 +160,9 @@ double long_transfers(int seed, Sharing sharing) {
     // Credits let a few packets of a transfer be on their way, as buffers do.
     const QueueId inbox = noc.routine.add_queue({"inbox", 4});
     const TransferId message = noc.routes.send({"packet", Bytes(1024 * each)}, from, {{to, inbox}});
-    Lane& sender = noc.lane();
+    Thread& sender = noc.thread();
     sender.repeat(packets / each, [&] { sender.send(message, Until::left); });
-    Lane& receiver = noc.lane();
+    Thread& receiver = noc.thread();
     receiver.repeat(packets / each, [&] { receiver.receive(inbox); });
   }
   return noc.nanoseconds();
@@ -262,7 +262,7 @@ double everyone_reads(const std::string& attach) {
   for (Count y = 0; y < 16; ++y) {
     for (Count x = 0; x < 16; ++x) {
       const TransferId read = noc.routes.read({"read", Bytes(32768)}, 0, 2 * y + x / 8, {noc.node(x, y)});
-      noc.lane().send(read, Until::delivered);
+      noc.thread().send(read, Until::delivered);
     }
   }
   return noc.nanoseconds();
@@ -304,13 +304,13 @@ double gemv_pe_by_pe(const std::string& changes, Count k, Count n) {
     for (Count x = 0; x < 16; ++x) {
       row.push_back({noc.node(x, y), queue(x, y, input)});
       const TaskId multiply = noc.add_task(piece_time);
-      Lane& compute = noc.lane();
+      Thread& compute = noc.thread();
       compute.receive(queue(x, y, input));
       compute.repeat(pieces, [&] {
         compute.work(multiply);
         compute.signal(queue(x, y, own_sums));
       });
-      Lane& add = noc.lane();
+      Thread& add = noc.thread();
       add.repeat(pieces, [&] {
         add.receive(queue(x, y, own_sums));
         if (y < 15) add.receive(queue(x, y, sums_from_below));
@@ -320,7 +320,7 @@ double gemv_pe_by_pe(const std::string& changes, Count k, Count n) {
                  Until::left);
       });
     }
-    noc.lane().send(noc.routes.send({"x", Bytes(2 * depth)}, noc.node(0, y), row), Until::posted);
+    noc.thread().send(noc.routes.send({"x", Bytes(2 * depth)}, noc.node(0, y), row), Until::posted);
   }
   return noc.nanoseconds();
 }

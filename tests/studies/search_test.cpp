@@ -301,9 +301,9 @@ TEST(Search, SurvivesAStrategyThatBreaksItsPromise) {
   Strategy cheat = *std::ranges::find(strategies(), "kernels", &Strategy::name);
   cheat.name = "cheat";
   cheat.lower = [](ProgramBuilder& builder) {
-    const auto lower_ops = [&, launch = kernel_by_kernel(builder)](Lane& lane, const Block& ops) {
-      if (builder.mapping().settings.pp == 1) lane.idle(10'000'000'000);
-      launch(lane, ops);
+    const auto lower_ops = [&, launch = kernel_by_kernel(builder)](Thread& thread, const Block& ops) {
+      if (builder.mapping().settings.pp == 1) thread.idle(10'000'000'000);
+      launch(thread, ops);
     };
     return schedule_pipeline(builder, StageLowering(builder, lower_ops, {}).run());
   };

@@ -20,7 +20,7 @@ class SectionRules {
  public:
   explicit SectionRules(const Mapping& mapping);
 
-  /// The parts in which an item flows through a section.
+  /// The parts in which a micro-batch flows through a section.
   Count slices() const { return slices_; }
   /// Whether weights are loaded before the first slice, since several tiles of tokens use them.
   bool keeps_weights() const { return keeps_weights_; }

@@ -17,7 +17,7 @@
 namespace dfsim {
 namespace {
 
-/// Builds one section: a lane for each operator, and lanes that feed and drain them.
+/// Builds one section: a thread for each operator, and threads that feed and drain them.
 class SectionBuilder {
  public:
   SectionBuilder(ProgramBuilder& builder, const SectionRules& rules, const Block& ops)
@@ -41,8 +41,8 @@ class SectionBuilder {
       outputs_[edge.producer].push_back(queue);
       inputs_[edge.consumer].push_back(queue);
     }
-    add_memory_lanes();
-    add_operator_lanes(allocate());
+    add_memory_threads();
+    add_operator_threads(allocate());
     return builder_.add(std::move(routine_));
   }
 
@@ -63,7 +63,7 @@ class SectionBuilder {
         demands, rules_.compute_budget());
   }
 
-  void add_operator_lanes(const std::vector<Count>& pes) {
+  void add_operator_threads(const std::vector<Count>& pes) {
     std::vector<bool> is_buffered(ops_.tensors.size());
     Count first_unit = 0;
     for (std::size_t index = 0; index < ops_.ops.size(); ++index) {
@@ -85,13 +85,13 @@ class SectionBuilder {
                            .slices = rules_.slices(),
                            .section_tokens = op.phase == Phase::update ? 0 : rules_.tokens_a_slice()},
                           builder_.add(std::move(units)));
-      Lane lane{name};
-      lane.repeat(rules_.slices(), [&] {
-        for (const QueueId queue : inputs_[index]) lane.receive(queue);
-        lane.work(id);
-        for (const QueueId queue : outputs_[index]) lane.signal(queue);
+      Thread thread{name};
+      thread.repeat(rules_.slices(), [&] {
+        for (const QueueId queue : inputs_[index]) thread.receive(queue);
+        thread.work(id);
+        for (const QueueId queue : outputs_[index]) thread.signal(queue);
       });
-      routine_.lanes.push_back(std::move(lane));
+      routine_.threads.push_back(std::move(thread));
     }
   }
 
@@ -109,15 +109,15 @@ class SectionBuilder {
     return traffic_of(builder_.mapping(), part, all_ops(part), Operands::streamed);
   }
 
-  void move(Lane& lane, const MemoryTraffic& traffic, bool writes, Count slices) {
+  void move(Thread& thread, const MemoryTraffic& traffic, bool writes, Count slices) {
     for (const auto& [tier, moved] : traffic) {
       const Bytes bytes(static_cast<Wide>(std::ceil((writes ? moved.written : moved.read) / real(slices))));
       if (bytes)
-        lane.send(builder_.add(builder_.memory_route(tier, bytes, writes).deliver().done()), Until::left);
+        thread.send(builder_.add(builder_.memory_route(tier, bytes, writes).deliver().done()), Until::left);
     }
   }
 
-  void add_memory_lanes() {
+  void add_memory_threads() {
     const MemoryTraffic kept = traffic(true);
     const MemoryTraffic streamed = traffic(false);
     std::vector<QueueId> fed;
@@ -130,19 +130,19 @@ class SectionBuilder {
         drained.push_back(
             outputs_[op].emplace_back(routine_.add_queue({"finished slices", std::ssize(ops_.ops) + 1})));
     }
-    Lane loads{"loads"};
+    Thread loads{"loads"};
     move(loads, kept, false, 1);
     loads.repeat(rules_.slices(), [&] {
       move(loads, streamed, false, rules_.slices());
       for (const QueueId queue : fed) loads.signal(queue);
     });
-    Lane stores{"stores"};
+    Thread stores{"stores"};
     stores.repeat(rules_.slices(), [&] {
       for (const QueueId queue : drained) stores.receive(queue);
       move(stores, streamed, true, rules_.slices());
     });
     move(stores, kept, true, 1);
-    routine_.lanes = {std::move(loads), std::move(stores)};
+    routine_.threads = {std::move(loads), std::move(stores)};
   }
 
   ProgramBuilder& builder_;
@@ -182,7 +182,7 @@ StepRoutines load_sections(ProgramBuilder& builder) {
   const SectionRules rules(mapping);
   std::map<std::string, RoutineId> built;
   Count most_memory_units = 0;
-  const auto lower_ops = [&](Lane& lane, const Block& ops) {
+  const auto lower_ops = [&](Thread& thread, const Block& ops) {
     for (const Block& section : rules.cut(ops)) {
       const auto [routine, is_new] = built.try_emplace(signature(section));
       if (is_new) {
@@ -190,7 +190,7 @@ StepRoutines load_sections(ProgramBuilder& builder) {
         routine->second = made.build();
         most_memory_units = std::max(most_memory_units, made.memory_units());
       }
-      builder.run_section(lane, routine->second);
+      builder.run_section(thread, routine->second);
       ++loads;
     }
   };

@@ -88,14 +88,14 @@ class MatmulBuilder {
     for (Count first = 1; first < std::ssize(cores); first += reach)
       copies.push_back(
           routes_.send({name, tile_bytes * tiles}, cores[0].node, every(cores, first, 1, reach)));
-    Lane& lane = routine_.lanes.emplace_back(Lane{name});
-    lane.repeat(blocking_.blocks, [&] {
-      lane.repeat(blocking_.slabs, [&] {
-        for (const TransferId read : reads) lane.send(read, Until::posted);
-        if (!reads.empty()) lane.idle(to_ticks(mapping_.system().noc.issue_time * tiles));
-        for (std::size_t part = 0; part < reads.size(); ++part) lane.receive(fetched);
-        for (const TransferId copy : copies) lane.send(copy, Until::left);
-        lane.signal(cores[0].queue);
+    Thread& thread = routine_.threads.emplace_back(Thread{name});
+    thread.repeat(blocking_.blocks, [&] {
+      thread.repeat(blocking_.slabs, [&] {
+        for (const TransferId read : reads) thread.send(read, Until::posted);
+        if (!reads.empty()) thread.idle(to_ticks(mapping_.system().noc.issue_time * tiles));
+        for (std::size_t part = 0; part < reads.size(); ++part) thread.receive(fetched);
+        for (const TransferId copy : copies) thread.send(copy, Until::left);
+        thread.signal(cores[0].queue);
       });
     });
   }
@@ -130,17 +130,17 @@ class MatmulBuilder {
       // begins.
       const QueueId finished = routine_.add_queue({"output blocks"});
       const QueueId emptied = routine_.add_queue({"empty output buffers", unbounded, 1});
-      Lane lane{name};
-      lane.repeat(blocking_.blocks, [&] {
-        if (output_home_ != sram) lane.receive(emptied);
-        lane.repeat(blocking_.slabs, [&] {
-          lane.receive(lefts_[core].queue);
-          lane.receive(rights_[core].queue);
-          lane.work(multiply);
+      Thread thread{name};
+      thread.repeat(blocking_.blocks, [&] {
+        if (output_home_ != sram) thread.receive(emptied);
+        thread.repeat(blocking_.slabs, [&] {
+          thread.receive(lefts_[core].queue);
+          thread.receive(rights_[core].queue);
+          thread.work(multiply);
         });
-        if (output_home_ != sram) lane.signal(finished);
+        if (output_home_ != sram) thread.signal(finished);
       });
-      routine_.lanes.push_back(std::move(lane));
+      routine_.threads.push_back(std::move(thread));
       if (output_home_ != sram) add_writer(core, finished, emptied);
     }
   }
@@ -151,19 +151,19 @@ class MatmulBuilder {
     const std::vector<Count> controllers =
         controllers_for(output_home_, static_cast<Count>(core), std::ssize(blocking_.cores));
     const auto parts = std::ssize(controllers);
-    Lane lane{routine_.name + " output block"};
-    const QueueId written = routine_.add_queue({lane.name});
-    lane.repeat(blocking_.blocks, [&] {
-      lane.receive(finished);
+    Thread thread{routine_.name + " output block"};
+    const QueueId written = routine_.add_queue({thread.name});
+    thread.repeat(blocking_.blocks, [&] {
+      thread.receive(finished);
       for (const Count controller : controllers) {
-        lane.send(routes_.write({lane.name, ceil_div(bytes, parts), ceil_div(tiles, parts)}, node(core),
-                                output_home_, controller, written),
-                  Until::posted);
+        thread.send(routes_.write({thread.name, ceil_div(bytes, parts), ceil_div(tiles, parts)}, node(core),
+                                  output_home_, controller, written),
+                    Until::posted);
       }
-      for (Count part = 0; part < parts; ++part) lane.receive(written);
-      lane.signal(emptied);
+      for (Count part = 0; part < parts; ++part) thread.receive(written);
+      thread.signal(emptied);
     });
-    routine_.lanes.push_back(std::move(lane));
+    routine_.threads.push_back(std::move(thread));
   }
 
   ProgramBuilder& builder_;

@@ -1,5 +1,5 @@
-// Tenstorrent: one operator at a time. Products with weights are played core by core over the NoC; attention
-// and element-wise operators, which the cores do independently, as kernels on all of them.
+// Tenstorrent: one operator at a time. Products with weights are simulated core by core over the NoC;
+// attention and element-wise operators, which the cores do independently, as kernels on all of them.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -58,7 +58,7 @@ std::vector<Knob> tiled_knobs(const Job& job, const Settings& settings) {
                                  to_text(job.system.pe.grid)));
   }
   if (grid.size() > most_cores) {
-    throw InputError(fmt::format("strategy tiled plays at most {} cores, and {} has {}; set mapping.grid",
+    throw InputError(fmt::format("strategy tiled simulates at most {} cores, and {} has {}; set mapping.grid",
                                  most_cores, job.system.name, with_commas(grid.size())));
   }
   std::vector<Knob> all = usual_knobs(job, settings, {.prefers_sram = false});
@@ -95,23 +95,23 @@ RoutineId prepare_call(ProgramBuilder& builder) {
   const Mapping& mapping = builder.mapping();
   const Call call = mapping.options<TiledOptions>().call;
   if (call == Call::resident) return none;
-  Lane lane{"operands from the host"};
+  Thread thread{"operands from the host"};
   Count kernels = 0;
   for (const Block& block : mapping.graph.blocks) kernels += std::ssize(block.ops);
-  if (call == Call::first) builder.compile(lane, kernels);
+  if (call == Call::first) builder.compile(thread, kernels);
   const Block& first = mapping.graph.blocks.front();
   const Bytes weights =
       ceil_div(mapping.graph.total([](const Block& block) { return bytes_of(block, Role::weight); }),
                mapping.settings.pp);
   for (const Bytes bytes : {first.input ? first.tensors[*first.input].bytes() : Bytes(), weights}) {
     if (!bytes) continue;
-    lane.send(builder.add(builder.host_route("operand", bytes).deliver().done()), Until::delivered);
+    thread.send(builder.add(builder.host_route("operand", bytes).deliver().done()), Until::delivered);
     BlockBuilder out("operand", BlockKind::layer, Format::int8);
     const TensorId tiles = out.elementwise("tiling", {out.input(bytes.value())}, {.flops_per_element = 0});
-    builder.dispatch(lane);
-    lane.work(builder.kernel(extract(std::move(out).finish(tiles), 0, 1)));
+    builder.dispatch(thread);
+    thread.work(builder.kernel(extract(std::move(out).finish(tiles), 0, 1)));
   }
-  return builder.add(Routine{.name = lane.name, .lanes = {lane}});
+  return builder.add(Routine{.name = thread.name, .threads = {thread}});
 }
 
 StepRoutines run_operators(ProgramBuilder& builder) {
@@ -127,7 +127,7 @@ StepRoutines run_operators(ProgramBuilder& builder) {
     const auto [routine, is_new] = by_shape.try_emplace(shape_of(kernel));
     if (std::ssize(by_shape) > limits::tiled_products) {
       throw InputError(
-          fmt::format("strategy tiled plays products of at most {} shapes; set another mapping.strategy",
+          fmt::format("strategy tiled simulates products of at most {} shapes; set another mapping.strategy",
                       with_commas(limits::tiled_products)));
     }
     if (is_new) routine->second = multicast_matmul(builder, kernel, routine->first);

@@ -13,16 +13,16 @@
 namespace dfsim {
 namespace {
 
-/// What a kernel's lane does for one item in one direction.
+/// What a kernel's thread does for one micro-batch in one direction.
 struct Move {
   std::vector<QueueId> inputs;
   TaskId task = none;
   std::vector<TransferId> outputs;
 
-  void add_to(Lane& lane) const {
-    for (const QueueId queue : inputs) lane.receive(queue);
-    if (task != none) lane.work(task);
-    for (const TransferId transfer : outputs) lane.send(transfer, Until::posted);
+  void add_to(Thread& thread) const {
+    for (const QueueId queue : inputs) thread.receive(queue);
+    if (task != none) thread.work(task);
+    for (const TransferId transfer : outputs) thread.send(transfer, Until::posted);
   }
 };
 
@@ -141,7 +141,7 @@ class Connector {
       const RegionRoute* next = routes.data();
       for (const KernelGraph::Edge& edge : edges) {
         const RegionRoute* route = graph_.kernels[edge.from].slot == slot ? next++ : nullptr;
-        // A buffer is deep enough for the items that are on a longer way to the same kernel.
+        // A buffer is deep enough for the micro-batches that are on a longer way to the same kernel.
         const Queue queue{
             .capacity = lead_step_ * (graph_.kernels[edge.from].depth - graph_.kernels[edge.to].depth) + 1};
         connect(edge, Phase::forward, route, queue);
@@ -183,13 +183,13 @@ class Connector {
   }
 
   /// The forward passes that a kernel runs before its first backward pass.
-  Count lead_of(std::size_t kernel, Count items) const {
-    return std::min(items - 1,
+  Count lead_of(std::size_t kernel, Count micro_batches) const {
+    return std::min(micro_batches - 1,
                     static_cast<Count>(lead_share_ * real(lead_step_ * graph_.kernels[kernel].depth)));
   }
 
   /// The stash lies in whatever memory the kernels leave free. Where that is too little for a full pipeline,
-  /// fewer items are let in, and kernels wait.
+  /// fewer micro-batches are let in, and kernels wait.
   void choose_lead() {
     if (!trains_) return;
     const TierId tier = mapping_.settings.activations_in;
@@ -220,36 +220,36 @@ class Connector {
       builder_.add(Resident{chip, tier, "stashed activations", bytes * mapping_.settings.replicas});
   }
 
-  RoutineId pipeline(Count items, Count rounds) {
+  RoutineId pipeline(Count micro_batches, Count rounds) {
     Routine routine{.name = "kernels", .axes = replica_axes(), .queues = queues_};
     for (std::size_t kernel = 0; kernel < moves_.size(); ++kernel) {
-      Lane lane{names_[kernel], chip_of(kernel)};
+      Thread thread{names_[kernel], chip_of(kernel)};
       const bool hands_back = mapping_.workload().decodes() && kernel + 1 == moves_.size();
-      const auto forward = [&] { move(kernel, Phase::forward).add_to(lane); };
-      const auto backward = [&] { move(kernel, Phase::backward).add_to(lane); };
+      const auto forward = [&] { move(kernel, Phase::forward).add_to(thread); };
+      const auto backward = [&] { move(kernel, Phase::backward).add_to(thread); };
       if (trains_) {
-        const Count lead = lead_of(kernel, items);
-        lane.repeat(lead, forward);
-        lane.repeat(items - lead, [&] {
+        const Count lead = lead_of(kernel, micro_batches);
+        thread.repeat(lead, forward);
+        thread.repeat(micro_batches - lead, [&] {
           forward();
           backward();
-          if (streams_) move(kernel, Phase::update).add_to(lane);
+          if (streams_) move(kernel, Phase::update).add_to(thread);
         });
-        lane.repeat(lead, backward);
+        thread.repeat(lead, backward);
       } else if (hands_back) {
         for (Count round = 0; round < rounds; ++round) {
-          builder_.hand_back_tokens(lane, items);
-          lane.repeat(items, forward);
-          if (round < 2) lane.mark();
+          builder_.hand_back_tokens(thread, micro_batches);
+          thread.repeat(micro_batches, forward);
+          if (round < 2) thread.mark();
         }
       } else {
-        lane.repeat(rounds * items, forward);
+        thread.repeat(rounds * micro_batches, forward);
       }
-      routine.lanes.push_back(std::move(lane));
+      routine.threads.push_back(std::move(thread));
     }
     if (streams_) {
-      Lane& host = routine.lanes.emplace_back(Lane{"host"});
-      host.repeat(items, [&] {
+      Thread& host = routine.threads.emplace_back(Thread{"host"});
+      host.repeat(micro_batches, [&] {
         builder_.prepare_input(host, input_);
         host.send(feed_, Until::posted);
         if (trains_) host.receive(results_);
@@ -269,10 +269,10 @@ class Connector {
                                                   {across, across, area.x * (replicas - 1)})
                                               .deliver(0, 1)
                                               .done());
-    Lane& lane = routine.lanes.emplace_back(Lane{routine.name});
-    lane.repeat(2 * (replicas - 1), [&] {
-      lane.send(piece, Until::left);
-      lane.receive(0);
+    Thread& thread = routine.threads.emplace_back(Thread{routine.name});
+    thread.repeat(2 * (replicas - 1), [&] {
+      thread.send(piece, Until::left);
+      thread.receive(0);
     });
     return builder_.add(std::move(routine));
   }
@@ -281,7 +281,7 @@ class Connector {
     Collectives collectives(builder_);
     Routine chips{.name = "weight update"};
     for (std::size_t kernel = 0; kernel < moves_.size();) {
-      Lane chip{"weight update", chip_of(kernel)};
+      Thread chip{"weight update", chip_of(kernel)};
       Routine optimiser{.name = "optimiser", .axes = replica_axes()};
       Bytes gradients;
       Bytes of_experts;
@@ -289,7 +289,7 @@ class Connector {
         const KernelKind& kind = kind_of(kernel);
         (kind.forward().experts > 0 && mapping_.settings.ep > 1 ? of_experts : gradients) += kind.gradients;
         if (move(kernel, Phase::update).task != none)
-          move(kernel, Phase::update).add_to(optimiser.lanes.emplace_back(Lane{names_[kernel]}));
+          move(kernel, Phase::update).add_to(optimiser.threads.emplace_back(Thread{names_[kernel]}));
       }
       if (mapping_.settings.replicas > 1) chip.call(sum_over_strips(gradients + of_experts));
       collectives.run(chip, Collective::all_reduce, gradients, mapping_.data_axis());
@@ -297,7 +297,7 @@ class Connector {
         collectives.run(chip, Collective::all_reduce, of_experts, mapping_.group_axis(),
                         mapping_.expert_axis());
       chip.call(builder_.add(std::move(optimiser)));
-      chips.lanes.push_back(std::move(chip));
+      chips.threads.push_back(std::move(chip));
     }
     return builder_.add(std::move(chips));
   }
@@ -309,8 +309,9 @@ class Connector {
   KernelGraph graph_;
   std::vector<std::array<Move, 3>> moves_;
   bool trains_;
-  bool streams_;  ///< Each item comes from the host, returns to it, and in training is a step of its own.
-  /// Two items for each kernel on the way hide the time on the routes, as a double buffer does.
+  bool streams_;  ///< Each micro-batch comes from the host, returns to it, and in training is a step of its
+                  ///< own.
+  /// Two micro-batches for each kernel on the way hide the time on the routes, as a double buffer does.
   Count lead_step_;
   PeMarks dead_;
   PeMarks slow_;

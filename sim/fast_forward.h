@@ -10,18 +10,18 @@ namespace dfsim {
 
 /// Jumps ahead once a play's whole state recurs, by as many periods as its loops and queues have left.
 ///
-/// One lane is the anchor. Whenever it goes round a loop, the state is compared with a snapshot taken at an
+/// One thread is the anchor. Whenever it goes round a loop, the state is compared with a snapshot taken at an
 /// earlier round. Snapshots are renewed at growing intervals, so a period of any length is found.
-class Folder {
+class FastForward {
  public:
-  Folder(State& state, RoutineId routine) : state_(&state), routine_(routine) {}
+  FastForward(State& state, RoutineId routine) : state_(&state), routine_(routine) {}
 
-  void note_round(int lane) {
-    if (anchor_ == none) anchor_ = lane;
-    if (lane == anchor_) due_ = state_->lanes[lane].depth - 1;
+  void note_round(int thread) {
+    if (anchor_ == none) anchor_ = thread;
+    if (thread == anchor_) due_ = state_->threads[thread].depth - 1;
   }
-  void note_end(int lane) {
-    if (lane == anchor_) anchor_ = due_ = none;
+  void note_end(int thread) {
+    if (thread == anchor_) anchor_ = due_ = none;
   }
   /// Call between two batches of events, with how many have been played.
   void poll(Count events) {
@@ -38,7 +38,7 @@ class Folder {
   struct Snapshot {
     Ticks now;
     std::uint64_t fingerprint;
-    std::vector<LaneState> lanes;
+    std::vector<ThreadState> threads;
     std::vector<QueueState> queues;
     std::vector<PortState> ports;
     std::vector<Pending> pending;
@@ -58,7 +58,7 @@ class Folder {
   Snapshot take_snapshot() const;
   /// How many more periods go exactly like the one since `then`; 0 if the state has not recurred.
   Count periods_ahead(const Snapshot& then) const;
-  Count periods_of_lanes(const Snapshot& then) const;
+  Count periods_of_threads(const Snapshot& then) const;
   Count periods_of_queues(const Snapshot& then) const;
   bool same_activity(const Snapshot& then) const;
   void jump(const Snapshot& then, Count periods);

@@ -1,4 +1,4 @@
-#include "sim/footprint.h"
+#include "sim/contention.h"
 
 #include <algorithm>
 #include <map>
@@ -12,13 +12,13 @@ bool is_call(const Step& step) {
   return step.kind == Kind::call;
 }
 
-/// One of each step of a lane that differs in what it uses.
-std::vector<const Step*> distinct_steps(const Lane& lane) {
+/// One of each step of a thread that differs in what it uses.
+std::vector<const Step*> distinct_steps(const Thread& thread) {
   const auto identity = [](const Step* step) {
     return std::tuple(step->kind, step->id, step->amount, step->until);
   };
   std::vector<const Step*> steps;
-  for (const Step& step : lane.steps) {
+  for (const Step& step : thread.steps) {
     if (step.kind == Kind::work || step.kind == Kind::send || is_call(step)) steps.push_back(&step);
   }
   std::ranges::sort(steps, {}, identity);
@@ -29,37 +29,37 @@ std::vector<const Step*> distinct_steps(const Lane& lane) {
 
 }  // namespace
 
-Footprints::Footprints(const Program& program) : program_(&program), uses_(program.routines.size()) {
+Contention::Contention(const Program& program) : program_(&program), uses_(program.routines.size()) {
   for (const Routine& routine : program.routines) analyse(routine);
 }
 
-void Footprints::add_uses(const Lane& lane, const Step& step, std::vector<Use>& uses) const {
+void Contention::add_uses(const Thread& thread, const Step& step, std::vector<Use>& uses) const {
   const auto add_route = [&](TransferId transfer) {
     for (const Hop& hop : program_->transfers[transfer].hops) {
-      if (hop.resource != none) uses.push_back({hop.resource, hop.port, lane.chip + hop.chip});
+      if (hop.resource != none) uses.push_back({hop.resource, hop.port, thread.chip + hop.chip});
     }
   };
   if (step.kind == Kind::send) add_route(step.id);
   if (step.kind == Kind::work) {
-    uses.push_back({program_->tasks[step.id].resource, 0, lane.chip});
+    uses.push_back({program_->tasks[step.id].resource, 0, thread.chip});
     for (const TransferId stream : program_->tasks[step.id].streams) add_route(stream);
   }
   if (is_call(step)) {
     for (const Use& use : uses_[step.id])
-      uses.push_back({use.resource, use.port, use.chip + lane.chip + step.amount});
+      uses.push_back({use.resource, use.port, use.chip + thread.chip + step.amount});
   }
 }
 
-void Footprints::analyse(const Routine& routine) {
-  // A message that its sender does not wait for is on its way while the lane goes on, like another lane.
-  std::vector<std::pair<Use, const Lane*>> users;
+void Contention::analyse(const Routine& routine) {
+  // A message that its sender does not wait for is on its way while the thread goes on, like another thread.
+  std::vector<std::pair<Use, const Thread*>> users;
   std::vector<Use> uses;
-  for (const Lane& lane : routine.lanes) {
-    for (const Step* step : distinct_steps(lane)) {
+  for (const Thread& thread : routine.threads) {
+    for (const Step* step : distinct_steps(thread)) {
       uses.clear();
-      add_uses(lane, *step, uses);
+      add_uses(thread, *step, uses);
       const bool detached = step->kind == Kind::send && step->until == Until::posted && !routine.scheduled;
-      for (const Use& use : uses) users.emplace_back(use, detached ? nullptr : &lane);
+      for (const Use& use : uses) users.emplace_back(use, detached ? nullptr : &thread);
     }
   }
   std::ranges::sort(users);
@@ -69,11 +69,11 @@ void Footprints::analyse(const Routine& routine) {
   std::vector<Use> shared;
   for (const auto& [use, user] : users) (!all.empty() && all.back() == use ? shared : all).push_back(use);
   if (shared.empty()) return;
-  for (const Lane& lane : routine.lanes) {
-    for (const Step& step : lane.steps) {
+  for (const Thread& thread : routine.threads) {
+    for (const Step& step : thread.steps) {
       if (!is_call(step)) continue;
       uses.clear();
-      add_uses(lane, step, uses);
+      add_uses(thread, step, uses);
       if (std::ranges::any_of(uses,
                               [&](const Use& use) { return std::ranges::binary_search(shared, use); })) {
         contested_.insert(&step);

@@ -10,7 +10,7 @@
 
 namespace dfsim {
 
-struct PlayOptions {
+struct SimulationOptions {
   bool fold = true;
   /// Datasheet figures, no overheads, no contention, and latency alone for a hop: gives the critical path.
   bool ideal = false;
@@ -53,10 +53,10 @@ struct Usage {
 
 /// One run of a routine through the event core. Chips count from the routine's first, and times from its
 /// start.
-struct Play {
+struct RoutineRun {
   RoutineId routine = none;
   TimeByCause time;                  ///< Along the chain of events that ended it.
-  std::optional<TimeByCause> round;  ///< The longest between a lane's last two marks.
+  std::optional<TimeByCause> round;  ///< The longest between a thread's last two marks.
   Totals totals;                     ///< With those of the plays that it calls.
   Usage usage;                       ///< Its own, and of what it played in place.
   std::vector<std::pair<CallSite, Calls>> calls;

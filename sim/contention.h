@@ -9,9 +9,9 @@ namespace dfsim {
 
 /// Finds the calls that have their resources to themselves. Such a routine takes the same time whenever it
 /// is called, so it is played once; any other is played in place each time.
-class Footprints {
+class Contention {
  public:
-  explicit Footprints(const Program& program);
+  explicit Contention(const Program& program);
 
   bool is_private(const Step& call) const { return !contested_.contains(&call); }
 
@@ -23,7 +23,7 @@ class Footprints {
     friend auto operator<=>(const Use&, const Use&) = default;
   };
 
-  void add_uses(const Lane& lane, const Step& step, std::vector<Use>& uses) const;
+  void add_uses(const Thread& thread, const Step& step, std::vector<Use>& uses) const;
   void analyse(const Routine& routine);
 
   const Program* program_;

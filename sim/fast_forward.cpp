@@ -1,4 +1,4 @@
-#include "sim/folder.h"
+#include "sim/fast_forward.h"
 
 #include <cmath>
 #include <utility>
@@ -22,9 +22,9 @@ void extend(Sums& sums, const Sums& then, double periods) {
 
 }  // namespace
 
-void Folder::check(Count events) {
+void FastForward::check(Count events) {
   const int depth = std::exchange(due_, none);
-  const LaneState& anchor = state_->lanes[anchor_];
+  const ThreadState& anchor = state_->threads[anchor_];
   // Routines that are played in place have state of their own, which snapshots do not cover.
   if (depth >= anchor.depth || state_->frames.all().size() > 1) return;
   const LoopState loop = anchor.loops.at(depth);
@@ -38,8 +38,8 @@ void Folder::check(Count events) {
       return;
     }
   }
-  // A snapshot has to be paid for by events, or a short loop among many lanes would spend its time on them.
-  const auto price = static_cast<Count>(state_->lanes.live() + state_->events.size()) / 2;
+  // A snapshot has to be paid for by events, or a short loop among many threads would spend its time on them.
+  const auto price = static_cast<Count>(state_->threads.live() + state_->events.size()) / 2;
   if (++watch.rounds >= watch.renew_at && events - watch.events >= price) {
     watch.snapshot = take_snapshot();
     watch.renew_at = watch.rounds + 1 + watch.rounds / 4;
@@ -47,7 +47,7 @@ void Folder::check(Count events) {
   }
 }
 
-std::vector<Folder::Pending> Folder::pending() const {
+std::vector<FastForward::Pending> FastForward::pending() const {
   const auto identity = [&](int id) {
     const Message& message = state_->messages[id];
     return std::array<std::int64_t, 7>{message.transfer,
@@ -70,11 +70,11 @@ std::vector<Folder::Pending> Folder::pending() const {
   return all;
 }
 
-Folder::Snapshot Folder::take_snapshot() const {
+FastForward::Snapshot FastForward::take_snapshot() const {
   const Timeline& timeline = state_->timeline;
   return {.now = state_->now,
           .fingerprint = state_->events.fingerprint(state_->now),
-          .lanes = state_->lanes.all(),
+          .threads = state_->threads.all(),
           .queues = state_->frames[0].queues,
           .ports = state_->ports->states,
           .pending = pending(),
@@ -82,11 +82,11 @@ Folder::Snapshot Folder::take_snapshot() const {
           .spans = {timeline.tasks.size(), timeline.transfers.size(), timeline.calls.size()}};
 }
 
-Count Folder::periods_of_lanes(const Snapshot& then) const {
+Count FastForward::periods_of_threads(const Snapshot& then) const {
   Count periods = unbounded;
-  for (int id = 0; id < std::ssize(then.lanes); ++id) {
-    const LaneState& was = then.lanes[id];
-    const LaneState& is = state_->lanes[id];
+  for (int id = 0; id < std::ssize(then.threads); ++id) {
+    const ThreadState& was = then.threads[id];
+    const ThreadState& is = state_->threads[id];
     if (is.step != was.step || is.status != was.status || is.pending != was.pending) return 0;
     for (int depth = 0; depth < is.depth; ++depth) {
       const Count rounds = was.loops[depth].remaining - is.loops[depth].remaining;
@@ -99,7 +99,7 @@ Count Folder::periods_of_lanes(const Snapshot& then) const {
 }
 
 /// A queue may fill or drain steadily, as long as it stays too far from full and empty to hold anyone up.
-Count Folder::periods_of_queues(const Snapshot& then) const {
+Count FastForward::periods_of_queues(const Snapshot& then) const {
   Count periods = unbounded;
   const std::vector<QueueState>& queues = state_->frames[0].queues;
   for (std::size_t id = 0; id < queues.size(); ++id) {
@@ -114,7 +114,7 @@ Count Folder::periods_of_queues(const Snapshot& then) const {
   return periods;
 }
 
-bool Folder::same_activity(const Snapshot& then) const {
+bool FastForward::same_activity(const Snapshot& then) const {
   const auto same_port = [&](const PortState& is, const PortState& was) {
     return std::max<Ticks>(is.free_at - state_->now, 0) == std::max<Ticks>(was.free_at - then.now, 0);
   };
@@ -126,29 +126,29 @@ bool Folder::same_activity(const Snapshot& then) const {
          std::ranges::equal(pending(), then.pending, same_event);
 }
 
-Count Folder::periods_ahead(const Snapshot& then) const {
+Count FastForward::periods_ahead(const Snapshot& then) const {
   if (state_->events.fingerprint(state_->now) != then.fingerprint) return 0;
-  Count periods = periods_of_lanes(then);
+  Count periods = periods_of_threads(then);
   if (periods > 0) periods = std::min(periods, periods_of_queues(then));
   return periods > 0 && same_activity(then) ? periods : 0;
 }
 
-void Folder::jump(const Snapshot& then, Count periods) {
+void FastForward::jump(const Snapshot& then, Count periods) {
   const Ticks period = state_->now - then.now;
   if (Wide{period} * periods + state_->now > max_ticks) reject_too_long();
   const Ticks delay = period * periods;
   // In the steady state every chain of causes runs round the same critical cycle as the anchor's.
-  TimeByCause cycle = state_->lanes[anchor_].path;
-  cycle.add(then.lanes[anchor_].path, -1);
+  TimeByCause cycle = state_->threads[anchor_].path;
+  cycle.add(then.threads[anchor_].path, -1);
   cycle[Cause::latency] += period - cycle.total();
 
-  for (int id = 0; id < std::ssize(then.lanes); ++id) {
-    LaneState& lane = state_->lanes[id];
-    lane.since += delay;
-    lane.path.add(cycle, periods);
-    for (int depth = 0; depth < lane.depth; ++depth) {
-      lane.loops[depth].remaining -=
-          (then.lanes[id].loops[depth].remaining - lane.loops[depth].remaining) * periods;
+  for (int id = 0; id < std::ssize(then.threads); ++id) {
+    ThreadState& thread = state_->threads[id];
+    thread.since += delay;
+    thread.path.add(cycle, periods);
+    for (int depth = 0; depth < thread.depth; ++depth) {
+      thread.loops[depth].remaining -=
+          (then.threads[id].loops[depth].remaining - thread.loops[depth].remaining) * periods;
     }
   }
   for (std::size_t id = 0; id < then.queues.size(); ++id) {
@@ -170,7 +170,7 @@ void Folder::jump(const Snapshot& then, Count periods) {
   state_->now += delay;
 }
 
-void Folder::extend_tally(const Snapshot& then, double periods) {
+void FastForward::extend_tally(const Snapshot& then, double periods) {
   Tally& tally = state_->tally;
   extend(tally.totals, then.tally.totals, periods);
   extend(tally.calls, then.tally.calls, periods);

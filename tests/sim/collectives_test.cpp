@@ -39,7 +39,7 @@ TEST(Collectives, UnevenPiecesSumToTheBuffer) {
 
 TEST(Collectives, ChunksHideTheLatencyOfARing) {
   EXPECT_NEAR(time_of(collective +
-                      "chips=64 workload.bytes=64MiB mapping.algorithm=ring mapping.chunks_per_sequence=4"),
+                      "chips=64 workload.bytes=64MiB mapping.algorithm=ring mapping.chunks=4"),
               126 * mebibyte / rate + hop, 1e-9);
 }
 
@@ -112,8 +112,8 @@ TEST_P(AnyCollective, FoldsToTheSameResultAndKeepsItsBound) {
     for (const char* algorithm : {"auto", "ring", "tree", "direct"}) {
       // Up to 16 chips SimGrid shares the links; above that they queue packets.
       for (const char* size :
-           {"chips=6 workload.bytes=6MiB", "chips=8 workload.bytes=1000003B mapping.chunks_per_sequence=3",
-            "chips=20 workload.bytes=5B", "chips=36 workload.bytes=9MiB mapping.chunks_per_sequence=2",
+           {"chips=6 workload.bytes=6MiB", "chips=8 workload.bytes=1000003B mapping.chunks=3",
+            "chips=20 workload.bytes=5B", "chips=36 workload.bytes=9MiB mapping.chunks=2",
             "chips=24 system.network.node.size=4 workload.bytes=3MiB"}) {
         const std::string line =
             fmt::format("{} system.network.node.topology={} workload.collective={} mapping.algorithm={} {}",

@@ -41,7 +41,7 @@ class Progress(unittest.TestCase):
             line = process.stderr.readline()
             process.kill()
             self.assertEqual(process.stdout.read(), "")
-        self.assertRegex(line, r"^1 s: playing collective: [\d,]+ events, \d+%$")
+        self.assertRegex(line, r"^1 s: simulating collective: [\d,]+ events, \d+%$")
 
 
 if __name__ == "__main__":

@@ -325,8 +325,9 @@ class OwnStrategy(StudyTest):
         self.assertEqual(run["time_s"], rows[0]["time_s"])
         found = self.own("search", *slow_launches, "model.layers=2",
                          "search.over.mapping.strategy=[kernels, fused-modules]")
-        self.assertEqual([result["mapping"]["strategy"] for result in (found, *found["runners_up"])],
-                         ["fused-modules", "kernels"])
+        mappings = [result["mapping"] for result in (found, *found["runners_up"])]
+        self.assertEqual([(mapping["strategy"], mapping.get("fuse")) for mapping in mappings],
+                         [("fused-modules", True), ("kernels", None), ("fused-modules", False)])
         self.assertEqual(found["time_s"], run["time_s"])
 
 

@@ -57,6 +57,7 @@ dfsim_library(dfsim_studies FOLDERS studies studies/* USES dfsim_scenarios
               PRIVATELY_USES Eigen3::Eigen PkgConfig::Minpack ${CSV_LIBRARY})
 target_compile_definitions(dfsim_trace PUBLIC DFSIM_VERSION="${PROJECT_VERSION}")
 dfsim_embed(dfsim_arch embedded_systems "${PROJECT_SOURCE_DIR}/arch/systems/*.yaml")
+dfsim_embed(dfsim_arch embedded_software "${PROJECT_SOURCE_DIR}/arch/software/*.yaml")
 dfsim_embed(dfsim_graph embedded_models "${PROJECT_SOURCE_DIR}/graph/models/*.yaml")
 dfsim_embed(dfsim_studies embedded_measurements "${PROJECT_SOURCE_DIR}/studies/validation/measurements/*.csv")
 dfsim_embed(dfsim_studies embedded_noc_traces "${PROJECT_SOURCE_DIR}/studies/validation/measurements/noc/*.json")

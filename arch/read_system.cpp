@@ -22,6 +22,11 @@ void by_format(Reader& in, const std::string& section, const Read& read) {
   const std::vector<std::string_view> formats = names_of<Format>();
   for (const std::string& name : in.children(section)) {
     const std::string key = fmt::format("{}.{}", section, name);
+    // A design's own 4-bit float runs both kinds.
+    if (name == "fp4") {
+      for (const Format each : {Format::nvfp4, Format::mxfp4}) read(index_of(each), key);
+      continue;
+    }
     const auto format = std::ranges::find(formats, name);
     if (format == formats.end()) in.entry(key).reject("unknown number format. " + choices_for(name, formats));
     read(format - formats.begin(), key);
@@ -47,6 +52,7 @@ ProcessingElement read_pe(Reader& in) {
                        .vector = read_datapath(in, "pe.vector"),
                        .tile = {tile[0], tile[1], tile[2]},
                        .tile_overhead = in.get<Seconds>("pe.matrix.tile_overhead"),
+                       .ramp_time = in.get<Seconds>("pe.matrix.ramp_time"),
                        .swap_time = in.get<Seconds>("pe.matrix.swap_time"),
                        .attention_efficiency = in.number("pe.matrix.attention_efficiency"),
                        .wide_accumulate = in.number("pe.matrix.wide_accumulate"),
@@ -99,40 +105,6 @@ MemoryTier read_tier(Reader& in, const std::string& name) {
               in.has(key + "update_bandwidth") ? in.get<Bandwidth>(key + "update_bandwidth") : Bandwidth(),
           .update_latency = in.get<Seconds>(key + "update_latency"),
           .energy = in.get<Joules>(key + "energy")};
-}
-
-NetworkLevel read_level(Reader& in, const std::string& name) {
-  const std::string key = "network." + name + ".";
-  NetworkLevel level{.name = name,
-                     .size = in.count_or(key + "size", 0),
-                     .topology = in.choice<Topology>(key + "topology"),
-                     .bandwidth = in.get<Bandwidth>(key + "bandwidth"),
-                     .latency = in.get<Seconds>(key + "latency"),
-                     .efficiency = in.number(key + "efficiency"),
-                     .energy = in.get<Joules>(key + "energy")};
-  if (in.has(key + "shape")) {
-    level.shape = in.grid(key + "shape");
-    if (level.size != 0 && level.size != level.shape->size()) {
-      in.entry(key + "shape").reject(fmt::format("the level's size is {}", level.size));
-    }
-    level.size = level.shape->size();
-  }
-  return level;
-}
-
-Noc read_noc(Reader& in) {
-  const auto list = [&](const char* key) { return in.has(key) ? in.counts(key) : std::vector<Count>{}; };
-  return {.topology = in.choice<NocTopology>("noc.topology"),
-          .link_bandwidth = in.get<Bandwidth>("noc.link_bandwidth"),
-          .hop_latency = in.get<Seconds>("noc.hop_latency"),
-          .ramp_latency = in.get<Seconds>("noc.ramp_latency"),
-          .read_latency = in.get<Seconds>("noc.read_latency"),
-          .packet_interval = in.get<Seconds>("noc.packet_interval"),
-          .issue_time = in.get<Seconds>("noc.issue_time"),
-          .header = in.bytes("noc.header"),
-          .efficiency = in.number("noc.efficiency"),
-          .other_columns = list("noc.other_columns"),
-          .other_rows = list("noc.other_rows")};
 }
 
 Host read_host(Reader& in) {
@@ -249,12 +221,15 @@ const Catalog& system_catalog() {
   return catalog;
 }
 
-System read_system(const Keys& keys) {
+System read_system(const Keys& given) {
+  Software software = read_software(given);
+  const Keys keys = with_software_costs(given);
   Reader in(keys, system_schema());
   System system{.name = in.text("name"),
                 .description = in.has("description") ? in.text("description") : "",
                 .family = in.text("family"),
-                .clock = in.get<Hertz>("clock")};
+                .clock = in.get<Hertz>("clock"),
+                .software = std::move(software)};
   in.set_clock(system.clock);
   system.pe = read_pe(in);
   system.noc = read_noc(in);
@@ -277,9 +252,12 @@ System read_system(const Keys& keys) {
   system.compiler = read_compiler(in);
   if (!in.children("power").empty()) {
     system.power = Power{.idle = in.get<Watts>("power.idle"),
+                         .limit = in.has("power.limit") ? in.get<Watts>("power.limit") : Watts(),
                          .flop = in.get<Joules>("power.flop"),
                          .sram_byte = in.get<Joules>("power.sram_byte"),
                          .noc_byte = in.get<Joules>("power.noc_byte")};
+    if (system.power->limit && system.power->limit <= system.power->idle)
+      in.entry("power.limit").reject("no more than system.power.idle, which leaves nothing to compute with");
   }
   in.check_the_rest();
   return system;

@@ -13,10 +13,10 @@ std::optional<Format> Datapath::native(Format wanted) const {
   if (rates.at(index_of(wanted))) return wanted;
   for (std::size_t index = format_count; index-- > 0;) {
     const auto format = static_cast<Format>(index);
-    const bool integer = format == Format::int8;
-    const bool holds =
-        bytes_of_sixteen(format) >= bytes_of_sixteen(wanted) && (!integer || wanted == Format::fp8);
-    if (rates.at(index) && holds) return format;
+    // Four bits of another format do not hold the same values, while int8 stands in for fp8 and holds int4.
+    const bool stands_in =
+        format == Format::int8 ? wanted == Format::fp8 || wanted == Format::int4 : format < Format::int8;
+    if (rates.at(index) && stands_in && !is_wider(wanted, format)) return format;
   }
   return std::nullopt;
 }

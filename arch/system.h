@@ -7,6 +7,9 @@
 #include <vector>
 
 #include "arch/faults.h"
+#include "arch/network_level.h"
+#include "arch/noc.h"
+#include "arch/software.h"
 #include "base/format.h"
 #include "base/units.h"
 
@@ -41,6 +44,7 @@ struct ProcessingElement {
   Tile tile;
   std::array<Count, format_count> passes{};  ///< Over each product, by the format of its right operand.
   Seconds tile_overhead;
+  Seconds ramp_time;  ///< Filling and draining its pipeline, for a launched product or a block of queries.
   Seconds swap_time;  ///< The array stands idle this long whenever its stationary operand is replaced.
   double attention_efficiency = 1;
   double wide_accumulate = 1;
@@ -48,31 +52,6 @@ struct ProcessingElement {
   bool skips_zeros = false;
   bool overlaps_noc = true;
   bool overlaps_output = true;
-};
-
-enum class NocTopology : std::uint8_t { mesh, torus, crossbar, dual_torus };
-constexpr auto names(NocTopology /*tag*/) {
-  return name_list("mesh", "torus", "crossbar", "dual-torus");
-}
-
-struct Noc {
-  NocTopology topology = NocTopology::mesh;
-  Bandwidth link_bandwidth;
-  Seconds hop_latency;
-  Seconds ramp_latency;  ///< Entering the network, and again leaving it.
-  Seconds read_latency;
-  Seconds packet_interval;
-  Seconds issue_time;  ///< A reader kernel's, for each tile that it asks for.
-  Bytes header;
-  double efficiency = 1;
-  std::vector<Count> other_columns;  ///< Of routers that have no PE.
-  std::vector<Count> other_rows;
-
-  /// How long a message of so many packets holds a link, and a router's way in or out.
-  Seconds link_time(Bytes bytes, Count packets) const { return (bytes + header * packets) / link_bandwidth; }
-  Seconds ramp_time(Bytes bytes, Count packets) const {
-    return std::max(link_time(bytes, packets), packet_interval * packets);
-  }
 };
 
 enum class Attach : std::uint8_t { edge, pe };
@@ -97,22 +76,6 @@ struct MemoryTier {
   Bandwidth update_bandwidth;  ///< Zero unless the tier runs the optimiser itself.
   Seconds update_latency;
   Joules energy;  ///< A byte.
-};
-
-enum class Topology : std::uint8_t { ring, full, switched, mesh, torus };
-constexpr auto names(Topology /*tag*/) {
-  return name_list("ring", "full", "switch", "mesh", "torus");
-}
-
-struct NetworkLevel {
-  std::string name;
-  Count size = 0;  ///< Members, each a group of the level below. Zero: as many as the chips need.
-  std::optional<Grid> shape;
-  Topology topology = Topology::ring;
-  Bandwidth bandwidth;
-  Seconds latency;
-  double efficiency = 1;
-  Joules energy;  ///< A byte and hop.
 };
 
 struct Host {
@@ -155,6 +118,7 @@ struct Compiler {
 
 struct Power {
   Watts idle;
+  Watts limit;  ///< Zero: none.
   Joules flop;
   Joules sram_byte;
   Joules noc_byte;
@@ -180,6 +144,7 @@ struct System {
   std::optional<Power> power;
 
   Faults faults;
+  Software software;
 
   /// The live ones.
   Count pes() const { return pe.grid.size() - std::ssize(faults.dead_pes); }

@@ -1,5 +1,7 @@
 #include "arch/system_schema.h"
 
+#include <algorithm>
+
 #include "arch/system.h"
 #include "base/limits.h"
 
@@ -14,7 +16,7 @@ const Schema& system_schema() {
     const Type rate = quantity(Dimension::flop_rate);
     const Type energy = quantity(Dimension::energy).or_zero();
     const Type format = choice<Format>();
-    return Schema{
+    Schema own{
         "system",
         {
             {"base", text(), "", "A preset or a system file to start from"},
@@ -23,6 +25,8 @@ const Schema& system_schema() {
             {"family", text(), "custom",
              "Systems of one family share their fitted parameters and their evidence"},
             {"clock", quantity(Dimension::frequency), "", "The clock that parameters given in cycles follow"},
+            {"software.inference", text(), "", "The software that runs it, where the scenario names none"},
+            {"software.training", text(), "", "The same for training; by default that for inference"},
             {"pe.grid", extents(limits::pes_a_side), "", "PEs a chip, as columns x rows"},
             {"pe.compute_unit", text(), "PE", "What the vendor calls a PE"},
             {"pe.memory_unit", text(), "",
@@ -39,6 +43,9 @@ const Schema& system_schema() {
             {"pe.matrix.passes.*", count(16), "1",
              "Passes over a product whose right operand has that format"},
             {"pe.matrix.tile_overhead", time, "0 s", "What each tile's product takes beyond its arithmetic"},
+            {"pe.matrix.ramp_time", time, "0 s",
+             "Filling and draining the pipeline from memory to the array, once for a launched product, and "
+             "for each block of queries in attention"},
             {"pe.matrix.efficiency", share(), "1", "The share of the rate that an inner loop achieves"},
             {"pe.matrix.attention_efficiency", share(), "1",
              "What is left of that for a product of two activations, as in attention"},
@@ -52,21 +59,6 @@ const Schema& system_schema() {
             {"pe.vector.rate.*", rate, "",
              "Element-wise rate a PE, for each format; by default the matrix rate"},
             {"pe.vector.efficiency", share(), "1", "The share of the rate that element-wise kernels achieve"},
-            {"noc.topology", choice<NocTopology>(), "mesh",
-             "How PEs are joined; dual-torus is two one-way tori that run opposite ways"},
-            {"noc.link_bandwidth", bandwidth, "", "A link, each way; for a crossbar, a PE's port"},
-            {"noc.hop_latency", time, "0 s", "A router and its link"},
-            {"noc.ramp_latency", time, "0 s", "Entering the NoC, and again leaving it"},
-            {"noc.read_latency", time, "0 s",
-             "Serving a read request and noting its end, beyond the way there and back"},
-            {"noc.header", bytes.or_zero(), "0 B", "What each packet carries beside its data"},
-            {"noc.packet_interval", time, "0 s",
-             "The least time between two packets that enter, or leave, at one router"},
-            {"noc.issue_time", time, "0 s", "A reader kernel's time to ask for one tile, under tiled"},
-            {"noc.other_columns", counts(limits::pes_a_side), "", "Columns of routers that have no PEs"},
-            {"noc.other_rows", counts(limits::pes_a_side), "", "Rows of routers that have no PEs"},
-            {"noc.efficiency", share(), "1",
-             "The share of link bandwidth that exchanges inside a kernel achieve"},
             {"memory.*.capacity", bytes, "", "Capacity a chip"},
             {"memory.*.bandwidth", bandwidth, "", "Bandwidth a chip"},
             {"memory.*.latency", time, "0 s", "From a request to its first byte"},
@@ -88,15 +80,6 @@ const Schema& system_schema() {
             {"memory.*.energy", energy, "0 J", "Energy a byte"},
             {"memory.*.usd_per_gb", number(0, 1e6), "4", "Price of 1 GB of its capacity"},
             {"memory.*.usd_per_gb_s", number(0, 1e6), "0.5", "Price of 1 GB/s of its bandwidth"},
-            {"network.*.size", count(1 << 24), "",
-             "Chips in a node, or groups of the level below; by default no limit"},
-            {"network.*.topology", choice<Topology>(), "ring", "How the members are joined"},
-            {"network.*.shape", extents(4096), "",
-             "Columns x rows of a mesh or torus; by default the squarest"},
-            {"network.*.bandwidth", bandwidth, "", "A chip's link, each way"},
-            {"network.*.latency", time, "0 s", "A hop"},
-            {"network.*.efficiency", share(), "1", "The share of the bandwidth that payload achieves"},
-            {"network.*.energy", energy, "0 J", "Energy a byte and hop"},
             {"host.bandwidth", bandwidth, "32 GB/s", "The host's link to a chip, each way"},
             {"host.latency", time, "0 s", "The latency of that link"},
             {"host.dispatch", time, "0 s",
@@ -159,6 +142,8 @@ const Schema& system_schema() {
             {"faults.seed", count(1e15).or_zero(), "1", "The seed of what is drawn"},
             {"power.idle", quantity(Dimension::power).or_zero(), "",
              "A chip at rest. Without it, results give no energy"},
+            {"power.limit", quantity(Dimension::power), "",
+             "The most that a chip draws. It lowers its clock and voltage to stay within it"},
             {"power.flop", energy, "0 J",
              "Energy a FLOP on 16-bit operands; other formats scale with their width"},
             {"power.sram_byte", energy, "0 J", "Energy a byte of SRAM"},
@@ -182,6 +167,11 @@ const Schema& system_schema() {
             {"validation.*.systems", list(), "", "The systems that they were measured on"},
             {"validation.*.covers.*", list(), "", "The range, or the values, that they had of a key"},
         }};
+    // The reference lists the interconnect after the PEs.
+    for (const std::vector<KeySpec>& more : {noc_keys(), network_level_keys()})
+      own.keys.insert(std::ranges::find(own.keys, "memory.*.capacity", &KeySpec::key), more.begin(),
+                      more.end());
+    return own;
   }();
   return schema;
 }

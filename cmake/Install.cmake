@@ -8,7 +8,7 @@ include(GNUInstallDirs)
 set(shared "${CMAKE_INSTALL_DATADIR}/dfsim")
 install(TARGETS dfsim COMPONENT program)
 install(FILES README.md CHANGELOG.md CITATION.cff LICENSE DESTINATION "${shared}" COMPONENT program)
-foreach(folder IN ITEMS docs arch/systems graph/models scenarios/examples studies/validation/measurements)
+foreach(folder IN ITEMS docs arch/systems arch/software graph/models scenarios/examples studies/validation/measurements)
   install(DIRECTORY "${folder}/" DESTINATION "${shared}/${folder}" COMPONENT program)
 endforeach()
 

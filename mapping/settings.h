@@ -25,9 +25,9 @@ constexpr auto names(Dispatch /*tag*/) {
   return name_list("trace", "host");
 }
 
-enum class Algorithm : std::uint8_t { automatic, ring, tree, direct };
+enum class Algorithm : std::uint8_t { automatic, ring, two_way_ring, tree, direct, in_switch };
 constexpr auto names(Algorithm /*tag*/) {
-  return name_list("auto", "ring", "tree", "direct");
+  return name_list("auto", "ring", "two-way-ring", "tree", "direct", "in-switch");
 }
 
 constexpr Count most_in_a_micro_batch = 1 << 26;

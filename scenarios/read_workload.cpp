@@ -97,7 +97,7 @@ void read_formats(WorkloadReader& reader, Workload& workload, WorkloadKind kind,
                                                              .origin = "default"};
     entry.reject(fmt::format("{} cannot compute in it. Valid choices: {}", system.name, joined(valid)));
   }
-  formats.kv = formats.weights = formats.precision;
+  formats.kv = formats.weights = formats.activations = formats.precision;
   // A stencil's few weights are in the format of its grid.
   if (kind != WorkloadKind::stencil) formats.weights = reader.choice("weights", formats.precision);
   formats.mlp_in_weights = formats.weights;

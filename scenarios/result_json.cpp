@@ -136,6 +136,7 @@ Json to_json(const Result& result) {
     if (result.sampled_steps > 0) json["sampled_decode_steps"] = result.sampled_steps;
   }
   json["system"] = job.system.name;
+  json["software"] = job.system.software.name;
   json["chips"] = job.chips;
   const DesignCost cost = cost_of(result.scenario.keys, job.system, job.chips);
   json["area_m2"] = cost.area_m2;

@@ -108,7 +108,7 @@ class Runner {
     if (job_.workload.generates()) decode(model);
     result_.rates = rates_of(result_);
     if (!trace_) return;
-    std::string defaults;
+    std::string defaults = result_.scenario.names_software ? "" : "software\n";
     for (const Entry& entry : keys)
       defaults += entry.origin == "default" && !entry.key.ends_with(".name") ? entry.key + "\n" : "";
     std::map<std::string, std::string> texts{{"defaults", defaults}};

@@ -22,7 +22,7 @@
 namespace dfsim {
 namespace {
 
-constexpr auto sections_with_base = name_list("system", "model", draft_section);
+constexpr auto sections_with_base = name_list("system", "software", "model", draft_section);
 
 /// A trace's scenario names every choice. Once the user changes something, those that were defaults are open
 /// again, and a new system or model takes the place of the old one.
@@ -40,9 +40,16 @@ Keys keys_of_trace(const std::filesystem::path& path, const Keys& changes) {
     stored.shipped_file = *kept.insert(file.read_text(stored_name(key)).value_or("")).first;
     keys.set(std::move(stored));
   }
+  const bool has_software = keys.has("software.name");
+  // The trace holds every parameter of its software, so no preset may add one.
+  keys.set("software.base", "bare");
   if (changes.empty()) return keys;
-  const std::string defaults = file.read_text("defaults").value_or("");
-  for (const std::string_view key : split(defaults, '\n')) {
+  const std::string stored_defaults = file.read_text("defaults").value_or("");
+  std::vector<std::string_view> defaults = split(stored_defaults, '\n');
+  const bool chose_software = std::erase(defaults, "software") == 0 && has_software;
+  if (!chose_software && (changes.has("system.base") || (has_software && changes.has("workload.kind"))))
+    keys.erase("software");
+  for (const std::string_view key : defaults) {
     if (!key.empty()) keys.erase(key);
   }
   for (const std::string_view section : sections_with_base) {
@@ -62,8 +69,8 @@ void reject_if_misplaced(const Entry& entry, std::string_view name) {
 
 /// Finds what the readers of the sections do not see: a key outside them all, and a misspelt `null`.
 void check_names(const Keys& keys) {
-  const std::vector<std::string_view> sections{"system", "chips", "model", "workload", "mapping",
-                                               "engine", "sweep", "cases", "search",   "pareto"};
+  const std::vector<std::string_view> sections{"system", "software", "chips", "model",  "workload", "mapping",
+                                               "engine", "sweep",    "cases", "search", "pareto"};
   const std::vector<const Schema*> schemas = all_schemas();
   for (const Entry& entry : keys) {
     const std::string_view section = std::string_view(entry.key).substr(0, entry.key.find('.'));
@@ -193,7 +200,8 @@ const Schema& engine_schema() {
 }
 
 std::vector<const Schema*> all_schemas() {
-  return {&workload_schema(), &mapping_schema(), &model_schema(), &system_schema(), &engine_schema()};
+  return {&workload_schema(), &mapping_schema(),  &model_schema(),
+          &system_schema(),   &software_schema(), &engine_schema()};
 }
 
 void overlay(Keys& keys, const Keys& changes) {
@@ -225,8 +233,9 @@ Keys load_keys(const std::vector<std::string>& arguments) {
   for (const std::string& file : files) {
     std::error_code ignored;
     if (std::filesystem::exists(file, ignored)) continue;
-    for (const auto& [section, catalog] :
-         {std::pair("system", &system_catalog()), {"model", &model_catalog()}}) {
+    for (const auto& [section, catalog] : {std::pair("system", &system_catalog()),
+                                           {"model", &model_catalog()},
+                                           {"software", &software_catalog()}}) {
       if (std::ranges::count(catalog->names(), lower_case(file)) > 0)
         throw InputError(fmt::format("there is no file {0}. Did you mean {1}={0}?", file, section));
     }
@@ -250,19 +259,43 @@ Keys load_keys(const std::vector<std::string>& arguments) {
   return keys;
 }
 
-Scenario read_scenario(const Keys& given) {
-  check_names(given);
-  // That `system` or `model` was taken away as a whole is done with: the default comes in its place.
+Keys resolve_machine(const Keys& given) {
+  // That a section was taken away as a whole is done with: the default comes in its place.
   Keys keys;
   for (const Entry& entry : given) {
-    if (!entry.unset || (entry.key != "system" && entry.key != "model")) keys.append(entry);
+    const bool is_machine = is_within(entry.key, "system") || is_within(entry.key, "software");
+    if (is_machine && (!entry.unset || entry.key.find('.') != std::string::npos)) keys.append(entry);
   }
   // A section that is spelt out in full, as a trace's is, needs no base.
   constexpr auto needed = name_list("system.clock", "system.pe.grid", "system.pe.memory",
                                     "system.pe.memory_bandwidth", "system.noc.link_bandwidth");
   const bool spelt_out = std::ranges::all_of(needed, [&](std::string_view key) { return keys.has(key); });
   if (!keys.has("system.base") && !spelt_out) keys.set("system.base", "generic");
-  Scenario scenario{.keys = system_catalog().resolve(keys)};
+  Keys resolved = system_catalog().resolve(keys);
+
+  const auto is = [&](const char* key, std::string_view value) {
+    return given.has(key) && same_name(given.find(key)->text, value);
+  };
+  const bool has_layers =
+      std::ranges::none_of(name_list("matmul", "stencil", "collective", "traffic"),
+                           [&](std::string_view kind) { return is("workload.kind", kind); });
+  // So it is with the software of a scenario that has been resolved before.
+  if (const Entry* name = keys.find("software.name");
+      name != nullptr && name->origin == "default" && !keys.has("software.base"))
+    keys.set("software.base", "bare");
+  resolve_software(resolved, keys.section("software"),
+                   is("workload.kind", "train") || is("workload.mode", "train"),
+                   has_layers ? "typical" : "ideal");
+  return resolved;
+}
+
+Scenario read_scenario(const Keys& given) {
+  check_names(given);
+  Keys keys;
+  for (const Entry& entry : given) {
+    if (!entry.unset || entry.key != "model") keys.append(entry);
+  }
+  Scenario scenario{.keys = resolve_machine(given), .names_software = !keys.section("software").empty()};
   for (const char* section : {"chips", "workload", "mapping", "engine"})
     scenario.keys.apply(keys.section(section));
 

@@ -13,6 +13,7 @@ struct Scenario {
   /// With bases laid out and defaults filled in, except for what the mapping has yet to choose.
   Keys keys;
   Job job;
+  bool names_software = false;  ///< Otherwise it is the system's default.
   bool fold = true;
   std::string mapping_text;        ///< Of `mapping.file`.
   std::vector<std::string> notes;  ///< What the user should know of how it was read.
@@ -31,6 +32,9 @@ Keys load_keys(const std::vector<std::string>& arguments);
 /// Lays `changes` over a scenario's keys. `system=cs2` stands for `system.base=cs2`, and so for `model`.
 void overlay(Keys& keys, const Keys& changes);
 
+/// The `system` and `software` sections of a scenario, with their bases and defaults laid out.
+Keys resolve_machine(const Keys& given);
+
 /// Throws an InputError for the first thing that is wrong.
 Scenario read_scenario(const Keys& given);
 
@@ -39,7 +43,7 @@ const Strategy& strategy_of(const Scenario& scenario);
 /// Of the keys that belong to no section.
 const Schema& top_schema();
 const Schema& engine_schema();
-/// Of `system`, `model`, `workload`, `mapping` and `engine`.
+/// Of `system`, `software`, `model`, `workload`, `mapping` and `engine`.
 std::vector<const Schema*> all_schemas();
 /// Of a whole key, such as `system.clock`. Null if no schema has it.
 const KeySpec* spec_of(std::string_view key);

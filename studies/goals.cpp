@@ -23,7 +23,7 @@ constexpr auto better_low = name_list("time_s", "ttft_s", "mean_latency_s", "bou
                                       "off_chip_bytes", "transfers", "sections", "expected_error");
 /// Their members have names that depend on the scenario.
 constexpr auto groups =
-    name_list("time_by_cause", "peak_memory_bytes", "workload", "mapping", "model", "system");
+    name_list("time_by_cause", "peak_memory_bytes", "workload", "mapping", "model", "system", "software");
 
 using Word = std::pair<std::string_view, std::string_view>;
 constexpr std::array<Word, 6> everyday_words{{{"throughput", "tokens_per_s, samples_per_s or flops_per_s"},

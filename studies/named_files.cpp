@@ -20,6 +20,7 @@ void read_named_files(const Keys& keys) {
     };
     try {
       if (entry.key == "system.base") read_base(system_catalog(), "system.base");
+      if (entry.key == "software.base") read_base(software_catalog(), "software.base");
       if (entry.key == "model.base" || entry.key == std::string(draft_section) + ".base")
         read_base(model_catalog(), "model.base");
       if (entry.key == "workload.file") read_named_file(entry, limits::noc_trace_bytes);

@@ -1,6 +1,9 @@
 # A PE is an SM. The NoC stands for the crossbar to the L2 cache, whose capacity is not modelled.
 description: NVIDIA A100 SXM 80 GB, in DGX nodes on InfiniBand
 family: nvidia
+software:
+  inference: vllm
+  training: megatron
 clock: {value: 1.41 GHz, source: NVIDIA A100 architecture whitepaper}
 pe:
   grid: {value: 12x9, source: "NVIDIA A100 architecture whitepaper: 108 SMs"}
@@ -49,12 +52,6 @@ network:
     energy: {value: 200 pJ, estimate: [100 pJ, 500 pJ]}
 host:
   bandwidth: {value: 25 GB/s, estimate: [16 GB/s, 31.5 GB/s], note: PCIe 4 x16}
-  dispatch: {value: 18.33 us, fitted: [3 us, 50 us], note: a call through PyTorch that waits for its result}
-overhead:
-  kernel: {value: 13176 cycles, fitted: [1000 cycles, 25000 cycles], note: "its launch, ramp and tail"}
-  collective: {value: 1.925 us, fitted: [0 us, 50 us]}
-  step: {value: 0.5 ms, estimate: [0.05 ms, 5 ms], note: scheduling}
-  sample: {value: 21.67 us, fitted: [2 us, 100 us]}
 compiler:
   precision: bf16
 power:

@@ -1,6 +1,8 @@
 base: wormhole-n150
 description: Tenstorrent Blackhole p150, one chip of 140 Tensix cores
 family: blackhole
+software:
+  inference: tt-metal-blackhole
 clock: {value: 1.35 GHz, source: Tenstorrent Blackhole specifications}
 pe:
   grid: {value: 14x10, source: Tenstorrent Blackhole specifications}
@@ -30,8 +32,6 @@ network:
     bandwidth: {value: 100 GB/s, source: "tt-isa-documentation: an 800G port"}
 host:
   bandwidth: {value: 48 GB/s, estimate: [16 GB/s, 63 GB/s], note: PCIe 5 x16}
-overhead:
-  kernel: {value: 4.038 us, fitted: [1 us, 20 us]}
 power:
   idle: {value: 70 W, estimate: [25 W, 150 W], note: the board draws at most 300 W}
   flop: {value: 0.6 pJ, estimate: [0.2 pJ, 1.5 pJ]}

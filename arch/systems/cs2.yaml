@@ -1,5 +1,7 @@
 description: Cerebras CS-2, one WSE-2 wafer
 family: cerebras
+software:
+  inference: cstorch
 clock: {value: 850 MHz, source: "Cerebras/csl-examples timing code; 1.1 GHz is the quoted maximum"}
 pe:
   grid: {value: 757x996, source: "MeshInfra/WaferLLM and spcl/spatial-collectives: the fabric that programs compile for"}
@@ -45,10 +47,6 @@ network:
 host:
   bandwidth: {value: 10.3 GB/s, source: "hlrs-fcg/cerebras-spmv, measured on a CS-3"}
   latency: {value: 482.6 us, fitted: [10 us, 2 ms], note: Ethernet and the framework behind it}
-  input_rate: {value: 101.7 MB/s, fitted: [20 MB/s, 2 GB/s], note: TensorFlow's input workers}
-  load_time: {value: 71.32 us, fitted: [10 us, 300 us], note: an input worker in Python}
-overhead:
-  kernel: {value: 4843 cycles, source: "hlrs-fcg/cerebras-spmv: a launch on the largest grid"}
 compiler:
   strategy: whole-graph
   searched: [whole-graph, weight-streaming]

@@ -1,5 +1,7 @@
 description: Graphcore GC200, one Mk2 IPU of an IPU-M2000
 family: ipu
+software:
+  inference: poplar
 clock: {value: 1.33 GHz, source: "MLPerf Training v1.1, Graphcore system descriptions"}
 pe:
   grid: {value: 16x92, source: "IPU Programmer's Guide, ch. 2: 1,472 tiles"}
@@ -54,7 +56,6 @@ host:
   bandwidth: {value: 3.125 GB/s, source: "Bow-2000 datasheet: 100 GbE for four IPUs"}
 overhead:
   kernel: {value: 67 ns, source: "arXiv:1912.03413: a loaded exchange of 165 ns less its wire time"}
-  update: {value: 139.8 ms, fitted: [1 ms, 500 ms]}
 compiler:
   strategy: pipeline
   precision: fp16

@@ -1,6 +1,8 @@
 base: wormhole-n150
 description: Tenstorrent Grayskull e75, one chip of 96 Tensix cores
 family: grayskull
+software:
+  inference: tt-metal-grayskull
 pe:
   grid: {value: 8x12, source: "Tenstorrent Grayskull specifications; columns and rows as the matmul benchmarks name them"}
   memory: {value: 1 MiB, source: tt-metal SoC descriptors}
@@ -32,11 +34,6 @@ memory:
 network: null
 host:
   bandwidth: {value: 8 GB/s, estimate: [2 GB/s, 31.5 GB/s], note: PCIe 4 x16}
-  dispatch: {value: 221.0 us, fitted: [100 us, 400 us]}
-  compile_tiling: {value: 296 ms, source: "hiaripc/tt_matmul_acceleration: a first call less a later one"}
-  compile_kernel: {value: 620 ms, source: "hiaripc/tt_matmul_acceleration: a first call less a later one"}
-overhead:
-  kernel: {value: 6 us, estimate: [1 us, 200 us]}
 power:
   idle: {value: 22.44 W, fitted: [5 W, 30 W], note: the chip's own telemetry; the board draws at most 75 W}
   flop: {value: 0.2 pJ, estimate: [0.05 pJ, 1 pJ]}

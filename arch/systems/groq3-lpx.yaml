@@ -1,6 +1,8 @@
 # Announced, not shipping. The inner structure is unpublished, and scaled from the GroqChip.
 description: NVIDIA Groq 3 LPU, in an LPX rack of 256
 family: groq3
+software:
+  inference: groqware
 clock: {value: 1.5 GHz, estimate: [1 GHz, 2 GHz], note: unpublished}
 pe:
   grid: {value: 4x1, estimate: [4x1, 8x1], note: as the GroqChip}

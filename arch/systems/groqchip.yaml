@@ -1,6 +1,8 @@
 # A PE is one of the four 320x320 arrays, with a quarter of the vector lanes, SRAM and streams.
 description: Groq GroqChip, the first-generation LPU
 family: groq
+software:
+  inference: groqware
 clock: {value: 900 MHz, source: GroqChip product brief v1.5}
 pe:
   grid: {value: 4x1, source: "Abts et al., ISCA 2020"}

@@ -1,5 +1,7 @@
 description: SambaNova SN30, one RDU of 8 tiles
 family: sn30
+software:
+  inference: sambaflow
 clock: {value: 1.6 GHz, estimate: [1 GHz, 2 GHz], note: unpublished; rates are given without it}
 pe:
   grid: {value: 40x32, source: "ALCF testbed table: 1,280 PCUs; the shape is assumed"}
@@ -45,8 +47,6 @@ network:
     latency: {value: 5 us, estimate: [2 us, 20 us]}
 host:
   bandwidth: {value: 32 GB/s, estimate: [16 GB/s, 64 GB/s], note: PCIe}
-overhead:
-  section: {value: 0.04760 ms, fitted: [10 us, 10 ms], note: program and argument load from host software}
 compiler:
   strategy: sections
   precision: bf16

@@ -1,5 +1,7 @@
 description: SambaNova SN40L, one RDU of two dies with HBM
 family: sn40l
+software:
+  inference: sambaflow-fused
 clock: {value: 1.6 GHz, estimate: [1.2 GHz, 2 GHz], note: "below 2 GHz, arXiv:2405.07518; rates are given without it"}
 pe:
   grid: {value: 40x26, source: "arXiv:2405.07518: 1,040 PCUs and PMUs; the shape is assumed"}
@@ -47,8 +49,6 @@ network:
     latency: {value: 5 us, estimate: [2 us, 20 us]}
 host:
   bandwidth: {value: 32 GB/s, estimate: [16 GB/s, 64 GB/s], note: PCIe}
-overhead:
-  section: {value: 1 us, estimate: [0 s, 20 us], note: "launches are sequenced by the AGCUs, arXiv:2405.07518"}
 compiler:
   strategy: sections
   precision: bf16

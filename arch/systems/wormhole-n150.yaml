@@ -1,5 +1,7 @@
 description: Tenstorrent Wormhole n150, one chip of 72 Tensix cores
 family: wormhole
+software:
+  inference: tt-metal
 clock: {value: 1 GHz, source: Tenstorrent Wormhole specifications}
 pe:
   grid: {value: 8x9, source: Tenstorrent Wormhole specifications}
@@ -60,15 +62,6 @@ network:
     energy: {value: 80 pJ, estimate: [30 pJ, 200 pJ]}
 host:
   bandwidth: {value: 24 GB/s, estimate: [8 GB/s, 31.5 GB/s], note: PCIe 4 x16}
-  dispatch: {value: 123.8 us, fitted: [10 us, 400 us]}
-  runs_ahead: true
-  compile_tiling: {value: 296 ms, estimate: [100 ms, 1 s], note: as measured on Grayskull}
-  compile_kernel: {value: 620 ms, estimate: [200 ms, 2 s], note: as measured on Grayskull}
-overhead:
-  kernel: {value: 5.082 us, fitted: [1 us, 20 us]}
-  collective: {value: 20 us, estimate: [2 us, 200 us]}
-  step: {value: 9.460 ms, fitted: [0 ms, 20 ms], note: reading the logits back}
-  sample: {value: 20 us, estimate: [2 us, 200 us], note: on the host}
 compiler:
   strategy: tiled
   precision: bf16

@@ -1,6 +1,8 @@
 # No figure here was checked against a source, so all are estimates.
 description: Intel Xeon Platinum 8480+, one socket of 56 cores with AMX
 family: xeon
+software:
+  inference: onednn
 clock: {value: 2 GHz, estimate: [1.9 GHz, 3 GHz], note: the base clock}
 pe:
   grid: {value: 8x7, estimate: [8x7, 8x7]}
@@ -38,8 +40,6 @@ network:
     topology: switch
     bandwidth: {value: 12.5 GB/s, estimate: [3 GB/s, 50 GB/s]}
     latency: {value: 3 us, estimate: [1 us, 20 us]}
-overhead:
-  kernel: {value: 10 us, estimate: [2 us, 100 us], note: waking the threads}
 power:
   idle: {value: 150 W, estimate: [80 W, 250 W]}
   flop: {value: 3 pJ, estimate: [1 pJ, 8 pJ]}

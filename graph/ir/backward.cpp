@@ -239,7 +239,7 @@ void add_update(Block& block, Optimizer optimizer, Format master_weights) {
       op.elements += weight.elements;
       op.reads.push_back(block.whole(gradients.at("d_" + weight.name)));
       op.writes.push_back(block.whole(read.tensor));
-      if (bytes_of_sixteen(master_weights) > bytes_of_sixteen(weight.format)) {
+      if (is_wider(master_weights, weight.format)) {
         keep(".master", 1, master_weights);
       } else {
         op.reads.push_back(block.whole(read.tensor));

@@ -84,15 +84,16 @@ Route ProgramBuilder::noc_route(const std::string& name, Bytes bytes, const Regi
 
 ResourceId ProgramBuilder::link(int axis) {
   const NetworkAxis& along = network_.axes().at(axis);
-  return resource({.name = along.name + " link",
-                   .cause = Cause::network,
-                   .sharing = queues_on_links_ || mapping_->job->chips > most_chips_with_flows
-                                  ? Sharing::exclusive
-                                  : Sharing::fair,
-                   .ports = along.ports(),
-                   .bandwidth = along.level->bandwidth * along.level->efficiency,
-                   .peak = along.level->bandwidth,
-                   .energy = along.level->energy});
+  return resource(
+      {.name = along.name + " link",
+       .cause = Cause::network,
+       .sharing = queues_on_links_ || mapping_->job->chips > most_chips_with_flows ? Sharing::exclusive
+                                                                                   : Sharing::fair,
+       .ports = along.ports(),
+       .bandwidth =
+           along.level->bandwidth * (along.level->efficiency * system().software.collectives.efficiency),
+       .peak = along.level->bandwidth,
+       .energy = along.level->energy});
 }
 
 Route ProgramBuilder::stage_route(const std::string& name, Bytes bytes, Count from, Count to) {

@@ -25,7 +25,7 @@ struct Figure {
 class Improver {
  public:
   Improver(const Scenario& scenario, double factor)
-      : keys_(scenario.keys), in_(keys_, system_schema()), factor_(factor) {}
+      : keys_(with_software_costs(scenario.keys)), in_(keys_, system_schema()), factor_(factor) {}
 
   /// Rates and sizes grow, and times shrink. What is absent or takes no time cannot be improved.
   void add(std::string name, const std::vector<std::string>& keys, bool overlaps = false) {
@@ -74,7 +74,7 @@ class Improver {
   std::vector<Figure> figures() && { return std::move(figures_); }
 
  private:
-  const Keys& keys_;
+  Keys keys_;
   Reader in_;
   double factor_;
   std::vector<Figure> figures_;
@@ -110,7 +110,7 @@ std::vector<Figure> figures_of(const Scenario& scenario, Count chips, double fac
   }
   improver.add("host bandwidth", {"host.bandwidth", "host.input_rate"});
   improver.add("host latency", {"host.latency", "host.dispatch"});
-  for (const std::string& part : scenario.keys.children("system.overhead"))
+  for (const std::string& part : with_software_costs(scenario.keys).children("system.overhead"))
     improver.add(part + " overhead", {"overhead." + part});
   improver.add_the_rest();
   return std::move(improver).figures();

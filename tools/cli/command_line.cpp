@@ -136,12 +136,16 @@ int dispatch(int argc, char** argv) {
       ->allow_extra_args(false);
   calibrate->add_flag("--afresh", study.afresh, "Put what the rows leave open in the middle of its range");
 
-  command("list", "List the systems, models and strategies")->callback([&] { status = list_command(json); });
+  command("list", "List the systems, software, models and strategies")->callback([&] {
+    status = list_command(json);
+  });
 
   std::string what;
   std::vector<std::string> name;
-  CLI::App* show = command("show", "Show a system or a model in full");
-  show->add_option("what", what, "system or model")->required()->check(CLI::IsMember({"system", "model"}));
+  CLI::App* show = command("show", "Show a system, a software or a model in full");
+  show->add_option("what", what, "system, software or model")
+      ->required()
+      ->check(CLI::IsMember({"system", "software", "model"}));
   show->add_option("name", name, "A preset or a file, and KEY=VALUE changes to it")->required();
   show->callback([&] { status = show_command(what, name, json); });
 

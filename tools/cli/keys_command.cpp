@@ -130,8 +130,9 @@ Json json_schema() {
 
   // What the tables of keys do not say.
   root["properties"]["chips"]["anyOf"].push_back({{"const", "auto"}});
-  for (const auto& [section, catalog] :
-       {std::pair("system", &system_catalog()), {"model", &model_catalog()}}) {
+  for (const auto& [section, catalog] : {std::pair("system", &system_catalog()),
+                                         {"model", &model_catalog()},
+                                         {"software", &software_catalog()}}) {
     root["properties"][section] = any_of({names_or_text(catalog->names()), reference_to(section)});
     schema_at(definitions[section], "base")["anyOf"][0] = names_or_text(catalog->names());
   }

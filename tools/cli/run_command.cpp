@@ -76,6 +76,8 @@ std::vector<std::string> assignments(const Keys& keys, const std::string& sectio
 void print_scenario(const Result& result, const Json& json) {
   const Job& job = result.scenario.job;
   print_line("System", {fmt::format("{} x {}", with_commas(job.chips), job.system.name)});
+  const Entry* about = result.scenario.keys.find("software.description");
+  print_sentences("Software", job.system.software.name + (about == nullptr ? "" : ": " + about->text));
   if (json.contains("model")) {
     const Model& model = *job.workload.model();
     std::vector<std::string> parts{model.name, counted(model.layers, "layer"),

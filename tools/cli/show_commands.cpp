@@ -70,6 +70,14 @@ void show_system(const Keys& keys, bool as_json) {
   print_figures(std::move(json), keys, "system", as_json);
 }
 
+void show_software(const Keys& keys, bool as_json) {
+  Reader in(keys, software_schema());
+  const Json json{{"name", in.text("name")},
+                  {"description", in.has("description") ? in.text("description") : ""}};
+  if (!as_json) fmt::print("{}: {}\n", in.text("name"), json["description"].get<std::string>());
+  print_figures(json, keys, "software", as_json);
+}
+
 void show_model(const Keys& keys, bool as_json) {
   const Model model = read_model(keys);
   const Wide parameters = parameter_count(model);
@@ -109,6 +117,7 @@ void show_model(const Keys& keys, bool as_json) {
 
 Status list_command(bool as_json) {
   Json json{{"systems", describe_presets(system_catalog(), "system")},
+            {"software", describe_presets(software_catalog(), "software")},
             {"models", describe_presets(model_catalog(), "model")}};
   for (const Strategy& strategy : strategies())
     json["strategies"].push_back({{"name", strategy.name}, {"description", strategy.description}});
@@ -138,6 +147,8 @@ Status show_command(const std::string& what, const std::vector<std::string>& nam
   }
   if (what == "system") {
     show_system(system_catalog().resolve(keys), json);
+  } else if (what == "software") {
+    show_software(software_catalog().resolve(keys), json);
   } else {
     show_model(model_catalog().resolve(keys), json);
   }

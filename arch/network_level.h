@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/schema.h"
+
+namespace dfsim {
+
+enum class Topology : std::uint8_t { ring, full, switched, mesh, torus };
+constexpr auto names(Topology /*tag*/) {
+  return name_list("ring", "full", "switch", "mesh", "torus");
+}
+
+struct NetworkLevel {
+  std::string name;
+  Count size = 0;  ///< Members, each a group of the level below. Zero: as many as the chips need.
+  std::optional<Grid> shape;
+  Topology topology = Topology::ring;
+  Bandwidth bandwidth;
+  Seconds latency;
+  double efficiency = 1;
+  Joules energy;  ///< A byte and hop.
+};
+
+/// Its keys below `system`.
+std::vector<KeySpec> network_level_keys();
+NetworkLevel read_level(Reader& in, const std::string& name);
+
+}  // namespace dfsim

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "base/schema.h"
+
+namespace dfsim {
+
+enum class NocTopology : std::uint8_t { mesh, torus, crossbar, dual_torus };
+constexpr auto names(NocTopology /*tag*/) {
+  return name_list("mesh", "torus", "crossbar", "dual-torus");
+}
+
+struct Noc {
+  NocTopology topology = NocTopology::mesh;
+  Bandwidth link_bandwidth;
+  Seconds hop_latency;
+  Seconds ramp_latency;  ///< Entering the network, and again leaving it.
+  Seconds read_latency;
+  Seconds packet_interval;
+  Seconds issue_time;  ///< A reader kernel's, for each tile that it asks for.
+  Bytes header;
+  double efficiency = 1;
+  std::vector<Count> other_columns;  ///< Of routers that have no PE.
+  std::vector<Count> other_rows;
+
+  /// How long a message of so many packets holds a link, and a router's way in or out.
+  Seconds link_time(Bytes bytes, Count packets) const { return (bytes + header * packets) / link_bandwidth; }
+  Seconds ramp_time(Bytes bytes, Count packets) const {
+    return std::max(link_time(bytes, packets), packet_interval * packets);
+  }
+};
+
+/// Its keys below `system`.
+std::vector<KeySpec> noc_keys();
+Noc read_noc(Reader& in);
+
+}  // namespace dfsim

@@ -1,0 +1,138 @@
+#include "arch/software.h"
+
+#include <algorithm>
+
+#include "arch/system_schema.h"
+#include "base/yaml.h"
+
+namespace dfsim {
+
+std::span<const EmbeddedFile> embedded_software();
+
+namespace {
+
+/// Whether a key means the same below `software` and below `system`.
+bool is_shared_key(std::string_view key) {
+  constexpr auto shared = name_list("overhead", "host.dispatch", "host.runs_ahead", "host.input_rate",
+                                    "host.load_time", "host.compile_tiling", "host.compile_kernel",
+                                    "compiler.attention", "compiler.accumulate", "compiler.master_weights",
+                                    "compiler.fill", "compiler.tile_tokens", "compiler.token_interval");
+  return std::ranges::any_of(shared, [&](std::string_view section) { return is_within(key, section); });
+}
+
+/// The software's entries that a system may also have, under the system's names.
+Keys shared_entries(const Keys& keys) {
+  Keys shared;
+  for (const Entry& entry : keys.moved("software", "system")) {
+    if (is_shared_key(std::string_view(entry.key).substr(entry.key.find('.') + 1))) shared.append(entry);
+  }
+  return shared;
+}
+
+}  // namespace
+
+const Schema& software_schema() {
+  using namespace types;
+  static const Schema schema = [] {
+    Schema own{
+        "software",
+        {
+            {"base", text(), "",
+             "A preset or a software file to start from; by default the system's, or else typical"},
+            {"name", text(), "custom", "What results call the software"},
+            {"description", text(), "", "One line about the software"},
+            {"kernels.matrix_efficiency", share(), "1",
+             "The share of the hardware's best rate that its products reach"},
+            {"kernels.attention_efficiency", share(), "1", "What is left of that in attention"},
+            {"kernels.expert_efficiency", share(), "1",
+             "What is left of that in the grouped products of experts"},
+            {"kernels.vector_efficiency", share(), "1",
+             "The share of the hardware's best rate that its element-wise kernels reach"},
+            {"kernels.cache_efficiency", share(), "1",
+             "The share of a memory's best rate at which it gathers a KV cache"},
+            {"kernels.attention_block", count(4096).or_zero(), "0",
+             "The queries and keys that fused attention takes at a time, with its softmax beside its "
+             "products; 0 if it has no such kernel"},
+            {"kernels.splits_rows", flag(), "true",
+             "Whether several PEs can share one token's norm or activation"},
+            {"kernels.replays", flag(), "true",
+             "Whether the device replays them, or the host launches each: the default of mapping.dispatch"},
+            {"kernels.activations", choice<Format>(), "",
+             "The narrowest format of activations between kernels. A product in a narrower one quantises its "
+             "input"},
+            {"spare_sram.keeps_activations", flag(), "false",
+             "Whether activations stay on the chip between operators, as far as they fit"},
+            {"spare_sram.keeps_weights", flag(), "false",
+             "Whether the rest of the SRAM keeps a part of the weights"},
+            {"spare_sram.prefetches", flag(), "false",
+             "Whether the next weights are fetched while the memory would idle"},
+            {"overlap.dp", flag(), "false",
+             "Whether a layer's gradients and sharded weights travel while its neighbours compute"},
+            {"overlap.ep", flag(), "false", "Whether all-to-alls run beside the experts, in training"},
+            {"overlap.tp_pieces", count(64), "1",
+             "Pieces of a product that a tp collective runs beside, in training and under mapping.cp; 1 for "
+             "no overlap"},
+            {"overlap.pe_share", number(0, 0.9), "0",
+             "The share of the PEs that a collective takes from the computation beside it"},
+            {"memory.reserved_share", number(0, 0.9), "0",
+             "The share of the fastest off-chip memory that its runtime sets aside"},
+        }};
+    std::ranges::copy(collective_library_keys(), std::back_inserter(own.keys));
+    std::ranges::copy_if(system_schema().keys, std::back_inserter(own.keys),
+                         [](const KeySpec& spec) { return is_shared_key(spec.key); });
+    return own;
+  }();
+  return schema;
+}
+
+const Catalog& software_catalog() {
+  static const Catalog catalog("software", embedded_software(), read_yaml);
+  return catalog;
+}
+
+Software read_software(const Keys& keys) {
+  Reader in(keys, software_schema());
+  in.set_clock(Reader(keys.section("system.clock"), system_schema()).get<Hertz>("clock"));
+  Software software{.name = in.text("name"),
+                    .kernels = {.matrix_efficiency = in.number("kernels.matrix_efficiency"),
+                                .attention_efficiency = in.number("kernels.attention_efficiency"),
+                                .expert_efficiency = in.number("kernels.expert_efficiency"),
+                                .vector_efficiency = in.number("kernels.vector_efficiency"),
+                                .cache_efficiency = in.number("kernels.cache_efficiency"),
+                                .attention_block = in.count("kernels.attention_block"),
+                                .splits_rows = in.flag("kernels.splits_rows"),
+                                .replays = in.flag("kernels.replays")},
+                    .spare_sram = {in.flag("spare_sram.keeps_activations"),
+                                   in.flag("spare_sram.keeps_weights"), in.flag("spare_sram.prefetches")},
+                    .overlap = {in.flag("overlap.dp"), in.flag("overlap.ep"), in.count("overlap.tp_pieces"),
+                                in.number("overlap.pe_share")},
+                    .collectives = read_collective_library(in),
+                    .reserved_share = in.number("memory.reserved_share")};
+  if (in.has("kernels.activations")) software.kernels.activations = in.choice<Format>("kernels.activations");
+  in.check_the_rest();
+  return software;
+}
+
+void resolve_software(Keys& keys, Keys given, bool training, std::string_view otherwise) {
+  if (!given.has("software.base")) {
+    const Entry* named = keys.find(training ? "system.software.training" : "system.software.inference");
+    if (named == nullptr)
+      named = keys.find(training ? "system.software.inference" : "system.software.training");
+    Entry base = named != nullptr ? *named : Entry{.text = std::string(otherwise), .origin = "default"};
+    base.key = "software.base";
+    given.set(std::move(base));
+  }
+  keys.apply(software_catalog().resolve(given));
+  for (const Entry& entry : shared_entries(keys)) {
+    if (const Entry* own = keys.find(entry.key); own != nullptr && own->is_preset()) keys.erase(entry.key);
+  }
+}
+
+Keys with_software_costs(Keys keys) {
+  for (const Entry& entry : shared_entries(keys)) {
+    if (!keys.has(entry.key)) keys.append(entry);
+  }
+  return keys;
+}
+
+}  // namespace dfsim

@@ -1,0 +1,1 @@
+description: Groq's compiler, with schedules that are tuned by hand

@@ -1,0 +1,5 @@
+description: no software costs, and every optimisation, which compares chips alone
+kernels:
+  attention_block: 128
+spare_sram: {keeps_activations: true, keeps_weights: true, prefetches: true}
+overlap: {dp: true, ep: true, tp_pieces: 8}

@@ -1,0 +1,2 @@
+base: cuda
+description: LLM Foundry, on PyTorch's FSDP

@@ -1,0 +1,2 @@
+base: cuda
+description: Megatron-LM before it overlapped communication

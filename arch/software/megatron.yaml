@@ -1,0 +1,2 @@
+base: cuda
+description: Megatron-Core and NeMo

@@ -1,0 +1,2 @@
+base: cuda
+description: SGLang, with its kernels replayed as graphs

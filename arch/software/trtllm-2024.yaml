@@ -1,0 +1,2 @@
+base: cuda
+description: TensorRT-LLM's releases of 2024

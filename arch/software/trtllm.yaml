@@ -1,0 +1,2 @@
+base: cuda
+description: TensorRT-LLM, with its kernels replayed as graphs

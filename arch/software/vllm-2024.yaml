@@ -1,0 +1,2 @@
+base: cuda
+description: vLLM's releases of 2024

@@ -1,0 +1,2 @@
+base: cuda
+description: vLLM, with its kernels replayed as graphs

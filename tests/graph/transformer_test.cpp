@@ -40,6 +40,13 @@ TEST(Transformer, ParametersAreThoseOfThePublishedConfigurations) {
   EXPECT_EQ(parameters_of("model=llama-3.1-70b"), 70'553'706'496);
   EXPECT_EQ(parameters_of("model=llama-3.1-405b"), 405'853'388'800);
   EXPECT_EQ(parameters_of("model=mistral-7b"), 7'241'732'096);
+  EXPECT_EQ(parameters_of("model=qwen3-32b"), 32'762'123'264);
+  EXPECT_EQ(parameters_of("model=qwen3-30b-a3b"), 30'532'122'624);
+  EXPECT_EQ(parameters_of("model=qwen3-235b-a22b"), 235'093'634'560);
+  EXPECT_EQ(parameters_of("model=gpt-oss-120b"), 116'829'156'672);
+  EXPECT_EQ(parameters_of("model=falcon-7b"), 6'921'720'704);
+  EXPECT_EQ(parameters_of("model=falcon-40b"), 41'303'293'952);
+  EXPECT_EQ(parameters_of("model=phi-3-mini"), 3'821'079'552);
 }
 
 TEST(Transformer, DerivedSizesFollowAnOverride) {

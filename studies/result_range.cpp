@@ -11,7 +11,7 @@
 namespace dfsim {
 namespace {
 
-/// Zero if the scenario then does not fit, or the figures contradict each other.
+/// Zero if the scenario then does not fit, or the parameters contradict each other.
 double time_with(Keys keys, const Keys& changes) {
   keys.merge(changes);
   try {
@@ -26,26 +26,27 @@ double time_with(Keys keys, const Keys& changes) {
 
 ResultRange range_of(const Result& result, int workers) {
   const Keys& keys = result.scenario.keys;
-  std::vector<Uncertain> figures = uncertain_figures(keys);
-  std::erase_if(figures,
-                [](const Uncertain& figure) { return figure.entry().evidence != Evidence::estimate; });
-  const std::vector<std::string> times = map_in_workers(2 * figures.size(), workers, [&](std::size_t index) {
-    Keys change;
-    change.set(figures[index / 2].at(real(index % 2)));
-    return fmt::format("{}", time_with(keys, change));
-  });
+  std::vector<Uncertain> parameters = uncertain_parameters(keys);
+  std::erase_if(parameters,
+                [](const Uncertain& parameter) { return parameter.entry().evidence != Evidence::estimate; });
+  const std::vector<std::string> times =
+      map_in_workers(2 * parameters.size(), workers, [&](std::size_t index) {
+        Keys change;
+        change.set(parameters[index / 2].at(real(index % 2)));
+        return fmt::format("{}", time_with(keys, change));
+      });
 
   const Seconds time(result.metrics.time_s);
   ResultRange range{time, time};
   Keys favourable;
   Keys adverse;
-  for (std::size_t index = 0; index < figures.size(); ++index) {
-    ResultRange::Swing swing{figures[index].entry().key, time, time};
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    ResultRange::Swing swing{parameters[index].entry().key, time, time};
     for (const std::size_t end : {0, 1}) {
       const Seconds at_end(std::stod(times[2 * index + end]));
       if (!at_end) range.may_not_fit.push_back(swing.key);
-      if (at_end && at_end < swing.shortest) favourable.set(figures[index].at(real(end)));
-      if (at_end > swing.longest) adverse.set(figures[index].at(real(end)));
+      if (at_end && at_end < swing.shortest) favourable.set(parameters[index].at(real(end)));
+      if (at_end > swing.longest) adverse.set(parameters[index].at(real(end)));
       if (at_end) swing = {swing.key, std::min(swing.shortest, at_end), std::max(swing.longest, at_end)};
     }
     range.shortest = std::min(range.shortest, swing.shortest);

@@ -16,22 +16,22 @@ std::optional<Uncertain> Uncertain::of(const Entry& entry, Hertz clock) {
   const Type& type = spec_of(entry.key)->type;
   if (entry.low.empty() || (type.kind != Type::Kind::number && type.kind != Type::Kind::count))
     return std::nullopt;
-  Uncertain figure;
-  figure.entry_ = entry;
-  figure.whole_ = type.kind == Type::Kind::count;
+  Uncertain parameter;
+  parameter.entry_ = entry;
+  parameter.whole_ = type.kind == Type::Kind::count;
   try {
-    figure.value_ = parse_quantity(entry.text, type.dimension, clock);
-    figure.low_ = parse_quantity(entry.low, type.dimension, clock);
-    figure.high_ = parse_quantity(entry.high, type.dimension, clock);
-    figure.unit_ = parse_quantity(fmt::format("1 {}", unit_of(entry.text)), type.dimension, clock);
+    parameter.value_ = parse_quantity(entry.text, type.dimension, clock);
+    parameter.low_ = parse_quantity(entry.low, type.dimension, clock);
+    parameter.high_ = parse_quantity(entry.high, type.dimension, clock);
+    parameter.unit_ = parse_quantity(fmt::format("1 {}", unit_of(entry.text)), type.dimension, clock);
   } catch (const InputError& error) {
     entry.reject(fmt::format("in its range, {}", error.what()));
   }
-  if (figure.low_ < type.least || figure.high_ > type.most || figure.low_ > figure.high_) {
+  if (parameter.low_ < type.least || parameter.high_ > type.most || parameter.low_ > parameter.high_) {
     entry.reject(
         fmt::format("[{}, {}] is not a range of values that this key can have", entry.low, entry.high));
   }
-  return figure.low_ < figure.high_ ? std::optional(figure) : std::nullopt;
+  return parameter.low_ < parameter.high_ ? std::optional(parameter) : std::nullopt;
 }
 
 double Uncertain::position() const {
@@ -49,13 +49,14 @@ Entry Uncertain::at(double position) const {
   return moved;
 }
 
-std::vector<Uncertain> uncertain_figures(const Keys& keys) {
+std::vector<Uncertain> uncertain_parameters(const Keys& keys) {
   const Hertz clock = read_system(keys).clock;
-  std::vector<Uncertain> figures;
+  std::vector<Uncertain> parameters;
   for (const Entry& entry : keys.section("system")) {
-    if (std::optional<Uncertain> figure = Uncertain::of(entry, clock)) figures.push_back(std::move(*figure));
+    if (std::optional<Uncertain> parameter = Uncertain::of(entry, clock))
+      parameters.push_back(std::move(*parameter));
   }
-  return figures;
+  return parameters;
 }
 
 }  // namespace dfsim

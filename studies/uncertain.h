@@ -8,14 +8,14 @@
 
 namespace dfsim {
 
-/// A figure of a system that is known only to lie in a range.
+/// A parameter of a system that is known only to lie in a range.
 class Uncertain {
  public:
   /// Nothing if the entry has no range, or is not one number.
   static std::optional<Uncertain> of(const Entry& entry, Hertz clock);
 
   const Entry& entry() const { return entry_; }
-  /// A compiler's figure changes decisions, so results move in steps, which show no slope.
+  /// A compiler's parameter changes decisions, so results move in steps, which show no slope.
   bool is_stepwise() const { return is_within(entry_.key, "system.compiler") && whole_; }
   /// Where its present value lies in the range, from 0 to 1. Ratios count alike, unless the range starts at
   /// 0.
@@ -32,7 +32,7 @@ class Uncertain {
   bool whole_ = false;
 };
 
-/// All uncertain figures of a resolved system.
-std::vector<Uncertain> uncertain_figures(const Keys& keys);
+/// All uncertain parameters of a resolved system.
+std::vector<Uncertain> uncertain_parameters(const Keys& keys);
 
 }  // namespace dfsim

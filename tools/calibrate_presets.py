@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fits the presets' `fitted` figures to the shipped measurements, from the middle of their ranges.
+"""Fits the presets' `fitted` parameters to the shipped measurements, from the middle of their ranges.
 
 Rewrites arch/systems/, scenarios/evidence.yaml and the tables of docs/validation.md.
 """
@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SYSTEMS = ROOT / "arch/systems"
 MEASUREMENTS = ROOT / "studies/validation/measurements"
 PAGE = ROOT / "docs/validation.md"
-# A preset of each family. One that others build on comes before them, since they inherit its figures.
+# A preset of each family. One that others build on comes before them, since they inherit its parameters.
 PRESETS = ["cs2", "sn30", "sn40l", "gc200", "groqchip", "wormhole-n150", "blackhole-p150", "grayskull-e75",
            "a100-80gb", "v100"]
 PAPER_GROUPS = ["table1", "table3-wse", "table3-rdu", "table3-ipu", "table3-gpu", "cs1-stencil", "reference-stencil"]
@@ -91,18 +91,18 @@ def error_table(results: list[Json], measured: dict[str, Json]) -> str:
     return table(["Group", "Rows", "Fit: mean", "9 in 10", "Worst", "Cross-validated: mean", "9 in 10", "Worst"], lines)
 
 
-def figure_table(results: list[Json]) -> str:
+def parameter_table(results: list[Json]) -> str:
     lines = []
     for result in results:
-        figures = []
+        parameters = []
         for parameter in result["parameters"]:
             if parameter["fitted"]:
                 preset = parameter["origin"].removeprefix("preset ").split(":")[0]
-                figures.append(f"`{parameter['key'].removeprefix('system.')}` {parameter['value']}"
+                parameters.append(f"`{parameter['key'].removeprefix('system.')}` {parameter['value']}"
                                + ("" if preset == result["system"] else f" on `{preset}`")
                                + ("" if parameter["pinned"] else "\\*"))
-        lines.append([f"`{result['system']}`", str(len(result["rows"])), ", ".join(figures)])
-    return table(["Family of", "Rows", "Fitted figures"], lines)
+        lines.append([f"`{result['system']}`", str(len(result["rows"])), ", ".join(parameters)])
+    return table(["Family of", "Rows", "Fitted parameters"], lines)
 
 
 def paper_table(measured: dict[str, Json]) -> str:
@@ -118,14 +118,14 @@ def paper_table(measured: dict[str, Json]) -> str:
         ours = ([f"{found['simulated']:.3g}", f"{100 * found['error']:+.0f}%"] if "simulated" in found
                 else [found["verdict"].replace("_", " "), ""])
         lines.append([f"`{row['id']}`", ", ".join(setting), f"`{row['metric']}`", f"{found['measured']:.3g}", *ours])
-    return table(["Row", "Setting", "Figure", "Paper", "dfsim", "Difference"], lines)
+    return table(["Row", "Setting", "Metric", "Paper", "dfsim", "Difference"], lines)
 
 
 def write_tables(results: list[Json]) -> None:
     measured = {row["id"]: row for path in MEASUREMENTS.glob("*.csv")
                 for row in csv.DictReader(path.read_text().splitlines())}
     text = PAGE.read_text()
-    for name, lines in (("errors", error_table(results, measured)), ("figures", figure_table(results)),
+    for name, lines in (("errors", error_table(results, measured)), ("parameters", parameter_table(results)),
                         ("papers", paper_table(measured))):
         before, start, rest = text.partition(f"<!-- {name} -->\n")
         text = before + start + lines + rest[rest.index("<!-- end -->"):]

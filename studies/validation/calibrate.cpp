@@ -33,15 +33,15 @@ std::string configuration_of(const Measurement& row) {
 }
 
 /// The system's own, and those that other systems of its family in the rows have fitted in their place.
-std::vector<Uncertain> family_figures(const Keys& system, const std::vector<Measurement>& rows) {
-  std::vector<Uncertain> all = uncertain_figures(system);
+std::vector<Uncertain> family_parameters(const Keys& system, const std::vector<Measurement>& rows) {
+  std::vector<Uncertain> all = uncertain_parameters(system);
   for (const Measurement& row : rows) {
-    for (const Uncertain& figure : uncertain_figures(system_catalog().resolve(row.keys))) {
+    for (const Uncertain& parameter : uncertain_parameters(system_catalog().resolve(row.keys))) {
       const auto is_same = [&](const Uncertain& other) {
-        return other.entry().key == figure.entry().key && other.entry().origin == figure.entry().origin;
+        return other.entry().key == parameter.entry().key && other.entry().origin == parameter.entry().origin;
       };
-      if (figure.entry().evidence == Evidence::fitted && std::ranges::none_of(all, is_same))
-        all.push_back(figure);
+      if (parameter.entry().evidence == Evidence::fitted && std::ranges::none_of(all, is_same))
+        all.push_back(parameter);
     }
   }
   return all;
@@ -50,21 +50,21 @@ std::vector<Uncertain> family_figures(const Keys& system, const std::vector<Meas
 std::vector<Uncertain> candidates(const std::vector<Uncertain>& all, const CalibrationOptions& options) {
   if (all.empty())
     throw InputError(options.system +
-                     " has no uncertain figure; write one as {value: 0.8, estimate: [0.5, 1]}");
+                     " has no uncertain parameter; write one as {value: 0.8, estimate: [0.5, 1]}");
   std::vector<std::string_view> valid;
   valid.reserve(all.size());
-  for (const Uncertain& figure : all) valid.push_back(figure.entry().key);
+  for (const Uncertain& parameter : all) valid.push_back(parameter.entry().key);
   std::set<std::string> named;
   for (const std::string& typed : options.keys) {
     const std::string key = typed.starts_with("system.") ? typed : "system." + typed;
     if (std::ranges::count(valid, key) == 0)
-      throw InputError(fmt::format("--fit {}: not an uncertain figure of this system. {}", typed,
+      throw InputError(fmt::format("--fit {}: not an uncertain parameter of this system. {}", typed,
                                    choices_for(key, valid)));
     named.insert(key);
   }
   std::vector<Uncertain> chosen;
-  std::ranges::copy_if(all, std::back_inserter(chosen), [&](const Uncertain& figure) {
-    const Entry& entry = figure.entry();
+  std::ranges::copy_if(all, std::back_inserter(chosen), [&](const Uncertain& parameter) {
+    const Entry& entry = parameter.entry();
     // The estimates that a user's own file adds are there to be fitted.
     return named.empty() ? entry.evidence == Evidence::fitted || !entry.origin.starts_with("preset ")
                          : named.contains(entry.key);
@@ -103,9 +103,9 @@ std::vector<Measurement> usable_rows(std::vector<Measurement> all, const Calibra
   return usable;
 }
 
-Vector positions_of(const std::vector<Uncertain>& figures) {
+Vector positions_of(const std::vector<Uncertain>& parameters) {
   Vector positions;
-  for (const Uncertain& figure : figures) positions.push_back(figure.position());
+  for (const Uncertain& parameter : parameters) positions.push_back(parameter.position());
   return positions;
 }
 
@@ -126,16 +126,16 @@ Calibration calibrate(std::vector<Measurement> measurements, const CalibrationOp
   const std::string family = read_system(result.system).family;
   TrialRuns runs(usable_rows(std::move(measurements), options, family, result), options.workers,
                  options.progress);
-  const std::vector<Uncertain> offered = candidates(family_figures(result.system, runs.rows()), options);
+  const std::vector<Uncertain> offered = candidates(family_parameters(result.system, runs.rows()), options);
 
-  runs.set_figures(offered);
+  runs.set_parameters(offered);
   const std::vector<std::size_t> chosen =
       most_telling(runs.slopes(positions_of(offered)), std::min(max_fitted, runs.rows().size() / 2));
-  std::vector<Uncertain> figures;
-  figures.reserve(chosen.size());
-  for (const std::size_t index : chosen) figures.push_back(offered[index]);
-  runs.set_figures(figures);
-  const Vector centre = options.afresh ? Vector(figures.size(), 0.5) : positions_of(figures);
+  std::vector<Uncertain> parameters;
+  parameters.reserve(chosen.size());
+  for (const std::size_t index : chosen) parameters.push_back(offered[index]);
+  runs.set_parameters(parameters);
+  const Vector centre = options.afresh ? Vector(parameters.size(), 0.5) : positions_of(parameters);
   const Vector best = fit(runs, centre);
 
   const std::vector<std::vector<std::size_t>> folds = configurations_of(runs.rows());
@@ -147,7 +147,7 @@ Calibration calibrate(std::vector<Measurement> measurements, const CalibrationOp
     result.rows[row].held_out = std::expm1(unseen[row]);
   }
 
-  // A figure is pinned if a quarter of its range would show above the scatter that the fit leaves.
+  // A parameter is pinned if a quarter of its range would show above the scatter that the fit leaves.
   std::vector<double> errors;
   std::vector<HeldOutRow> held_out;
   for (const Calibration::Row& row : result.rows) {
@@ -156,14 +156,15 @@ Calibration calibrate(std::vector<Measurement> measurements, const CalibrationOp
   }
   const double scatter = std::max(summarise(errors).mean, 0.01);
   const Vector lengths = independent_lengths(runs.slopes(best));
-  for (const Uncertain& figure : offered)
-    result.figures.push_back({figure.entry(), figure.entry(), false, false});
+  for (const Uncertain& parameter : offered)
+    result.parameters.push_back({parameter.entry(), parameter.entry(), false, false});
   for (std::size_t index = 0; index < chosen.size(); ++index) {
-    Entry fitted = figures[index].at(best[index]);
+    Entry fitted = parameters[index].at(best[index]);
     fitted.evidence = Evidence::fitted;
     const Entry* own = result.system.find(fitted.key);
     if (own != nullptr && own->origin == fitted.origin) result.system.set(fitted);
-    result.figures[chosen[index]] = {figures[index].entry(), fitted, true, lengths[index] / 4 > scatter};
+    result.parameters[chosen[index]] = {parameters[index].entry(), fitted, true,
+                                        lengths[index] / 4 > scatter};
   }
   result.system.erase("system.validation");
   // One configuration leaves nothing to predict it from.

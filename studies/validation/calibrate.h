@@ -8,7 +8,7 @@
 
 namespace dfsim {
 
-/// A fit has at most this many figures, and at most one for every two rows.
+/// A fit has at most this many parameters, and at most one for every two rows.
 constexpr std::size_t max_fitted = 12;
 
 struct CalibrationOptions {
@@ -22,27 +22,27 @@ struct CalibrationOptions {
 };
 
 struct Calibration {
-  struct Figure {
+  struct Parameter {
     Entry before;
     Entry after;
     bool fitted;  ///< False if it has no effect on the rows, or there are too few of them.
-    bool pinned;  ///< The rows fix it apart from the other figures.
+    bool pinned;  ///< The rows fix it apart from the other parameters.
   };
   struct Row {
     Measurement measurement;
     double before;  ///< Errors: simulated over measured, less 1.
     double after;
-    double held_out;  ///< With the figures fitted without the row's configuration.
+    double held_out;  ///< With the parameters fitted without the row's configuration.
   };
-  std::vector<Figure> figures;
+  std::vector<Parameter> parameters;
   std::vector<Row> rows;
   std::vector<std::string> left_out;  ///< Rows of the system's family that cannot be used, and why.
   std::size_t configurations = 0;
-  Keys system;  ///< In full, with the fitted figures and the evidence for its error.
+  Keys system;  ///< In full, with the fitted parameters and the evidence for its error.
 };
 
-/// Fits a system's uncertain figures to the sound rows of its family. A row that names no system is of this
-/// one.
+/// Fits a system's uncertain parameters to the sound rows of its family. A row that names no system is of
+/// this one.
 Calibration calibrate(std::vector<Measurement> measurements, const CalibrationOptions& options);
 
 }  // namespace dfsim

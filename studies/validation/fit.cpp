@@ -8,13 +8,13 @@ namespace {
 
 constexpr int scan_steps = 24;
 
-/// Minimises over the smooth figures. The optimiser's unknowns are unbounded; the logistic function maps them
-/// into the ranges.
-Vector descend(const std::vector<Uncertain>& figures, const Residuals& by_position, const Vector& start,
+/// Minimises over the smooth parameters. The optimiser's unknowns are unbounded; the logistic function maps
+/// them into the ranges.
+Vector descend(const std::vector<Uncertain>& parameters, const Residuals& by_position, const Vector& start,
                const Vector& centre, int max_evaluations) {
   std::vector<std::size_t> smooth;
-  for (std::size_t index = 0; index < figures.size(); ++index) {
-    if (!figures[index].is_stepwise()) smooth.push_back(index);
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    if (!parameters[index].is_stepwise()) smooth.push_back(index);
   }
   const auto unknowns_of = [&](const Vector& positions) {
     Vector unknowns;
@@ -48,10 +48,10 @@ Vector without(Vector residuals, const std::vector<std::size_t>& held) {
   return residuals;
 }
 
-/// Tries each stepwise figure in turn across its range.
+/// Tries each stepwise parameter in turn across its range.
 Vector scan(TrialRuns& runs, Vector best, const std::vector<std::size_t>& held = {}) {
   for (std::size_t index = 0; index < best.size(); ++index) {
-    if (!runs.figures()[index].is_stepwise()) continue;
+    if (!runs.parameters()[index].is_stepwise()) continue;
     Vector tried = best;
     for (int step = 0; step <= scan_steps; ++step) {
       tried[index] = real(step) / scan_steps;
@@ -70,7 +70,7 @@ Vector fit(TrialRuns& runs, const Vector& centre) {
   for (int round = 0; round < 4; ++round) {
     const Vector scanned = scan(runs, best);
     if (round > 0 && scanned == best) break;
-    best = descend(runs.figures(), residuals, scanned, centre, 30);
+    best = descend(runs.parameters(), residuals, scanned, centre, 30);
   }
   return best;
 }
@@ -94,10 +94,10 @@ Vector cross_validate(TrialRuns& runs, const Vector& fitted, const Vector& centr
     // Starting from the centre, the refit keeps nothing that only the held-out rows had taught.
     Vector afresh = centre;
     for (std::size_t index = 0; index < start.size(); ++index) {
-      if (runs.figures()[index].is_stepwise()) afresh[index] = start[index];
+      if (runs.parameters()[index].is_stepwise()) afresh[index] = start[index];
     }
     const Vector refit =
-        descend(runs.figures(), {on_plane, [&](const Vector&) { return slopes; }}, afresh, centre, 300);
+        descend(runs.parameters(), {on_plane, [&](const Vector&) { return slopes; }}, afresh, centre, 300);
     for (const std::size_t row : held) trials[row] = {row, refit};
   }
   return runs.run(trials);

@@ -4,11 +4,11 @@
 
 namespace dfsim {
 
-/// The positions of the figures that explain the rows best. What the rows leave open stays at `centre`.
+/// The positions of the parameters that explain the rows best. What the rows leave open stays at `centre`.
 Vector fit(TrialRuns& runs, const Vector& centre);
 
-/// Each row's residual with the figures fitted again without its fold. The refit is made on the residuals'
-/// tangent plane at `fitted`, and the held-out rows are then simulated with its figures.
+/// Each row's residual with the parameters fitted again without its fold. The refit is made on the residuals'
+/// tangent plane at `fitted`, and the held-out rows are then simulated with its parameters.
 Vector cross_validate(TrialRuns& runs, const Vector& fitted, const Vector& centre,
                       const std::vector<std::vector<std::size_t>>& folds);
 

@@ -8,7 +8,7 @@
 
 namespace dfsim {
 
-/// One measured figure, and the scenario that it was measured on.
+/// One measured value, and the scenario that it was measured on.
 struct Measurement {
   std::string id;
   std::string group;

@@ -23,8 +23,8 @@ Vector TrialRuns::run(const std::vector<Trial>& trials) {
   for (const Trial& trial : trials) {
     Measurement row = rows_[trial.row];
     std::string& name = names.emplace_back(std::to_string(trial.row));
-    for (std::size_t index = 0; index < figures_.size(); ++index) {
-      const Entry moved = figures_[index].at(trial.positions[index]);
+    for (std::size_t index = 0; index < parameters_.size(); ++index) {
+      const Entry moved = parameters_[index].at(trial.positions[index]);
       const Entry* own = systems_[trial.row].find(moved.key);
       if (own == nullptr || own->origin != moved.origin) continue;
       row.keys.set(moved);
@@ -56,7 +56,7 @@ std::vector<Vector> TrialRuns::slopes(const Vector& positions) {
   std::vector<Vector> columns;
   for (std::size_t index = 0; index < positions.size(); ++index) {
     // Steps go towards the middle, and are wide enough to see past the rounding to tiles.
-    const double step = (figures_[index].is_stepwise() ? 0.1 : 0.02) * (positions[index] < 0.5 ? 1 : -1);
+    const double step = (parameters_[index].is_stepwise() ? 0.1 : 0.02) * (positions[index] < 0.5 ? 1 : -1);
     Vector moved = positions;
     moved[index] += step;
     Vector& column = columns.emplace_back(at(moved));

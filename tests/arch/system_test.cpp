@@ -15,29 +15,29 @@ std::size_t hops(const std::string& wiring, Count chips, Count from, Count to) {
   return std::ranges::count(Network(system, chips).route(from, to), true, &NetworkHop::adds_latency);
 }
 
-TEST(SystemPresets, EveryFigureHasASourceOrARange) {
-  int figures = 0;
+TEST(SystemPresets, EveryParameterHasASourceOrARange) {
+  int parameters = 0;
   for (const std::string_view name : system_catalog().names()) {
     for (const Entry& entry : system_catalog().resolve(std::string(name))) {
       if (entry.text.empty() || std::isdigit(entry.text[0]) == 0 || entry.key.ends_with("description"))
         continue;
-      ++figures;
+      ++parameters;
       const bool backed = entry.evidence == Evidence::source ? !entry.note.empty()
                                                              : !entry.low.empty() && !entry.high.empty();
       EXPECT_TRUE(backed) << name << ": " << entry.key;
     }
   }
-  EXPECT_GT(figures, 200);
+  EXPECT_GT(parameters, 200);
 }
 
-TEST(SystemPresets, GroqChipHasItsDatasheetFigures) {
+TEST(SystemPresets, GroqChipHasItsDatasheetParameters) {
   const System system = scenario_of("system=groqchip").job.system;
   EXPECT_EQ(system.capacity(sram).real(), 230'000'000);
   EXPECT_EQ(system.bandwidth(sram).real(), 80e12);
   EXPECT_DOUBLE_EQ(system.network.at(0).latency.real(), 722e-9);
 }
 
-TEST(System, OverridesChangeOnlyTheirOwnFigures) {
+TEST(System, OverridesChangeOnlyTheirOwnParameters) {
   const System system = scenario_of("system=generic system.pe.grid=4x2 system.clock=2GHz").job.system;
   EXPECT_EQ(system.peak(Format::bf16).real(), 8 * 1024 * 2e9);
   EXPECT_EQ(system.capacity(sram).real(), 8 << 20);

@@ -140,7 +140,7 @@ class Shipped(ValidationTest):
                 self.assertLessEqual(mean_error(row for row in sound if row["group"] == group), ceiling)
         self.assertLessEqual(mean_error(row for row in sound if "2205.05198" in row["source"]), 3)
 
-    def test_a_family_has_at_most_12_fitted_figures_and_two_rows_for_each(self):
+    def test_a_family_has_at_most_12_fitted_parameters_and_two_rows_for_each(self):
         presets = {path.stem: path.read_text() for path in (ROOT / "arch/systems").glob("*.yaml")}
 
         def family(name):
@@ -181,7 +181,7 @@ class Calibrate(ValidationTest):
         return json.loads(self.dfsim("calibrate", self.table(rows), "--system", "chip.yaml", "--json", "-o",
                                      "fitted.yaml", *arguments).stdout)
 
-    def test_known_figures_are_recovered_from_noisy_rows(self):
+    def test_known_parameters_are_recovered_from_noisy_rows(self):
         result = self.calibrate(self.noisy_rows())
         system = yaml.safe_load((self.folder / "fitted.yaml").read_text())
         self.assertAlmostEqual(system["pe"]["matrix"]["efficiency"]["value"], 0.6, delta=0.02)
@@ -213,9 +213,9 @@ class Calibrate(ValidationTest):
         self.assertEqual(result["parameters"], clean["parameters"])
         self.assertEqual(len(result["left_out"]), 1)
 
-    def test_a_figure_stays_within_its_range(self):
+    def test_a_parameter_stays_within_its_range(self):
         result = self.calibrate([{**row, "value": 100 * row["value"]} for row in self.noisy_rows()])
-        efficiency = next(figure for figure in result["parameters"] if figure["key"].endswith("matrix.efficiency"))
+        efficiency = next(parameter for parameter in result["parameters"] if parameter["key"].endswith("matrix.efficiency"))
         self.assertTrue(0.3 <= float(efficiency["value"]) < 0.32, efficiency)
 
 
@@ -232,7 +232,7 @@ class ErrorBars(ValidationTest):
         result = self.result(*self.GPU, "workload.batch=128", "workload.weights=int8", "system.clock=2GHz")
         self.assertEqual(set(result["outside_validation"]), {"workload.batch", "workload.weights", "system.clock"})
 
-    def test_there_is_no_figure_without_evidence(self):
+    def test_there_is_no_error_bar_without_evidence(self):
         for key, scenario in {
             "model.experts.count": (*self.GPU, "model=mixtral-8x7b", "chips=4"),
             "workload.speculative": (*self.GPU, "workload.speculative={draft: llama-3.2-1b, acceptance: 0.7}"),

@@ -85,12 +85,13 @@ void write_validation(OutputFile& output, const std::vector<Measurement>& measur
               [&](std::size_t index) { return rows[index]; });
 }
 
-void print_figures(const Calibration& calibration) {
-  fmt::print("{:36}{:16}{:16}{}\n", "figure", "before", "after", "range");
-  for (const Calibration::Figure& figure : calibration.figures) {
-    const char* status = figure.pinned ? "" : "  (the rows do not pin it down)";
-    fmt::print("{:35} {:15} {:15} {} to {}{}\n", figure.after.key, figure.before.text,
-               figure.fitted ? figure.after.text : "not fitted", figure.after.low, figure.after.high, status);
+void print_parameters(const Calibration& calibration) {
+  fmt::print("{:36}{:16}{:16}{}\n", "parameter", "before", "after", "range");
+  for (const Calibration::Parameter& parameter : calibration.parameters) {
+    const char* status = parameter.pinned ? "" : "  (the rows do not pin it down)";
+    fmt::print("{:35} {:15} {:15} {} to {}{}\n", parameter.after.key, parameter.before.text,
+               parameter.fitted ? parameter.after.text : "not fitted", parameter.after.low,
+               parameter.after.high, status);
   }
 }
 
@@ -116,11 +117,11 @@ Status validate_command(const StudyArguments& arguments) {
     json["verdict"] = name_of(comparison.verdict);
     if (!comparison.remark.empty()) json["reason"] = comparison.remark;
     if (arguments.json) continue;
-    const std::string figures =
+    const std::string metrics =
         comparison.simulated ? fmt::format("{:11.4g}{:+8.1f}%", *comparison.simulated, 100 * comparison.error)
                              : "";
     fmt::print("{:27} {:23}{:>11}{:20}  {}{}\n", row.id, row.metric,
-               row.value > 0 ? fmt::format("{:.4g}", row.value) : "", figures, name_of(comparison.verdict),
+               row.value > 0 ? fmt::format("{:.4g}", row.value) : "", metrics, name_of(comparison.verdict),
                row.is_sound() ? "" : " (grade C)");
     if (!comparison.remark.empty()) fmt::print("    {}\n", comparison.remark);
   }
@@ -171,16 +172,16 @@ Status calibrate_command(const StudyArguments& arguments) {
             {"configurations", calibration.configurations},
             {"left_out", calibration.left_out},
             {"unpinned", Json::array()}};
-  for (const Calibration::Figure& figure : calibration.figures) {
-    const Entry& entry = figure.after;
+  for (const Calibration::Parameter& parameter : calibration.parameters) {
+    const Entry& entry = parameter.after;
     json["parameters"].push_back({{"key", entry.key},
-                                  {"before", figure.before.text},
+                                  {"before", parameter.before.text},
                                   {"value", entry.text},
                                   {"range", Json::array({entry.low, entry.high})},
-                                  {"fitted", figure.fitted},
-                                  {"pinned", figure.pinned},
+                                  {"fitted", parameter.fitted},
+                                  {"pinned", parameter.pinned},
                                   {"origin", entry.origin}});
-    if (!figure.pinned) json["unpinned"].push_back(entry.key);
+    if (!parameter.pinned) json["unpinned"].push_back(entry.key);
   }
   std::array<std::vector<double>, 3> errors;
   for (const Calibration::Row& row : calibration.rows) {
@@ -202,7 +203,7 @@ Status calibrate_command(const StudyArguments& arguments) {
     fmt::print("{}", to_text(json));
     return done;
   }
-  print_figures(calibration);
+  print_parameters(calibration);
   for (const std::string& row : calibration.left_out) fmt::print("Left out: {}\n", row);
   fmt::print("\nMean error over {}: {:.1f}% before, {:.1f}% after.\n",
              counted(std::ssize(calibration.rows), "row"), 100 * summarise(errors[0]).mean,

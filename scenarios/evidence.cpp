@@ -24,28 +24,43 @@ namespace {
 constexpr auto sizes =
     name_list("chips", "model.layers", "model.hidden", "workload.batch", "workload.seq_len",
               "workload.output_len", "workload.m", "workload.k", "workload.n", "workload.iterations",
-              "mapping.dp", "mapping.tp", "mapping.pp", "mapping.replicas");
+              "mapping.dp", "mapping.tp", "mapping.pp", "mapping.cp", "mapping.fsdp", "mapping.replicas");
 /// Choices are covered if a row made the same one.
 constexpr auto choices =
     name_list("model.mlp", "model.encoder", "model.window.tokens", "workload.precision", "workload.weights",
               "workload.kv", "workload.attention", "workload.sparsity", "workload.encoding", "workload.tile",
-              "workload.pattern", "mapping.level", "mapping.schedule", "mapping.placement",
-              "mapping.dispatch", "mapping.kernel", "mapping.layout", "mapping.fidelity", "mapping.call",
-              "mapping.algorithm", "mapping.place.weights", "mapping.place.kv", "mapping.place.activations",
-              "mapping.file", "mapping.disable_passes");
+              "workload.pattern", "workload.routing", "mapping.level", "mapping.schedule",
+              "mapping.placement", "mapping.dispatch", "mapping.kernel", "mapping.layout", "mapping.fidelity",
+              "mapping.call", "mapping.algorithm", "mapping.place.weights", "mapping.place.kv",
+              "mapping.place.activations", "mapping.file", "mapping.disable_passes");
+
+/// What a key is if it is left out.
+std::string usual_value(std::string_view key) {
+  const KeySpec* spec = spec_of(key);
+  return spec != nullptr && !spec->fallback.empty() ? lower_case(spec->fallback) : "default";
+}
+
+std::string value_of(const Keys& keys, std::string_view key) {
+  return keys.has(key) ? lower_case(keys.find(key)->text) : usual_value(key);
+}
 
 /// A mechanism that rows without it say nothing about.
 struct Mechanism {
-  std::string_view name;
+  std::string name;
   std::string_view key;
 };
 
-std::vector<Mechanism> mechanisms_of(const Workload& workload) {
+std::vector<Mechanism> mechanisms_of(const Scenario& scenario) {
   std::vector<Mechanism> all;
-  const auto* step = workload.as<Transformer>();
+  const auto* step = scenario.job.workload.as<Transformer>();
   if (step == nullptr) return all;
-  if (step->model.experts) all.push_back({"experts", "model.experts.count"});
-  if (step->model.latent) all.push_back({"latent-attention", "model.latent.kv_rank"});
+  const std::string part = value_of(scenario.keys, "workload.only");
+  const bool is_whole = part == usual_value("workload.only");
+  if (!is_whole) all.push_back({"only-" + part, "workload.only"});
+  const bool has_layer = is_whole || part == "layer";
+  if (step->model.experts && has_layer) all.push_back({"experts", "model.experts.count"});
+  if (step->model.latent && (has_layer || part == "attention"))
+    all.push_back({"latent-attention", "model.latent.kv_rank"});
   if (step->speculation) all.push_back({"speculation", "workload.speculative"});
   return all;
 }
@@ -61,8 +76,7 @@ std::string plain_section_of(const Scenario& scenario) {
 
 std::string section_of(const Scenario& scenario) {
   std::string section = plain_section_of(scenario);
-  for (const Mechanism& mechanism : mechanisms_of(scenario.job.workload))
-    section += fmt::format("-{}", mechanism.name);
+  for (const Mechanism& mechanism : mechanisms_of(scenario)) section += fmt::format("-{}", mechanism.name);
   return section;
 }
 
@@ -71,25 +85,19 @@ const Keys& shipped_evidence() {
   return keys;
 }
 
-/// What a key is if it is left out.
-std::string usual_value(std::string_view key) {
-  const KeySpec* spec = spec_of(key);
-  return spec != nullptr && !spec->fallback.empty() ? lower_case(spec->fallback) : "default";
-}
-
-std::string value_of(const Keys& keys, std::string_view key) {
-  return keys.has(key) ? lower_case(keys.find(key)->text) : usual_value(key);
-}
-
 double number_of(const Keys& keys, std::string_view key) {
   return keys.has(key) ? parse_quantity(keys.find(key)->text, Dimension::none) : 1;
 }
 
 /// Dots would nest in a system file.
-std::string cover_key(const std::string& section, std::string_view key) {
+std::string cover_name(std::string_view key) {
   std::string name(key);
   std::ranges::replace(name, '.', '/');
-  return fmt::format("{}.covers.{}", section, name);
+  return name;
+}
+
+std::string cover_key(const std::string& section, std::string_view key) {
+  return fmt::format("{}.covers.{}", section, cover_name(key));
 }
 
 /// A key that the evidence does not list had its usual value in every row.
@@ -121,6 +129,10 @@ bool is_same_parameter(const Entry& entry, const Entry* original, Hertz clock) {
                                                 parse_quantity(original->text, type.dimension, clock);
 }
 
+std::string file_of(const Entry& entry) {
+  return entry.origin.substr(0, entry.origin.rfind(':'));
+}
+
 /// The parameters in which a system differs from a validated one: from a preset, or from its own calibrated
 /// file.
 std::vector<std::string> changed_parameters(const Scenario& scenario, const std::string& validated,
@@ -129,7 +141,7 @@ std::vector<std::string> changed_parameters(const Scenario& scenario, const std:
   const std::vector<std::string_view> presets = system_catalog().names();
   const bool shipped = evidence.origin.starts_with("evidence:") && std::ranges::count(presets, validated) > 0;
   const Keys preset = shipped ? system_catalog().resolve(validated) : Keys();
-  const auto file_of = [](const Entry& entry) { return entry.origin.substr(0, entry.origin.rfind(':')); };
+
   std::vector<std::string> changed;
   for (const Entry& entry : keys.section("system")) {
     if (entry.key == "system.name" || entry.key == "system.description" ||
@@ -146,6 +158,38 @@ std::vector<std::string> changed_parameters(const Scenario& scenario, const std:
   return changed;
 }
 
+/// `software` if no row had it, and the parameters in which it differs from its preset or its calibrated
+/// file. Evidence that lists no software says nothing of it.
+std::vector<std::string> uncovered_software(const Scenario& scenario, const Entry* covered) {
+  if (covered == nullptr) return {};
+  const std::string& name = scenario.job.system.software.name;
+  const bool is_covered = std::ranges::count(covered->values(), name) > 0;
+  const bool is_preset = std::ranges::count(software_catalog().names(), name) > 0;
+  const bool shipped = covered->origin.starts_with("evidence:");
+  std::vector<std::string> outside;
+  if (!is_covered) outside.emplace_back("software");
+  if (!is_covered && !is_preset) return outside;
+
+  const Keys preset = is_preset ? software_catalog().resolve(name) : Keys();
+  const auto was_calibrated = [&](const Entry& entry) {
+    return !shipped &&
+           (file_of(entry) == file_of(*covered) || file_of(entry).ends_with("." + name + ".yaml"));
+  };
+  const auto is_label = [](const Entry& entry) {
+    return entry.key == "software.name" || entry.key == "software.description";
+  };
+  for (const Entry& entry : scenario.keys.section("software")) {
+    if (!is_label(entry) && !was_calibrated(entry) &&
+        !is_same_parameter(entry, preset.find(entry.key), scenario.job.system.clock))
+      outside.push_back(entry.key);
+  }
+  for (const Entry& entry : preset) {
+    if (!is_label(entry) && !scenario.keys.has(entry.key)) outside.push_back(entry.key);
+  }
+  std::ranges::sort(outside);
+  return outside;
+}
+
 Entry list_entry(std::string key, const std::vector<std::string>& items) {
   return {.key = std::move(key), .text = fmt::format("[{}]", fmt::join(items, ", ")), .items = items};
 }
@@ -159,7 +203,7 @@ Expectation no_evidence(const Scenario& scenario) {
   if (!has_rows(fmt::format("system.validation.{}-", job.system.family)))
     return {.outside = {"system"}, .subject = "this machine or its family"};
   Expectation none{.subject = std::string(job.workload.name())};
-  for (const Mechanism& mechanism : mechanisms_of(job.workload)) {
+  for (const Mechanism& mechanism : mechanisms_of(scenario)) {
     none.subject += fmt::format(" {} {}", none.outside.empty() ? "with" : "and", mechanism.name);
     none.outside.emplace_back(mechanism.key);
   }
@@ -204,6 +248,8 @@ Expectation expectation_of(const Scenario& scenario) {
     if (!fewest || changed.size() < fewest->size()) fewest = std::move(changed);
   }
   expectation.outside = fewest.value_or(std::vector<std::string>{});
+  std::ranges::move(uncovered_software(scenario, evidence.find(cover_key(section, "software"))),
+                    std::back_inserter(expectation.outside));
   std::ranges::move(uncovered_keys(evidence, section, scenario.keys),
                     std::back_inserter(expectation.outside));
   return expectation;
@@ -222,18 +268,28 @@ Keys describe_evidence(const std::vector<HeldOutRow>& rows, const std::string& f
   for (const auto& [section, members] : sections) {
     double sum = 0;
     std::set<std::string> systems;
+    std::set<std::string> software;
     std::vector<Keys> scenarios;
     for (const auto& [scenario, error] : members) {
       sum += error;
       systems.insert(scenario.job.system.name);
+      software.insert(scenario.job.system.software.name);
       scenarios.push_back(scenario.keys);
     }
     keys.set(section + ".error", fmt::format("{:.3f}", sum / real(members.size())));
     keys.set(section + ".rows", std::to_string(members.size()));
     keys.set(list_entry(section + ".systems", {systems.begin(), systems.end()}));
+    keys.set(list_entry(cover_key(section, "software"), {software.begin(), software.end()}));
     add_covers(keys, section, scenarios);
   }
   return keys;
+}
+
+std::map<std::string, std::vector<std::string>> usual_covers() {
+  std::map<std::string, std::vector<std::string>> covers;
+  for (const std::string_view key : sizes) covers[cover_name(key)].assign(2, "1");
+  for (const std::string_view key : choices) covers[cover_name(key)] = {usual_value(key)};
+  return covers;
 }
 
 }  // namespace dfsim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,5 +30,8 @@ struct HeldOutRow {
 /// A `system.validation` section: for each strategy and kind of workload, the error and what the rows
 /// covered.
 Keys describe_evidence(const std::vector<HeldOutRow>& rows, const std::string& family);
+
+/// What a section covers of each key that it does not list: a size's two ends, or a choice's one value.
+std::map<std::string, std::vector<std::string>> usual_covers();
 
 }  // namespace dfsim

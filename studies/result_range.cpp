@@ -14,6 +14,8 @@ namespace {
 /// Zero if the scenario then does not fit, or the parameters contradict each other.
 double time_with(Keys keys, const Keys& changes) {
   keys.merge(changes);
+  // The keys hold all of the software, so no default may add to it.
+  keys.set("software.base", "bare");
   try {
     const Result result = run(read_scenario(keys), {.advise = false});
     return result.refusal ? 0 : result.metrics.time_s;

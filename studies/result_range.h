@@ -7,7 +7,7 @@
 
 namespace dfsim {
 
-/// How far a result's time moves when the system's estimates take the ends of their ranges.
+/// How far a result's time moves when the estimates of its system and software take the ends of their ranges.
 struct ResultRange {
   struct Swing {
     std::string key;

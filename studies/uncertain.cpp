@@ -6,11 +6,35 @@
 #include <cmath>
 
 #include "arch/read_system.h"
+#include "arch/system_schema.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "scenarios/scenario.h"
 
 namespace dfsim {
+
+namespace {
+
+bool is_overridden(const Entry& entry, const Keys& keys) {
+  const std::optional<std::string> over = system_key_over(entry.key);
+  return over && keys.has(*over);
+}
+
+}  // namespace
+
+std::optional<std::string> system_key_over(std::string_view key) {
+  const std::string_view name = key.substr(key.find('.') + 1);
+  if (!is_within(key, "software") || system_schema().find(name) == nullptr) return std::nullopt;
+  return fmt::format("system.{}", name);
+}
+
+bool Uncertain::is_in(const Keys& keys) const {
+  const Entry* own = keys.find(entry_.key);
+  // Two paths may lead to one file.
+  return own != nullptr && !is_overridden(*own, keys) &&
+         std::filesystem::path(own->origin).lexically_normal() ==
+             std::filesystem::path(entry_.origin).lexically_normal();
+}
 
 std::optional<Uncertain> Uncertain::of(const Entry& entry, Hertz clock) {
   const Type& type = spec_of(entry.key)->type;
@@ -52,7 +76,9 @@ Entry Uncertain::at(double position) const {
 std::vector<Uncertain> uncertain_parameters(const Keys& keys) {
   const Hertz clock = read_system(keys).clock;
   std::vector<Uncertain> parameters;
-  for (const Entry& entry : keys.section("system")) {
+  for (const Entry& entry : keys) {
+    const bool is_of_machine = is_within(entry.key, "system") || is_within(entry.key, "software");
+    if (entry.low.empty() || !is_of_machine || is_overridden(entry, keys)) continue;
     if (std::optional<Uncertain> parameter = Uncertain::of(entry, clock))
       parameters.push_back(std::move(*parameter));
   }

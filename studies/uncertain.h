@@ -8,15 +8,19 @@
 
 namespace dfsim {
 
-/// A parameter of a system that is known only to lie in a range.
+/// A parameter of a system or of its software that is known only to lie in a range.
 class Uncertain {
  public:
   /// Nothing if the entry has no range, or is not one number.
   static std::optional<Uncertain> of(const Entry& entry, Hertz clock);
 
   const Entry& entry() const { return entry_; }
-  /// A compiler's parameter changes decisions, so results move in steps, which show no slope.
-  bool is_stepwise() const { return is_within(entry_.key, "system.compiler") && whole_; }
+  /// Whether resolved keys have it from the same place. One key in two presets is two parameters.
+  bool is_in(const Keys& keys) const;
+  /// A whole number of a compiler changes decisions, so results move in steps, which show no slope.
+  bool is_stepwise() const {
+    return whole_ && (is_within(entry_.key, "system.compiler") || is_within(entry_.key, "software"));
+  }
   /// Where its present value lies in the range, from 0 to 1. Ratios count alike, unless the range starts at
   /// 0.
   double position() const;
@@ -32,7 +36,10 @@ class Uncertain {
   bool whole_ = false;
 };
 
-/// All uncertain parameters of a resolved system.
+/// The key below `system` that wins over one of the software, if there is such a key.
+std::optional<std::string> system_key_over(std::string_view key);
+
+/// All uncertain parameters of a resolved system and its software, but for those that the system overrides.
 std::vector<Uncertain> uncertain_parameters(const Keys& keys);
 
 }  // namespace dfsim

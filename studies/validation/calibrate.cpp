@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 
 #include "arch/read_system.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "scenarios/evidence.h"
+#include "studies/validation/choose_parameters.h"
 #include "studies/validation/fit.h"
 #include "studies/validation/validate.h"
 
@@ -18,10 +18,23 @@ namespace dfsim {
 namespace {
 
 /// Rows that differ only in batch, length, formats or mapping are near twins, and are held out together.
+/// For one operator alone, batch and length are its shape.
 std::string configuration_of(const Measurement& row) {
-  constexpr auto shape =
-      name_list("system", "chips", "model", "workload.kind", "workload.m", "workload.k", "workload.n",
-                "workload.tile", "workload.encoding", "workload.file", "workload.pattern", "workload.bytes");
+  std::vector<std::string_view> shape{"system",
+                                      "software",
+                                      "chips",
+                                      "model",
+                                      "workload.kind",
+                                      "workload.only",
+                                      "workload.m",
+                                      "workload.k",
+                                      "workload.n",
+                                      "workload.tile",
+                                      "workload.encoding",
+                                      "workload.file",
+                                      "workload.pattern",
+                                      "workload.bytes"};
+  if (row.keys.has("workload.only")) shape.insert(shape.end(), {"workload.batch", "workload.seq_len"});
   std::map<std::string, std::string> keys;
   for (const Entry& entry : row.keys) {
     if (std::ranges::any_of(shape, [&](std::string_view key) { return is_within(entry.key, key); }))
@@ -32,44 +45,13 @@ std::string configuration_of(const Measurement& row) {
   return text;
 }
 
-/// The system's own, and those that other systems of its family in the rows have fitted in their place.
-std::vector<Uncertain> family_parameters(const Keys& system, const std::vector<Measurement>& rows) {
-  std::vector<Uncertain> all = uncertain_parameters(system);
-  for (const Measurement& row : rows) {
-    for (const Uncertain& parameter : uncertain_parameters(system_catalog().resolve(row.keys))) {
-      const auto is_same = [&](const Uncertain& other) {
-        return other.entry().key == parameter.entry().key && other.entry().origin == parameter.entry().origin;
-      };
-      if (parameter.entry().evidence == Evidence::fitted && std::ranges::none_of(all, is_same))
-        all.push_back(parameter);
-    }
-  }
-  return all;
-}
-
-std::vector<Uncertain> candidates(const std::vector<Uncertain>& all, const CalibrationOptions& options) {
-  if (all.empty())
-    throw InputError(options.system +
-                     " has no uncertain parameter; write one as {value: 0.8, estimate: [0.5, 1]}");
-  std::vector<std::string_view> valid;
-  valid.reserve(all.size());
-  for (const Uncertain& parameter : all) valid.push_back(parameter.entry().key);
-  std::set<std::string> named;
-  for (const std::string& typed : options.keys) {
-    const std::string key = typed.starts_with("system.") ? typed : "system." + typed;
-    if (std::ranges::count(valid, key) == 0)
-      throw InputError(fmt::format("--fit {}: not an uncertain parameter of this system. {}", typed,
-                                   choices_for(key, valid)));
-    named.insert(key);
-  }
-  std::vector<Uncertain> chosen;
-  std::ranges::copy_if(all, std::back_inserter(chosen), [&](const Uncertain& parameter) {
-    const Entry& entry = parameter.entry();
-    // The estimates that a user's own file adds are there to be fitted.
-    return named.empty() ? entry.evidence == Evidence::fitted || !entry.origin.starts_with("preset ")
-                         : named.contains(entry.key);
-  });
-  return chosen.empty() ? all : chosen;
+std::size_t most_parameters(const std::vector<Uncertain>& offered, const CalibrationOptions& options,
+                            std::size_t rows) {
+  const auto asked_for =
+      static_cast<std::size_t>(std::ranges::count_if(offered, [&](const Uncertain& parameter) {
+        return !options.keys.empty() || parameter.entry().evidence == Evidence::fitted;
+      }));
+  return std::min(std::max(max_fitted, asked_for), rows / 2);
 }
 
 std::vector<Measurement> usable_rows(std::vector<Measurement> all, const CalibrationOptions& options,
@@ -89,7 +71,7 @@ std::vector<Measurement> usable_rows(std::vector<Measurement> all, const Calibra
   for (std::size_t row = 0; row < all.size(); ++row) {
     if (before[row].simulated && before[row].verdict != Verdict::impossible) {
       usable.push_back(all[row]);
-      result.rows.push_back({all[row], before[row].error});
+      result.rows.push_back({all[row], resolve_machine(all[row].keys), before[row].error});
     } else {
       result.left_out.push_back(
           fmt::format("{}: {}: {}", all[row].id, name_of(before[row].verdict), before[row].remark));
@@ -124,17 +106,20 @@ std::vector<std::vector<std::size_t>> configurations_of(const std::vector<Measur
 Calibration calibrate(std::vector<Measurement> measurements, const CalibrationOptions& options) {
   Calibration result{.system = system_catalog().resolve(options.system)};
   const std::string family = read_system(result.system).family;
-  TrialRuns runs(usable_rows(std::move(measurements), options, family, result), options.workers,
-                 options.progress);
-  const std::vector<Uncertain> offered = candidates(family_parameters(result.system, runs.rows()), options);
+  std::vector<Measurement> rows = usable_rows(std::move(measurements), options, family, result);
+  std::vector<Keys> machines;
+  for (const Calibration::Row& row : result.rows) machines.push_back(row.machine);
+  const std::vector<Uncertain> all = parameters_in_reach(result.system, machines);
+  if (all.empty() && options.keys.empty())
+    throw InputError(options.system +
+                     " has no uncertain parameter; write one as {value: 0.8, estimate: [0.5, 1]}");
+  const std::vector<Uncertain> offered = choose_parameters(all, options.keys);
 
-  runs.set_parameters(offered);
+  TrialRuns runs(std::move(rows), machines, offered, options.workers, options.progress);
   const std::vector<std::size_t> chosen =
-      most_telling(runs.slopes(positions_of(offered)), std::min(max_fitted, runs.rows().size() / 2));
-  std::vector<Uncertain> parameters;
-  parameters.reserve(chosen.size());
-  for (const std::size_t index : chosen) parameters.push_back(offered[index]);
-  runs.set_parameters(parameters);
+      most_telling(runs.slopes(positions_of(offered)), most_parameters(offered, options, machines.size()));
+  runs.keep_only(chosen);
+  const std::vector<Uncertain>& parameters = runs.parameters();
   const Vector centre = options.afresh ? Vector(parameters.size(), 0.5) : positions_of(parameters);
   const Vector best = fit(runs, centre);
 
@@ -157,18 +142,15 @@ Calibration calibrate(std::vector<Measurement> measurements, const CalibrationOp
   const double scatter = std::max(summarise(errors).mean, 0.01);
   const Vector lengths = independent_lengths(runs.slopes(best));
   for (const Uncertain& parameter : offered)
-    result.parameters.push_back({parameter.entry(), parameter.entry(), false, false});
+    result.parameters.push_back({parameter, parameter.entry(), false, false});
   for (std::size_t index = 0; index < chosen.size(); ++index) {
     Entry fitted = parameters[index].at(best[index]);
     fitted.evidence = Evidence::fitted;
-    const Entry* own = result.system.find(fitted.key);
-    if (own != nullptr && own->origin == fitted.origin) result.system.set(fitted);
-    result.parameters[chosen[index]] = {parameters[index].entry(), fitted, true,
-                                        lengths[index] / 4 > scatter};
+    result.parameters[chosen[index]] = {parameters[index], fitted, true, lengths[index] / 4 > scatter};
   }
-  result.system.erase("system.validation");
+  result.runs = runs.count();
   // One configuration leaves nothing to predict it from.
-  if (result.configurations > 1) result.system.merge(describe_evidence(held_out, family));
+  if (result.configurations > 1) result.evidence = describe_evidence(held_out, family);
   return result;
 }
 

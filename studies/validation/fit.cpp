@@ -2,11 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "studies/workers.h"
 
 namespace dfsim {
 namespace {
 
 constexpr int scan_steps = 24;
+/// A step of the optimiser is checked by simulation, so its slopes may be a little out of date.
+constexpr double slope_slack = 0.01;
 
 /// Minimises over the smooth parameters. The optimiser's unknowns are unbounded; the logistic function maps
 /// them into the ranges.
@@ -65,7 +71,7 @@ Vector scan(TrialRuns& runs, Vector best, const std::vector<std::size_t>& held =
 
 Vector fit(TrialRuns& runs, const Vector& centre) {
   const Residuals residuals{[&](const Vector& positions) { return runs.at(positions); },
-                            [&](const Vector& positions) { return runs.slopes(positions); }};
+                            [&](const Vector& positions) { return runs.slopes(positions, slope_slack); }};
   Vector best = centre;
   for (int round = 0; round < 4; ++round) {
     const Vector scanned = scan(runs, best);
@@ -77,11 +83,18 @@ Vector fit(TrialRuns& runs, const Vector& centre) {
 
 Vector cross_validate(TrialRuns& runs, const Vector& fitted, const Vector& centre,
                       const std::vector<std::vector<std::size_t>>& folds) {
-  std::vector<TrialRuns::Trial> trials(runs.rows().size());
+  std::vector<Vector> starts;
+  std::map<Vector, std::vector<Vector>> slopes_at;
   for (const std::vector<std::size_t>& held : folds) {
-    const Vector start = scan(runs, fitted, held);
+    const Vector& start = starts.emplace_back(scan(runs, fitted, held));
+    runs.at(start);
+    if (!slopes_at.contains(start)) slopes_at[start] = runs.slopes(start);
+  }
+  const auto refit = [&](std::size_t fold) {
+    const std::vector<std::size_t>& held = folds[fold];
+    const Vector& start = starts[fold];
     const Vector residuals = without(runs.at(start), held);
-    std::vector<Vector> slopes = runs.slopes(start);
+    std::vector<Vector> slopes = slopes_at.at(start);
     for (Vector& column : slopes) column = without(std::move(column), held);
     const auto on_plane = [&](const Vector& positions) {
       Vector moved = residuals;
@@ -96,9 +109,14 @@ Vector cross_validate(TrialRuns& runs, const Vector& fitted, const Vector& centr
     for (std::size_t index = 0; index < start.size(); ++index) {
       if (runs.parameters()[index].is_stepwise()) afresh[index] = start[index];
     }
-    const Vector refit =
-        descend(runs.parameters(), {on_plane, [&](const Vector&) { return slopes; }}, afresh, centre, 300);
-    for (const std::size_t row : held) trials[row] = {row, refit};
+    const Residuals plane{on_plane, [&](const Vector&) { return slopes; }};
+    return nlohmann::json(descend(runs.parameters(), plane, afresh, centre, 300)).dump();
+  };
+  const std::vector<std::string> refits = map_in_workers(folds.size(), runs.workers(), refit);
+  std::vector<TrialRuns::Trial> trials(runs.rows().size());
+  for (std::size_t fold = 0; fold < folds.size(); ++fold) {
+    for (const std::size_t row : folds[fold])
+      trials[row] = {row, nlohmann::json::parse(refits[fold]).get<Vector>()};
   }
   return runs.run(trials);
 }

@@ -20,7 +20,8 @@ double softened(double residual) {
   return residual * std::sqrt(2 / (1 + std::hypot(1, residual / knee)));
 }
 double softened_slope(double residual) {
-  return (softened(residual + 1e-6) - softened(residual - 1e-6)) / 2e-6;
+  const double root = std::sqrt(1 + residual * residual / (knee * knee));
+  return std::sqrt((1 + root) / 2) / root;
 }
 
 struct Problem {
@@ -43,9 +44,10 @@ int evaluate(void* data, int rows, int unknowns, const double* point, double* va
       return 0;
     }
     const std::vector<Vector> slopes = problem.residuals->slopes(at);
+    Vector weights(measured);
+    std::ranges::transform(raw, weights.begin(), softened_slope);
     for (int unknown = 0; unknown < unknowns; ++unknown, jacobian += stride) {
-      for (int row = 0; row < measured; ++row)
-        jacobian[row] = slopes[unknown][row] * softened_slope(raw[row]);
+      std::ranges::transform(slopes[unknown], weights, jacobian, std::multiplies());
       for (int other = 0; other < unknowns; ++other) jacobian[measured + other] = other == unknown ? pull : 0;
     }
     return 0;

@@ -4,63 +4,163 @@
 
 #include <cmath>
 
-#include "arch/read_system.h"
 #include "base/text.h"
 #include "studies/validation/validate.h"
+#include "studies/workers.h"
 
 namespace dfsim {
+namespace {
 
-TrialRuns::TrialRuns(std::vector<Measurement> rows, int workers,
+/// Beyond this share of a range, slopes that still predict a residual do so by chance.
+constexpr double tangent_reach = 0.2;
+
+template <class Values>
+Values picked(const Values& all, const std::vector<std::size_t>& chosen) {
+  Values kept;
+  for (const std::size_t index : chosen) kept.push_back(all[index]);
+  return kept;
+}
+
+/// A row that no longer fits counts as off by a factor of e, which turns the optimiser back.
+double residual_of(const Measurement& row) {
+  const std::optional<double> simulated = simulated_value(row);
+  return simulated && *simulated > 0 ? std::log(*simulated / row.value) : 1;
+}
+
+}  // namespace
+
+TrialRuns::TrialRuns(std::vector<Measurement> rows, const std::vector<Keys>& machines,
+                     std::vector<Uncertain> parameters, int workers,
                      std::function<void(std::string_view state)> progress)
-    : rows_(std::move(rows)), workers_(workers), progress_(std::move(progress)) {
-  for (const Measurement& row : rows_) systems_.push_back(system_catalog().resolve(row.keys));
+    : rows_(std::move(rows)),
+      parameters_(std::move(parameters)),
+      tangents_(rows_.size()),
+      workers_(workers),
+      progress_(std::move(progress)) {
+  for (const Keys& machine : machines) {
+    std::vector<bool>& reaches = reaches_.emplace_back();
+    for (const Uncertain& parameter : parameters_) reaches.push_back(parameter.is_in(machine));
+  }
+}
+
+void TrialRuns::keep_only(const std::vector<std::size_t>& chosen) {
+  parameters_ = picked(parameters_, chosen);
+  for (std::vector<bool>& reaches : reaches_) reaches = picked(reaches, chosen);
+  for (Tangent& tangent : tangents_) {
+    if (!tangent.slopes.empty())
+      tangent = {picked(tangent.positions, chosen), tangent.residual, picked(tangent.slopes, chosen)};
+  }
+  residuals_.clear();
 }
 
 Vector TrialRuns::run(const std::vector<Trial>& trials) {
-  std::vector<std::string> names;
-  std::vector<std::string> new_names;
-  std::vector<Measurement> unknown;
+  std::vector<const double*> results;
+  std::vector<std::pair<const Trial*, double*>> unknown;
   for (const Trial& trial : trials) {
-    Measurement row = rows_[trial.row];
-    std::string& name = names.emplace_back(std::to_string(trial.row));
+    std::string name = std::to_string(trial.row);
     for (std::size_t index = 0; index < parameters_.size(); ++index) {
+      if (!reaches_[trial.row][index]) continue;
       const Entry moved = parameters_[index].at(trial.positions[index]);
-      const Entry* own = systems_[trial.row].find(moved.key);
-      if (own == nullptr || own->origin != moved.origin) continue;
-      row.keys.set(moved);
       name += fmt::format(" {}={}", moved.key, moved.text);
     }
-    if (!known_.try_emplace(name).second) continue;
-    new_names.push_back(name);
-    unknown.push_back(std::move(row));
+    const auto [known, is_new] = known_.try_emplace(std::move(name));
+    results.push_back(&known->second);
+    if (is_new) unknown.emplace_back(&trial, &known->second);
   }
-  const std::vector<Comparison> done = compare_all(unknown, default_tolerance, workers_);
-  // A row that no longer fits counts as off by a factor of e, which turns the optimiser back.
-  for (std::size_t index = 0; index < done.size(); ++index)
-    known_[new_names[index]] =
-        done[index].error > -1 && done[index].simulated ? std::log1p(done[index].error) : 1;
+  const std::vector<std::string> texts = map_in_workers(unknown.size(), workers_, [&](std::size_t task) {
+    const Trial& trial = *unknown[task].first;
+    Measurement row = rows_[trial.row];
+    for (std::size_t index = 0; index < parameters_.size(); ++index) {
+      if (reaches_[trial.row][index]) row.keys.set(parameters_[index].at(trial.positions[index]));
+    }
+    return fmt::format("{}", residual_of(row));
+  });
+  for (std::size_t task = 0; task < texts.size(); ++task) *unknown[task].second = std::stod(texts[task]);
   if (progress_) progress_(fmt::format("fitting: {} runs", with_commas(known_.size())));
   Vector residuals;
-  for (const std::string& name : names) residuals.push_back(known_[name]);
+  for (const double* result : results) residuals.push_back(*result);
   return residuals;
 }
 
-Vector TrialRuns::at(const Vector& positions) {
-  std::vector<Trial> trials;
-  for (std::size_t row = 0; row < rows_.size(); ++row) trials.push_back({row, positions});
-  return run(trials);
+const Vector& TrialRuns::at(const Vector& positions) {
+  if (!residuals_.contains(positions)) {
+    std::vector<Trial> trials;
+    for (std::size_t row = 0; row < rows_.size(); ++row) trials.push_back({row, positions});
+    residuals_.emplace(positions, run(trials));
+  }
+  return residuals_.at(positions);
 }
 
-std::vector<Vector> TrialRuns::slopes(const Vector& positions) {
-  const Vector here = at(positions);
-  std::vector<Vector> columns;
+bool TrialRuns::still_holds(std::size_t row, const Vector& positions, double slack) {
+  const Tangent& tangent = tangents_[row];
+  double predicted = tangent.residual;
   for (std::size_t index = 0; index < positions.size(); ++index) {
-    // Steps go towards the middle, and are wide enough to see past the rounding to tiles.
-    const double step = (parameters_[index].is_stepwise() ? 0.1 : 0.02) * (positions[index] < 0.5 ? 1 : -1);
-    Vector moved = positions;
-    moved[index] += step;
-    Vector& column = columns.emplace_back(at(moved));
-    for (std::size_t row = 0; row < here.size(); ++row) column[row] = (column[row] - here[row]) / step;
+    const double way = positions[index] - tangent.positions[index];
+    if (std::abs(way) > tangent_reach && tangent.slopes[index] != 0) return false;
+    predicted += tangent.slopes[index] * way;
+  }
+  return std::abs(at(positions)[row] - predicted) <= slack;
+}
+
+void TrialRuns::take_tangents(const std::vector<std::size_t>& rows, const Vector& positions) {
+  const Vector& here = at(positions);
+  // Steps go towards the middle, and are wide enough to see past the rounding to tiles.
+  const auto step = [&](std::size_t index) {
+    return (parameters_[index].is_stepwise() ? 0.1 : 0.02) * (positions[index] < 0.5 ? 1 : -1);
+  };
+  // The parameters that have shown no effect on a row move all at once, to see whether that is still so.
+  std::vector<Trial> trials;
+  for (const std::size_t row : rows) {
+    Trial& trial = trials.emplace_back(Trial{row, positions});
+    for (std::size_t index = 0; index < positions.size(); ++index)
+      trial.positions[index] += tangents_[row].slopes[index] == 0 ? step(index) : 0;
+  }
+  const Vector together = run(trials);
+
+  trials.clear();
+  std::vector<std::size_t> moved;
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    const std::size_t row = rows[at];
+    for (std::size_t index = 0; index < positions.size(); ++index) {
+      if (!reaches_[row][index] || (tangents_[row].slopes[index] == 0 && together[at] == here[row])) continue;
+      trials.emplace_back(Trial{row, positions}).positions[index] += step(index);
+      moved.push_back(index);
+    }
+    tangents_[row] = {positions, here[row], Vector(positions.size())};
+  }
+  const Vector alone = run(trials);
+  for (std::size_t at = 0; at < trials.size(); ++at) {
+    const std::size_t row = trials[at].row;
+    tangents_[row].slopes[moved[at]] = (alone[at] - here[row]) / step(moved[at]);
+  }
+}
+
+std::vector<Vector> TrialRuns::slopes(const Vector& positions, double slack) {
+  if (positions.empty()) return {};
+  // At first one row of each group shows which parameters are likely to matter to the others.
+  std::map<std::pair<std::string, std::vector<bool>>, std::size_t> first_of_kind;
+  std::vector<std::size_t> firsts;
+  std::vector<std::size_t> stale;
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    const bool is_new = tangents_[row].slopes.empty();
+    if (first_of_kind.try_emplace({rows_[row].group, reaches_[row]}, row).second && is_new) {
+      tangents_[row].slopes.assign(positions.size(), 1);
+      firsts.push_back(row);
+    } else if (is_new || !still_holds(row, positions, slack)) {
+      stale.push_back(row);
+    }
+  }
+  take_tangents(firsts, positions);
+  for (const std::size_t row : stale) {
+    if (tangents_[row].slopes.empty())
+      tangents_[row] = tangents_[first_of_kind.at({rows_[row].group, reaches_[row]})];
+  }
+  take_tangents(stale, positions);
+
+  std::vector<Vector> columns(positions.size());
+  for (const Tangent& tangent : tangents_) {
+    for (std::size_t index = 0; index < positions.size(); ++index)
+      columns[index].push_back(tangent.slopes[index]);
   }
   return columns;
 }

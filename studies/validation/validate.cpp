@@ -103,6 +103,18 @@ Comparison compare(const Measurement& measurement, double tolerance) {
   }
 }
 
+std::optional<double> simulated_value(const Measurement& measurement) {
+  try {
+    const Result result = run(read_scenario(measurement.keys), {.advise = false});
+    if (result.refusal) return std::nullopt;
+    // A single kernel is simulated in less time than its result takes to describe.
+    if (measurement.metric == "time_s") return result.metrics.time_s;
+    return metric_of(to_json(result), measurement.metric);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+}
+
 std::vector<Comparison> compare_all(const std::vector<Measurement>& measurements, double tolerance,
                                     int workers) {
   const auto task = [&](std::size_t row) {

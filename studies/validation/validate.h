@@ -27,6 +27,9 @@ Comparison compare(const Measurement& measurement, double tolerance = default_to
 std::vector<Comparison> compare_all(const std::vector<Measurement>& measurements, double tolerance,
                                     int workers);
 
+/// The metric alone, of a row that is known to be valid. Nothing if it does not run.
+std::optional<double> simulated_value(const Measurement& measurement);
+
 /// The sizes of a set of errors.
 struct ErrorSummary {
   std::size_t rows = 0;

@@ -5,6 +5,8 @@
 
 #include "arch/network.h"
 #include "arch/read_system.h"
+#include "arch/software.h"
+#include "base/quantity.h"
 #include "tests/support/scenario.h"
 
 namespace dfsim::test {
@@ -28,6 +30,24 @@ TEST(SystemPresets, EveryParameterHasASourceOrARange) {
     }
   }
   EXPECT_GT(parameters, 200);
+}
+
+TEST(SoftwarePresets, EachCanBeReadAndHasItsUncertainValuesWithinTheirRanges) {
+  int parameters = 0;
+  for (const std::string_view name : software_catalog().names()) {
+    const Scenario scenario = scenario_of("system=generic software=" + std::string(name));
+    EXPECT_EQ(scenario.job.system.software.name, name);
+    for (const Entry& entry : scenario.keys.section("software")) {
+      if (entry.low.empty()) continue;
+      ++parameters;
+      const auto number = [&](const std::string& text) {
+        return parse_quantity(text, spec_of(entry.key)->type.dimension, scenario.job.system.clock);
+      };
+      EXPECT_LE(number(entry.low), number(entry.text)) << name << ": " << entry.key;
+      EXPECT_LE(number(entry.text), number(entry.high)) << name << ": " << entry.key;
+    }
+  }
+  EXPECT_GT(parameters, 20);
 }
 
 TEST(SystemPresets, GroqChipHasItsDatasheetParameters) {

@@ -5,7 +5,7 @@ import json
 import random
 import statistics
 import unittest
-from collections import Counter
+
 
 import yaml
 from command_line_test import ROOT, CommandTest
@@ -140,19 +140,77 @@ class Shipped(ValidationTest):
                 self.assertLessEqual(mean_error(row for row in sound if row["group"] == group), ceiling)
         self.assertLessEqual(mean_error(row for row in sound if "2205.05198" in row["source"]), 3)
 
-    def test_a_family_has_at_most_12_fitted_parameters_and_two_rows_for_each(self):
-        presets = {path.stem: path.read_text() for path in (ROOT / "arch/systems").glob("*.yaml")}
 
-        def family(name):
-            preset = yaml.safe_load(presets[name])
-            return preset["family"] if "family" in preset else family(preset["base"]) if "base" in preset else name
+class Caps(unittest.TestCase):
+    """How many values may be fitted. The dataflow families have wider caps."""
 
-        rows = Counter(family(row["system"]) for row in shipped_rows() if row["grade"] != "C")
-        fitted = Counter()
-        for name, text in presets.items():
-            fitted[family(name)] += text.count("fitted: [")
-        for name, count in fitted.items():
-            self.assertLessEqual(count, min(12, rows[name] // 2), name)
+    STRICT = ("nvidia", "tpu", "neuron", "gaudi")
+    SAME_CHIP = {"a100-40gb": "a100-80gb"}
+
+    def setUp(self):
+        self.systems, self.profiles = ({path.stem: yaml.safe_load(path.read_text())
+                                        for path in (ROOT / "arch" / folder).glob("*.yaml")}
+                                       for folder in ("systems", "software"))
+        self.rows = [row for row in shipped_rows() if row["grade"] != "C" and row["system"] in self.systems]
+        self.families = {self.family(name) for name in self.systems}
+
+    def chain(self, presets, name):
+        return [name] + (self.chain(presets, presets[name]["base"]) if "base" in presets[name] else [])
+
+    def family(self, system):
+        return next((self.systems[name]["family"] for name in self.chain(self.systems, system)
+                     if "family" in self.systems[name]), system)
+
+    def fitted(self, section, prefix=""):
+        keys = set()
+        for name, value in section.items():
+            if isinstance(value, dict):
+                keys |= {prefix + name} if "fitted" in value else self.fitted(value, f"{prefix}{name}.")
+        return keys
+
+    def members(self, family):
+        return [name for name in self.systems if self.family(name) == family]
+
+    def rows_of(self, family):
+        return [row for row in self.rows if self.family(row["system"]) == family]
+
+    def hardware_values(self, family):
+        return sum(len(self.fitted(self.systems[name])) for name in self.members(family))
+
+    def profiles_of(self, family):
+        named = {row.get("software") for row in self.rows_of(family)} - {None, ""}
+        for name in self.members(family):
+            named |= set(self.systems[name].get("software", {}).values())
+        return {base for name in named for base in self.chain(self.profiles, name)}
+
+    def all_values(self, family):
+        shared = {name for other in self.families - {family} if self.rows_of(other) for name in self.profiles_of(other)}
+        # A few rows of an older family do not make the software of a newer one any less its own.
+        own = self.profiles_of(family) - (set() if family in self.STRICT else shared)
+        return self.hardware_values(family) + sum(len(self.fitted(self.profiles[name])) for name in own)
+
+    def test_a_family_has_8_hardware_values_and_2_for_each_later_chip_with_rows(self):
+        for family in self.STRICT:
+            with self.subTest(family):
+                chips = {self.SAME_CHIP.get(row["system"], row["system"]) for row in self.rows_of(family)}
+                self.assertTrue(chips, "no preset of this family has rows")
+                self.assertLessEqual(self.hardware_values(family), 8 + 2 * (len(chips) - 1))
+
+    def test_a_chip_that_no_row_bears_on_has_no_fitted_value_of_its_own(self):
+        measured = {base for row in self.rows for base in self.chain(self.systems, row["system"])}
+        for name in set(self.systems) - measured:
+            self.assertFalse(self.fitted(self.systems[name]), name)
+
+    def test_a_profile_has_8_values_with_those_that_it_inherits(self):
+        for name in self.profiles:
+            keys = {key for base in self.chain(self.profiles, name) for key in self.fitted(self.profiles[base])}
+            self.assertLessEqual(len(keys), 8, name)
+
+    def test_a_family_and_its_profiles_have_enough_rows_for_their_values(self):
+        for family in self.families:
+            rows = len(self.rows_of(family))
+            cap = rows // 3 if family in self.STRICT else min(12, rows // 2)
+            self.assertLessEqual(self.all_values(family), cap, family)
 
 
 class Calibrate(ValidationTest):
@@ -215,13 +273,130 @@ class Calibrate(ValidationTest):
 
     def test_a_parameter_stays_within_its_range(self):
         result = self.calibrate([{**row, "value": 100 * row["value"]} for row in self.noisy_rows()])
-        efficiency = next(parameter for parameter in result["parameters"] if parameter["key"].endswith("matrix.efficiency"))
+        efficiency = next(found for found in result["parameters"] if found["key"].endswith("matrix.efficiency"))
         self.assertTrue(0.3 <= float(efficiency["value"]) < 0.32, efficiency)
+
+
+class CalibrateSoftware(ValidationTest):
+    """Two engines on one library. A product is bound by compute, and pays for one launch."""
+
+    FILES = {
+        "library.yaml": "overhead: {kernel: {value: 5 us, fitted: [1 us, 200 us]}}\n",
+        "quick.yaml": "base: library.yaml\n",
+        "other.yaml": "base: library.yaml\n",
+        "slow.yaml": "base: library.yaml\noverhead: {kernel: {value: 5 us, fitted: [1 us, 200 us]}}\n",
+        "chip.yaml": "base: generic\npe: {matrix: {efficiency: {value: 0.9, fitted: [0.3, 1]}}}\n",
+    }
+    LAUNCH = {"quick.yaml": 20e-6, "other.yaml": 20e-6, "slow.yaml": 90e-6}
+
+    def setUp(self):
+        super().setUp()
+        for name, text in self.FILES.items():
+            (self.folder / name).write_text(text)
+
+    def rows(self, *profiles):
+        return [product(size, self.LAUNCH[profile] + 2 * size**3 / (0.6 * PEAK), system="", software=profile)
+                for profile in profiles for size in (2048, 2560, 3072, 4096, 6144)]
+
+    def calibrate(self, rows, *arguments, status=0):
+        done = self.dfsim("calibrate", self.table(rows), "--system", "chip.yaml", "--json", *arguments, status=status)
+        return done.stderr if status else json.loads(done.stdout)
+
+    def launches(self, result):
+        return {found["of"]: float(found["value"].removesuffix(" us")) for found in result["parameters"]
+                if found["key"] == "software.overhead.kernel"}
+
+    def test_a_base_is_shared_and_one_key_in_two_profiles_is_two_parameters(self):
+        result = self.calibrate(self.rows("quick.yaml", "other.yaml", "slow.yaml"))
+        launches = self.launches(result)
+        self.assertEqual(set(launches), {"library", "slow"})
+        self.assertAlmostEqual(launches["library"], 20, delta=2)
+        self.assertAlmostEqual(launches["slow"], 90, delta=3)
+        self.assertEqual(result["configurations"], 15)
+
+    def test_fit_names_or_holds_one_of_several(self):
+        rows = self.rows("quick.yaml", "slow.yaml")
+        for words, presets in {"software.overhead.kernel": {"library", "slow"}, "overhead.kernel": {"library", "slow"},
+                               "software.overhead.kernel@slow": {"slow"},
+                               "fitted,^software.overhead.kernel@slow": {"library"}}.items():
+            self.assertEqual(set(self.launches(self.calibrate(rows, "--fit", words))), presets, words)
+        self.assertIn("only from library, slow", self.calibrate(rows, "--fit", "overhead.kernel@fast", status=2))
+        for word in ("software.overhead.kernle", "^software.overhead.kernle"):
+            self.assertIn("Did you mean 'software.overhead.kernel'", self.calibrate(rows, "--fit", word, status=2))
+
+    def test_with_nothing_to_fit_the_rows_are_scored(self):
+        result = self.calibrate(self.rows("slow.yaml"), "--fit", "none")
+        self.assertEqual(result["parameters"], [])
+        ideal = 2 * 2048**3 / PEAK
+        self.assertAlmostEqual(result["rows"][0]["cross_validated_error"],
+                               (5e-6 + ideal / 0.9) / (90e-6 + ideal / 0.6) - 1, delta=0.01)
+
+    def test_the_written_files_repeat_the_fit_without_the_inputs(self):
+        (self.folder / "out").mkdir()
+        rows = self.rows("quick.yaml", "slow.yaml", "slow.yaml")
+        result = self.calibrate(rows, "-o", "out/fitted.yaml")
+        self.assertEqual(result["software_files"], ["out/fitted.quick.yaml", "out/fitted.slow.yaml"])
+        for name in self.FILES:
+            (self.folder / name).unlink()
+        # The software of most rows is the default.
+        again = [{**row, "software": "out/fitted.quick.yaml" if row["software"] == "quick.yaml" else ""}
+                 for row in rows]
+        for before, after in zip(result["rows"], self.validate(again, "system=out/fitted.yaml")["rows"]):
+            self.assertAlmostEqual(after["error"], before["error"], delta=1e-9)
+
+    def test_a_cost_that_all_rows_share_is_in_the_system_file(self):
+        self.calibrate(self.rows("quick.yaml", "other.yaml"), "-o", "fitted.yaml")
+        launch = yaml.safe_load((self.folder / "fitted.yaml").read_text())["overhead"]["kernel"]["value"]
+        self.assertAlmostEqual(float(launch.removesuffix(" us")), 20, delta=2)
+
+    def test_other_or_changed_software_keeps_the_error_bar_and_is_named(self):
+        self.calibrate(self.rows("quick.yaml", "slow.yaml"), "-o", "fitted.yaml")
+        scenario = ("system=fitted.yaml", "workload={kind: matmul, m: 3000, k: 3000, n: 3000}")
+        for change, outside in {"chips=1": [], "software=fitted.slow.yaml": [], "software=ideal": ["software"],
+                                "software.overhead.kernel=1us": ["software.overhead.kernel"]}.items():
+            result = self.result(*scenario, change)
+            self.assertEqual(result["outside_validation"], outside, change)
+            self.assertIn("expected_error", result)
+
+    def test_range_moves_the_estimates_of_software(self):
+        (self.folder / "guess.yaml").write_text("overhead: {kernel: {value: 50 us, estimate: [10 us, 80 us]}}\n")
+        scenario = ("system=generic", "software=guess.yaml", "workload={kind: matmul, m: 512, k: 512, n: 512}",
+                    "--range")
+        result = self.result(*scenario)
+        for end, change in zip(result["time_range_s"], (-40e-6, 30e-6)):
+            self.assertAlmostEqual(end - result["time_s"], change, delta=1e-9)
+        shortest, longest = self.result(*scenario, "system.overhead.kernel=1us")["time_range_s"]
+        self.assertEqual(shortest, longest)
+
+
+class SingleOperators(ValidationTest):
+    def test_they_are_configurations_by_size_and_evidence_of_their_own(self):
+        keys = {"model": "llama-3.2-1b", "workload.kind": "prefill", "metric": "time_s", "value": 1}
+        rows = [{**keys, "workload.only": only, "workload.seq_len": length}
+                for only in ("attention", "") for length in (256, 512, 1024)]
+        done = self.dfsim("calibrate", self.table(rows), "--system", "generic", "--fit", "none", "--json",
+                          "-o", "fitted.yaml")
+        self.assertEqual(json.loads(done.stdout)["configurations"], 3 + 1)
+        scenario = ("system=fitted.yaml", "model=llama-3.2-1b", "workload.kind=prefill")
+        self.assertIn("3 measured rows", self.result(*scenario)["evidence"])
+        self.assertIn("3 measured rows", self.result(*scenario, "workload.only=attention")["evidence"])
+        unmeasured = self.result(*scenario, "workload.only=norm")
+        self.assertNotIn("expected_error", unmeasured)
+        self.assertEqual(unmeasured["outside_validation"], ["workload.only"])
 
 
 class ErrorBars(ValidationTest):
     GPU = ("system=a100-40gb", "model=llama-3.1-8b", "workload={kind: generate, seq_len: 128, output_len: 128}",
-           "workload.precision=fp16")
+           "workload.precision=fp16", "software=trtllm-2024")
+
+    def test_a_default_software_without_rows_keeps_the_error_and_is_named(self):
+        result = self.result(*self.GPU[:-1])
+        self.assertEqual(result["expected_error"], self.result(*self.GPU)["expected_error"])
+        self.assertEqual((result["software"], result["outside_validation"]), ("vllm", ["software"]))
+
+    def test_a_changed_preset_of_software_is_named(self):
+        self.assertEqual(self.result(*self.GPU, "software.overhead.kernel=1ms")["outside_validation"],
+                         ["software.overhead.kernel"])
 
     def test_a_validated_scenario_has_an_error_and_nothing_outside(self):
         result = self.result(*self.GPU)

@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "arch/read_system.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "scenarios/evidence.h"
 #include "scenarios/result_json.h"
 #include "studies/study_file.h"
 #include "studies/validation/calibrate.h"
+#include "studies/validation/calibrated_files.h"
+#include "studies/validation/choose_parameters.h"
 #include "studies/validation/validate.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
@@ -86,13 +90,29 @@ void write_validation(OutputFile& output, const std::vector<Measurement>& measur
 }
 
 void print_parameters(const Calibration& calibration) {
-  fmt::print("{:36}{:16}{:16}{}\n", "parameter", "before", "after", "range");
+  fmt::print("{:40}{:16}{:16}{:16}{}\n", "parameter", "of", "before", "after", "range");
   for (const Calibration::Parameter& parameter : calibration.parameters) {
-    const char* status = parameter.pinned ? "" : "  (the rows do not pin it down)";
-    fmt::print("{:35} {:15} {:15} {} to {}{}\n", parameter.after.key, parameter.before.text,
-               parameter.fitted ? parameter.after.text : "not fitted", parameter.after.low,
-               parameter.after.high, status);
+    const Entry& entry = parameter.after;
+    fmt::print("{:39} {:15} {:15} {:15} {} to {}{}\n", entry.key, holder_of(entry),
+               parameter.before.entry().text, parameter.fitted ? entry.text : "not fitted", entry.low,
+               entry.high, parameter.pinned ? "" : "  (the rows do not pin it down)");
   }
+}
+
+/// Returns the paths of the software's files. The system's comes last, since it names them.
+std::vector<std::string> write_calibration(OutputFile& output, const Calibration& calibration,
+                                           const std::string& path) {
+  const std::vector<CalibratedFile> files = calibrated_files(calibration, path);
+  std::vector<std::string> paths;
+  for (const CalibratedFile& file : std::span(files).subspan(1)) {
+    OutputFile software(file.path);
+    software.write(file.text);
+    software.commit();
+    paths.push_back(file.path.string());
+  }
+  output.write(files.front().text);
+  output.commit();
+  return paths;
 }
 
 }  // namespace
@@ -163,19 +183,18 @@ Status calibrate_command(const StudyArguments& arguments) {
     const Progress progress(Progress::Of::study, "fitting");
     return calibrate(std::move(measurements), options);
   }();
-  if (output) {
-    output->write(to_yaml(calibration.system, "system"));
-    output->commit();
-  }
+  std::vector<std::string> software_files;
+  if (output) software_files = write_calibration(*output, calibration, arguments.output);
 
-  Json json{{"system", options.system},
-            {"configurations", calibration.configurations},
-            {"left_out", calibration.left_out},
+  Json json{{"system", options.system},         {"configurations", calibration.configurations},
+            {"left_out", calibration.left_out}, {"runs", calibration.runs},
+            {"software_files", software_files}, {"parameters", Json::array()},
             {"unpinned", Json::array()}};
   for (const Calibration::Parameter& parameter : calibration.parameters) {
     const Entry& entry = parameter.after;
     json["parameters"].push_back({{"key", entry.key},
-                                  {"before", parameter.before.text},
+                                  {"of", holder_of(entry)},
+                                  {"before", parameter.before.entry().text},
                                   {"value", entry.text},
                                   {"range", Json::array({entry.low, entry.high})},
                                   {"fitted", parameter.fitted},
@@ -198,13 +217,15 @@ Status calibrate_command(const StudyArguments& arguments) {
     json["cross_validated_error"] = summarise(errors[2]).mean;
     json["groups"] = summaries(json["rows"], "group", "cross_validated_error");
   }
-  json["evidence"] = to_yaml(calibration.system.section("system.validation"), "system.validation");
+  json["evidence"] = to_yaml(calibration.evidence, "system.validation");
+  json["usual_covers"] = usual_covers();
   if (arguments.json) {
     fmt::print("{}", to_text(json));
     return done;
   }
   print_parameters(calibration);
   for (const std::string& row : calibration.left_out) fmt::print("Left out: {}\n", row);
+  for (const std::string& file : software_files) fmt::print("Software: {}\n", file);
   fmt::print("\nMean error over {}: {:.1f}% before, {:.1f}% after.\n",
              counted(std::ssize(calibration.rows), "row"), 100 * summarise(errors[0]).mean,
              100 * summarise(errors[1]).mean);

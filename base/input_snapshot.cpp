@@ -87,7 +87,7 @@ class SharedAnswers {
   std::map<std::string, std::string> known_;
   pid_t parent_ = getpid();
   int log_ = memfd_create("dfsim-snapshot", MFD_CLOEXEC);
-  off_t end_ = 0;  ///< Of what this process has read of the log.
+  off_t end_ = 0;  ///< How far this process has read the log.
 };
 
 std::optional<SharedAnswers> shared_answers;

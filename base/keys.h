@@ -10,7 +10,7 @@
 
 namespace dfsim {
 
-/// Where a hardware figure is from. `estimate` and `fitted` carry the range that the true value lies in.
+/// Where a parameter's value is from. `estimate` and `fitted` carry the range that the true value lies in.
 enum class Evidence : std::uint8_t { given, source, estimate, fitted };
 constexpr auto names(Evidence /*tag*/) {
   return name_list("given", "source", "estimate", "fitted");

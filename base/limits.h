@@ -31,7 +31,7 @@ constexpr Count pes_a_side = 4096;
 constexpr Count chips = 1 << 20;
 constexpr std::size_t memory_tiers = 16;
 constexpr std::size_t network_levels = 16;
-/// Of one kind, on a chip.
+/// The faults of one kind on a chip.
 constexpr Count faults = 1 << 20;
 
 constexpr Count layers = 10'000;
@@ -42,10 +42,10 @@ constexpr Count tiled_products = 2000;
 constexpr Count packets = 1'000'000'000;
 
 constexpr Count events = 2'000'000'000;
-/// Of all copies that are played at once.
+/// The threads of all copies that are simulated at once.
 constexpr Count threads = 1 << 21;
 constexpr Count loads = 1 << 23;
-/// On all routes of one collective.
+/// The hops on all routes of one collective.
 constexpr Count listed_hops = 1 << 23;
 
 constexpr Count sweep_points = 1'000'000;

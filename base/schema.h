@@ -29,7 +29,7 @@ Type flag();
 Type count(double most);
 Type counts(double most);   ///< A list of whole numbers from 0.
 Type extents(double most);  ///< "8x8" or "64x64x10".
-Type list();                ///< Of texts.
+Type list();                ///< A list of texts.
 Type number(double least, double most);
 Type share();  ///< Above 0, up to 1.
 Type quantity(Dimension dimension);
@@ -88,7 +88,7 @@ class Reader {
   Grid grid(std::string_view key);
   /// A plain number, or a quantity in SI base units.
   double number(std::string_view key);
-  /// The two ends of an uncertain figure's range; both are the value itself if it is certain.
+  /// The two ends of an uncertain parameter's range; both are the value itself if it is certain.
   std::pair<double, double> range(std::string_view key);
   Bytes bytes(std::string_view key);
   template <class Unit>
@@ -106,7 +106,7 @@ class Reader {
 
   /// Rejects a key that was given but never read: `user` would ignore it.
   void reject_unread(std::string_view user) const;
-  /// Checks what has not been needed yet: the numbers that were not read, and the ranges of figures.
+  /// Checks what has not been needed yet: the numbers that were not read, and the ranges of parameters.
   void check_the_rest();
 
  private:

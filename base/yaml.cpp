@@ -19,7 +19,7 @@ namespace {
 
 using Node = YamlTree::Node;
 
-/// A listing has no figures, so `value` is a name like any other there. A single value has no lines.
+/// A listing has no parameters, so `value` is a name like any other there. A single value has no lines.
 enum class Source : std::uint8_t { scenario, listing, value };
 
 std::size_t most_values(Source source) {
@@ -95,7 +95,7 @@ class Flattener {
     reject(place, fmt::format("'{}' has no value; {}", excerpt(key), remedy));
   }
 
-  /// Of a value that stays in one piece.
+  /// Checks a value that is not flattened further.
   void check_whole(const std::string& key, const Node& place, const Node& node, int depth) const {
     check_depth(node, depth);
     if (node.kind == Node::Kind::missing) reject_missing(place, key);
@@ -113,7 +113,7 @@ class Flattener {
     }
   }
 
-  const Node* value_of_figure(const Node& node) const {
+  const Node* value_of_parameter(const Node& node) const {
     const Node* found = nullptr;
     if (node.kind != Node::Kind::map || source_ == Source::listing) return found;
     for_each_pair(node, [&](const Node& name, const Node& value) {
@@ -125,10 +125,10 @@ class Flattener {
   void add(const std::string& key, const Node& place, const Node& node, int depth) {
     if (key.size() > limits::key_bytes)
       reject(place, fmt::format("the key '{}' is past the limit of {} B", excerpt(key), limits::key_bytes));
-    const Node* figure = value_of_figure(node);
-    if (node.kind == Node::Kind::map && figure == nullptr) return add_map(key, node, depth);
+    const Node* parameter = value_of_parameter(node);
+    if (node.kind == Node::Kind::map && parameter == nullptr) return add_map(key, node, depth);
     check_whole(key, place, node, depth);
-    const Node& value = figure != nullptr ? *figure : node;
+    const Node& value = parameter != nullptr ? *parameter : node;
     Entry entry{.key = key,
                 .text = flow_text(value),
                 .unset = value.kind == Node::Kind::null,
@@ -138,7 +138,7 @@ class Flattener {
       entry.items.emplace();
       for (const Node* item : value.members) entry.items->push_back(flow_text(*item));
     }
-    if (figure != nullptr) add_evidence(entry, node);
+    if (parameter != nullptr) add_evidence(entry, node);
     if (source_ == Source::listing && typed_key_ != key) entry.note = typed_key_;
     append(std::move(entry));
   }
@@ -204,12 +204,12 @@ class Flattener {
     return false;
   }
 
-  static void add_evidence(Entry& entry, const Node& figure) {
+  static void add_evidence(Entry& entry, const Node& parameter) {
     std::set<std::string> seen;
-    for_each_pair(figure, [&](const Node& typed, const Node& value) {
+    for_each_pair(parameter, [&](const Node& typed, const Node& value) {
       const std::string name = lower_case(typed.text);
       if (!seen.insert(name == "fitted" ? "estimate" : name).second)
-        entry.reject(fmt::format("the figure has a second '{}'", name));
+        entry.reject(fmt::format("the parameter has a second '{}'", name));
       if (name == "source" || name == "note") {
         entry.note += (entry.note.empty() ? "" : "; ") + flow_text(value);
         if (name == "source" && entry.evidence == Evidence::given) entry.evidence = Evidence::source;
@@ -220,7 +220,7 @@ class Flattener {
         entry.low = flow_text(*value.members[0]);
         entry.high = flow_text(*value.members[1]);
       } else if (name != "value") {
-        entry.reject(fmt::format("a figure has no '{}'. {}", excerpt(name),
+        entry.reject(fmt::format("a parameter has no '{}'. {}", excerpt(name),
                                  choices_for(name, {"value", "source", "estimate", "fitted", "note"})));
       }
     });
@@ -237,14 +237,14 @@ class Flattener {
 };
 
 void emit_entry(YAML::Emitter& out, const Entry& entry) {
-  const bool figure = entry.evidence != Evidence::given;
-  if (figure) out << YAML::Flow << YAML::BeginMap << "value";
+  const bool has_evidence = entry.evidence != Evidence::given;
+  if (has_evidence) out << YAML::Flow << YAML::BeginMap << "value";
   if (entry.items) {
     out << YAML::Flow << *entry.items;
   } else {
     out << entry.text;
   }
-  if (!figure) return;
+  if (!has_evidence) return;
   if (!entry.low.empty()) {
     out << std::string(name_of(entry.evidence)) << YAML::Flow << std::vector{entry.low, entry.high};
   }

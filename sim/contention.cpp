@@ -12,7 +12,7 @@ bool is_call(const Step& step) {
   return step.kind == Kind::call;
 }
 
-/// One of each step of a thread that differs in what it uses.
+/// A thread's steps that use resources, with duplicates left out.
 std::vector<const Step*> distinct_steps(const Thread& thread) {
   const auto identity = [](const Step* step) {
     return std::tuple(step->kind, step->id, step->amount, step->until);

@@ -7,8 +7,8 @@
 
 namespace dfsim {
 
-/// Finds the calls that have their resources to themselves. Such a routine takes the same time whenever it
-/// is called, so it is played once; any other is played in place each time.
+/// Finds the calls that have their resources to themselves. Such a routine takes the same time whenever it is
+/// called, so its run is memoised. Any other is simulated in place at each call.
 class Contention {
  public:
   explicit Contention(const Program& program);
@@ -27,7 +27,7 @@ class Contention {
   void analyse(const Routine& routine);
 
   const Program* program_;
-  std::vector<std::vector<Use>> uses_;  ///< By routine, of its first copy.
+  std::vector<std::vector<Use>> uses_;  ///< What the first copy of each routine uses.
   std::set<const Step*> contested_;
 };
 

@@ -64,7 +64,7 @@ void Executor::collect() {
   }
   run_.totals = state_.tally.totals;
   for (std::size_t site = 0; site < site_runs_.size(); ++site) {
-    run_.calls.push_back({{site_runs_[site].play, sites_.pairs[site].second},
+    run_.calls.push_back({{site_runs_[site].run, sites_.pairs[site].second},
                           {state_.tally.calls[site], site_runs_[site].first}});
   }
   for (std::size_t memory = 0; memory < peak_held_.size(); ++memory)
@@ -103,25 +103,26 @@ Ticks Executor::process_until_a_flow() {
 
 void Executor::look_ahead() {
   next_look_ = run_.events + events_between_looks;
-  if (!unfolded_events_) {
+  if (!expected_events_) {
     const auto copies = [&](RoutineId routine) {
       return Routine{.axes = simulated_axes(routine, first_chip_)}.copies();
     };
-    unfolded_events_ = events_of(program_, run_.routine, copies, memo_.is_memoised);
+    expected_events_ = events_of(program_, run_.routine, copies, memo_.is_memoised);
   }
   // A pipeline's period shows once it has filled, which takes events as the square of its threads.
   const double patience = 3e7 + 16 * real(state_.threads.live()) * real(state_.threads.live());
   const bool simulates_all =
       !options_.fold || (state_.timeline.jumps.empty() && real(run_.events) > patience);
   if (simulates_all) {
-    limit_events(std::max(*unfolded_events_, real(run_.events)),
-                 options_.fold ? "it has no period to fold, so make it shorter" : "leave engine.fold on");
+    limit_events(
+        std::max(*expected_events_, real(run_.events)),
+        options_.fold ? "it has no period to fast-forward over, so make it shorter" : "leave engine.fold on");
   }
   limit_events(real(run_.events), "make it shorter");
   if (!options_.progress) return;
-  const bool is_known = (simulates_all || packets_) && real(run_.events) < *unfolded_events_;
+  const bool is_known = (simulates_all || packets_) && real(run_.events) < *expected_events_;
   options_.progress(run_.events,
-                    is_known ? std::optional(real(run_.events) / *unfolded_events_) : std::nullopt);
+                    is_known ? std::optional(real(run_.events) / *expected_events_) : std::nullopt);
 }
 
 std::vector<CopyAxis> Executor::simulated_axes(RoutineId routine, Count chip) const {
@@ -134,15 +135,15 @@ std::vector<CopyAxis> Executor::simulated_axes(RoutineId routine, Count chip) co
 
 void Executor::enter(RoutineId routine_id, std::int32_t chip, int caller) {
   const Routine& routine = program_.routines[routine_id];
-  const Routine played{.axes = simulated_axes(routine_id, first_chip_ + chip)};
+  const Routine simulated{.axes = simulated_axes(routine_id, first_chip_ + chip)};
   if (const Count threads =
-          played.copies() * std::ssize(routine.threads) + static_cast<Count>(state_.threads.live());
+          simulated.copies() * std::ssize(routine.threads) + static_cast<Count>(state_.threads.live());
       threads > limits::threads) {
     throw InputError(fmt::format("the run has {} or more threads at once, which is past the limit of {}{}",
                                  with_commas(threads), with_commas(limits::threads),
                                  options_.fold ? "" : "; leave engine.fold on"));
   }
-  const auto copies = static_cast<std::int32_t>(played.copies());
+  const auto copies = static_cast<std::int32_t>(simulated.copies());
   ThreadState first = caller == none ? ThreadState{} : state_.threads[caller];
   Frame frame{
       .routine = routine_id,
@@ -152,8 +153,8 @@ void Executor::enter(RoutineId routine_id, std::int32_t chip, int caller) {
       .caller = caller,
       .start = state_.now};
   if (copies > 1) {
-    frame.ring = static_cast<std::int32_t>(played.axes[0].count);
-    frame.ring_stride = static_cast<std::int32_t>(played.axes[0].stride);
+    frame.ring = static_cast<std::int32_t>(simulated.axes[0].count);
+    frame.ring_stride = static_cast<std::int32_t>(simulated.axes[0].stride);
   }
   frame.queues.reserve(copies * routine.queues.size());
   for (std::int32_t copy = 0; copy < copies; ++copy) {
@@ -164,7 +165,7 @@ void Executor::enter(RoutineId routine_id, std::int32_t chip, int caller) {
 
   for (const Thread& thread : routine.threads) {
     for (std::int32_t copy = 0; copy < copies; ++copy) {
-      const Routine::Place place = played.place_of(copy);
+      const Routine::Place place = simulated.place_of(copy);
       const ThreadState state{
           .step = thread.steps.data(),
           .end = thread.steps.data() + thread.steps.size(),
@@ -331,20 +332,20 @@ void Executor::start_call(int id, ThreadState& thread) {
     state_.tally.calls.push_back(0);
   }
   thread.status = Status::in_call;
-  thread.path.add(memo_.plays[site_runs_[thread.site].play].time);
+  thread.path.add(memo_.runs[site_runs_[thread.site].run].time);
   resume_at(id, thread.path.total());
 }
 
 void Executor::finish_call(ThreadState& thread) {
   const Step& step = *thread.step++;
   if (options_.ideal) return;
-  const RoutineRun& play = memo_.plays[site_runs_[thread.site].play];
+  const RoutineRun& callee = memo_.runs[site_runs_[thread.site].run];
   const double weight = state_.frames[thread.frame].weight;
   state_.tally.calls[thread.site] += 1;
-  state_.tally.totals.add(play.totals, weight);
+  state_.tally.totals.add(callee.totals, weight);
   if (options_.record) {
     state_.timeline.calls.push_back(
-        {step.id, main_cause(play.time), thread.chip + step.amount, thread.since, state_.now, 1, weight});
+        {step.id, main_cause(callee.time), thread.chip + step.amount, thread.since, state_.now, 1, weight});
   }
 }
 

@@ -10,19 +10,19 @@
 
 namespace dfsim {
 
-/// What an executor needs to know of the routines that have been played before it.
+/// The memoised runs of routines, which an executor uses in place of simulating its calls.
 struct Memo {
-  std::vector<RoutineRun> plays;
+  std::vector<RoutineRun> runs;
   /// Whether slow chips break the symmetry of a routine that begins on a chip.
   std::function<bool(RoutineId routine, Count chip)> varies;
-  /// Whether an earlier play stands for a call. Otherwise it has to be played in place.
+  /// Whether a call takes the time of a memoised run. Otherwise it is simulated in place.
   std::function<bool(const Step& call)> is_memoised;
   std::function<int(RoutineId routine, Count chip)> run_of;
 };
 
-/// Plays one routine on SimGrid's engine. Threads are state machines, not actors: each runs until its step
-/// has to wait, and an event resumes it. executor.cpp has the threads, and messages.cpp what moves between
-/// them.
+/// Simulates one routine on SimGrid's engine. Threads are state machines, not actors: each runs until its
+/// step has to wait, and an event resumes it. executor.cpp has the threads, and messages.cpp what moves
+/// between them.
 class Executor final : public TickModel {
  public:
   Executor(const Program& program, RoutineId routine, Count first_chip, const SimulationOptions& options,
@@ -37,9 +37,9 @@ class Executor final : public TickModel {
   Ticks process_until_a_flow() override;
   void flow_ended(int flow, Ticks at) override;
 
-  /// Reports the progress of a long play, and refuses one that cannot end within the limit.
+  /// Reports the progress of a long run, and refuses one that cannot end within the limit.
   void look_ahead();
-  /// The axes along which a routine's copies are played. Along the others one stands for all.
+  /// The axes along which a routine's copies are simulated. It is folded along the others.
   std::vector<CopyAxis> simulated_axes(RoutineId routine, Count chip) const;
   void collect();
 
@@ -95,9 +95,9 @@ class Executor final : public TickModel {
   std::vector<int> route_;
   std::map<int, std::vector<TimeByCause>> marks_;  ///< By thread.
   Count loop_entries_ = 0;
-  Places sites_;  ///< Routines that are replayed, and their chips.
+  Places sites_;  ///< The memoised routines that are called, with their chips.
   struct Site {
-    int play;
+    int run;
     Ticks first;
   };
   std::vector<Site> site_runs_;
@@ -105,9 +105,9 @@ class Executor final : public TickModel {
   std::vector<double> peak_held_;
   static constexpr Count events_between_looks = 1 << 17;
   Count next_look_ = events_between_looks;
-  std::optional<double> unfolded_events_;
+  std::optional<double> expected_events_;
   std::optional<Packets> packets_;
-  int generating_ = none;  ///< The thread that waits for them.
+  int generating_ = none;  ///< The thread that waits for the packets.
 };
 
 }  // namespace dfsim

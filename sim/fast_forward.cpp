@@ -25,7 +25,7 @@ void extend(Sums& sums, const Sums& then, double periods) {
 void FastForward::check(Count events) {
   const int depth = std::exchange(due_, none);
   const ThreadState& anchor = state_->threads[anchor_];
-  // Routines that are played in place have state of their own, which snapshots do not cover.
+  // Routines that are simulated in place have state of their own, which snapshots do not cover.
   if (depth >= anchor.depth || state_->frames.all().size() > 1) return;
   const LoopState loop = anchor.loops.at(depth);
   Watch& watch = watches_.at(depth);

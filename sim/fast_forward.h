@@ -8,7 +8,7 @@
 
 namespace dfsim {
 
-/// Jumps ahead once a play's whole state recurs, by as many periods as its loops and queues have left.
+/// Fast-forwards a run once its whole state recurs, by as many periods as its loops and queues have left.
 ///
 /// One thread is the anchor. Whenever it goes round a loop, the state is compared with a snapshot taken at an
 /// earlier round. Snapshots are renewed at growing intervals, so a period of any length is found.
@@ -23,7 +23,7 @@ class FastForward {
   void note_end(int thread) {
     if (thread == anchor_) anchor_ = due_ = none;
   }
-  /// Call between two batches of events, with how many have been played.
+  /// Call between two batches of events, with the number of events so far.
   void poll(Count events) {
     if (due_ != none) check(events);
   }
@@ -49,7 +49,7 @@ class FastForward {
     Count entry = none;
     Count rounds = 0;
     Count renew_at = 1;
-    Count events = 0;  ///< Played when the last snapshot at this depth was taken.
+    Count events = 0;  ///< The run's count of events at the last snapshot of this depth.
     std::optional<Snapshot> snapshot;
   };
 

@@ -27,7 +27,7 @@ struct Metrics {
   std::array<double, cause_count> bound_by_cause{};
   double dynamic_joules = 0;
   double transfers = 0;
-  double transfer_time_s = 0;  ///< Summed over all of them.
+  double transfer_time_s = 0;  ///< The sum over all transfers.
   Count events = 0;
   /// DABench-LLM's equations 1 to 4, each multiplied by `time_s`.
   double compute_allocation = 0;

@@ -11,15 +11,15 @@
 namespace dfsim {
 
 struct SimulationOptions {
-  bool fold = true;
-  /// Datasheet figures, no overheads, no contention, and latency alone for a hop: gives the critical path.
+  bool fold = true;  ///< Folds symmetric copies, memoises routines and fast-forwards loops.
+  /// Finds the critical path: rates are the datasheet's, a hop takes only its latency, and nothing waits.
   bool ideal = false;
   bool record = false;
-  /// Hears every few milliseconds of a long play: its events so far, and its share done if that is known.
+  /// Is called every few milliseconds of a long run, with its events so far and its share done, if known.
   std::function<void(Count events, std::optional<double> share)> progress;
 };
 
-/// Sums over a play, with each folded copy and repeat counted.
+/// Sums over a run, which count folded copies and fast-forwarded periods too.
 struct Totals {
   double transfers = 0;
   double transfer_ticks = 0;  ///< From when each was due to when it arrived.
@@ -34,12 +34,12 @@ struct Totals {
   }
 };
 
-/// A routine that was played before and is used again: its play, and the chip that it is moved to.
+/// A call of a memoised routine: the number of its run, and the chip that the call starts on.
 using CallSite = std::pair<int, Count>;
 
 struct Calls {
   double times = 0;
-  Ticks first = max_ticks;  ///< When the first began.
+  Ticks first = max_ticks;  ///< When the first call began.
 };
 
 /// What a run has used. Chips that a symmetry folds away are not listed.
@@ -55,12 +55,12 @@ struct Usage {
 /// start.
 struct RoutineRun {
   RoutineId routine = none;
-  TimeByCause time;                  ///< Along the chain of events that ended it.
-  std::optional<TimeByCause> round;  ///< The longest between a thread's last two marks.
-  Totals totals;                     ///< With those of the plays that it calls.
-  Usage usage;                       ///< Its own, and of what it played in place.
+  TimeByCause time;                  ///< Split by cause along the chain of events that ended the run.
+  std::optional<TimeByCause> round;  ///< The longest time between a thread's last two marks.
+  Totals totals;                     ///< They include the memoised runs that it calls.
+  Usage usage;                       ///< It leaves out the memoised runs that it calls.
   std::vector<std::pair<CallSite, Calls>> calls;
-  Count copies = 1;  ///< That the played ones stand for, each.
+  Count copies = 1;  ///< How many copies each simulated copy stands for.
   Count events = 0;
   Timeline timeline;
 };

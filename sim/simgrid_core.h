@@ -14,7 +14,7 @@ class TickModel {
   virtual ~TickModel() = default;
   /// When its next event is due, if it has one.
   virtual std::optional<Ticks> next_event() const = 0;
-  /// Plays the events that are due next, and returns the time that it then stands at.
+  /// Processes the events that are due next, and returns the time that it then stands at.
   virtual Ticks process_next() = 0;
   /// The same for as long as no flow is live, since nothing can come between two events then.
   virtual Ticks process_until_a_flow() = 0;

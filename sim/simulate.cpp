@@ -10,7 +10,8 @@
 namespace dfsim {
 namespace {
 
-/// Plays a routine after those that it calls: each of them once, or once for each pattern of slow chips.
+/// Simulates a routine after those that it calls, which are memoised: once, or for each pattern of slow
+/// chips.
 class RoutineRunner {
  public:
   RoutineRunner(const Program& program, const SimulationOptions& options, const Contention& contention)
@@ -21,14 +22,14 @@ class RoutineRunner {
         run_numbers_(program.routines.size(), none) {
     memo_.varies = [this](RoutineId routine, Count chip) { return varies(routine, chip); };
     memo_.is_memoised = [this](const Step& call) { return reuses(call); };
-    memo_.run_of = [this](RoutineId routine, Count chip) { return played(routine, chip); };
+    memo_.run_of = [this](RoutineId routine, Count chip) { return run_number(routine, chip); };
     if (!program.slow_chips.empty() && !options.ideal) reach_ = reach_of_work(program);
   }
 
-  /// The plays, each after those that it calls.
+  /// Returns the runs, each after those that it calls.
   std::vector<RoutineRun> run_all(RoutineId root) && {
-    play(root, 0);
-    return std::move(memo_.plays);
+    memoise(root, 0);
+    return std::move(memo_.runs);
   }
 
  private:
@@ -43,7 +44,7 @@ class RoutineRunner {
   }
 
   /// A routine takes the same time wherever the slow chips lie at the same places within it.
-  int& played(RoutineId routine, Count chip) {
+  int& run_number(RoutineId routine, Count chip) {
     if (!varies(routine, chip)) return run_numbers_[routine];
     std::vector<Count> slow(std::ranges::lower_bound(program_.slow_chips, chip),
                             std::ranges::lower_bound(program_.slow_chips, chip + reach_[routine]));
@@ -51,20 +52,20 @@ class RoutineRunner {
     return varied_.try_emplace({routine, std::move(slow)}, none).first->second;
   }
 
-  void play(RoutineId id, Count chip) {
-    if (played(id, chip) != none) return;
+  void memoise(RoutineId id, Count chip) {
+    if (run_number(id, chip) != none) return;
     const Routine& routine = program_.routines[id];
     for (Count copy = 0; copy < (varies(id, chip) ? routine.copies() : 1); ++copy) {
       for (const Thread& thread : routine.threads) {
         for (const Step& step : thread.steps) {
           if (step.kind == Step::Kind::call && reuses(step))
-            play(step.id, chip + routine.place_of(copy).chip + thread.chip + step.amount);
+            memoise(step.id, chip + routine.place_of(copy).chip + thread.chip + step.amount);
         }
       }
     }
     RoutineRun done = Executor(program_, id, chip, options_, ports_, memo_).run();
-    played(id, chip) = static_cast<int>(memo_.plays.size());
-    memo_.plays.push_back(std::move(done));
+    run_number(id, chip) = static_cast<int>(memo_.runs.size());
+    memo_.runs.push_back(std::move(done));
   }
 
   const Program& program_;
@@ -77,17 +78,17 @@ class RoutineRunner {
   Memo memo_;
 };
 
-/// How often a play stands for a call on one chip, and when it first does.
+/// How often a memoised run is called on one chip, and when it is first called.
 struct Uses {
   double times = 0;
   double copies = 1;
   Ticks first = max_ticks;
 };
 
-/// A play is written out where it is first used on a chip; its other uses are counts on those rows.
-void append(Timeline& into, const RoutineRun& play, Count chip, const Uses& uses) {
-  const Timeline& timeline = play.timeline;
-  into.parts.push_back({play.routine, chip, uses.first, uses.times, into.tasks.size(), into.transfers.size(),
+/// A run is written out where it is first used on a chip; its other uses are counts on those rows.
+void append(Timeline& into, const RoutineRun& run, Count chip, const Uses& uses) {
+  const Timeline& timeline = run.timeline;
+  into.parts.push_back({run.routine, chip, uses.first, uses.times, into.tasks.size(), into.transfers.size(),
                         into.calls.size(), into.jumps.size()});
   const Shift shift{chip, uses.first, uses.times, uses.copies};
   into.tasks.append(timeline.tasks, shift);
@@ -100,19 +101,19 @@ void append(Timeline& into, const RoutineRun& play, Count chip, const Uses& uses
   }
 }
 
-/// Walks from the main play down to those that it calls, and places each on its chips.
-Timeline join_timelines(const std::vector<RoutineRun>& plays) {
+/// Walks from the main run down to those that it calls, and places each on its chips.
+Timeline join_timelines(const std::vector<RoutineRun>& runs) {
   Timeline timeline;
   std::map<CallSite, Uses, std::greater<>> sites{
-      {{static_cast<int>(plays.size()) - 1, 0}, {.times = 1, .first = 0}}};
+      {{static_cast<int>(runs.size()) - 1, 0}, {.times = 1, .first = 0}}};
   for (const auto& [site, uses] : sites) {
     const auto [index, chip] = site;
-    const RoutineRun& play = plays[index];
-    append(timeline, play, chip, uses);
-    for (const auto& [callee, calls] : play.calls) {
+    const RoutineRun& run = runs[index];
+    append(timeline, run, chip, uses);
+    for (const auto& [callee, calls] : run.calls) {
       Uses& below = sites[{callee.first, callee.second + chip}];
       below.times += uses.times * calls.times;
-      below.copies = uses.copies * real(play.copies);
+      below.copies = uses.copies * real(run.copies);
       below.first = std::min(below.first, uses.first + calls.first);
     }
   }
@@ -123,16 +124,16 @@ Timeline join_timelines(const std::vector<RoutineRun>& plays) {
 
 Outcome simulate(const Program& program, const SimulationOptions& options) {
   const Contention contention(program);
-  std::vector<RoutineRun> plays = RoutineRunner(program, options, contention).run_all(program.main);
-  Outcome outcome{usage_of_a_round(program, plays), plays.back().time};
+  std::vector<RoutineRun> runs = RoutineRunner(program, options, contention).run_all(program.main);
+  Outcome outcome{usage_of_a_round(program, runs), runs.back().time};
   std::optional<TimeByCause> round;
-  for (const RoutineRun& play : plays) {
-    outcome.events += play.events;
-    if (play.round && (!round || play.round->total() > round->total())) round = play.round;
+  for (const RoutineRun& run : runs) {
+    outcome.events += run.events;
+    if (run.round && (!round || run.round->total() > round->total())) round = run.round;
   }
   outcome.time = round.value_or(outcome.time);
-  outcome.totals.add(plays.back().totals, 1 / real(program.rounds));
-  if (options.record) outcome.timeline = join_timelines(plays);
+  outcome.totals.add(runs.back().totals, 1 / real(program.rounds));
+  if (options.record) outcome.timeline = join_timelines(runs);
   for (const Resident& resident : program.residents)
     outcome.peak_bytes[{resident.chip, resident.tier}] += resident.bytes.real();
 

@@ -7,13 +7,13 @@ namespace dfsim {
 /// What one round of a program took and used.
 struct Outcome : Usage {
   TimeByCause time;
-  TimeByCause critical_path;  ///< At datasheet figures.
+  TimeByCause critical_path;  ///< The time of one micro-batch at the datasheet's rates.
   Totals totals;
   Count events = 0;
-  Timeline timeline;  ///< Of all rounds.
+  Timeline timeline;  ///< It covers all rounds.
 };
 
-/// Plays a program on the event core.
+/// Simulates a program on the event core.
 Outcome simulate(const Program& program, const SimulationOptions& options = {});
 
 }  // namespace dfsim

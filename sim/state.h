@@ -13,26 +13,26 @@ namespace dfsim {
 template <class T>
 class Pool {
  public:
-  int add(T item) {
+  int add(T object) {
     if (free_.empty()) {
-      items_.push_back(std::move(item));
-      return static_cast<int>(items_.size()) - 1;
+      objects_.push_back(std::move(object));
+      return static_cast<int>(objects_.size()) - 1;
     }
     const int id = free_.back();
     free_.pop_back();
-    items_[id] = std::move(item);
+    objects_[id] = std::move(object);
     return id;
   }
   void release(int id) { free_.push_back(id); }
-  std::size_t live() const { return items_.size() - free_.size(); }
-  T& operator[](int id) { return items_[id]; }
-  const T& operator[](int id) const { return items_[id]; }
-  /// With the released ones.
-  std::vector<T>& all() { return items_; }
-  const std::vector<T>& all() const { return items_; }
+  std::size_t live() const { return objects_.size() - free_.size(); }
+  T& operator[](int id) { return objects_[id]; }
+  const T& operator[](int id) const { return objects_[id]; }
+  /// These include the released objects.
+  std::vector<T>& all() { return objects_; }
+  const std::vector<T>& all() const { return objects_; }
 
  private:
-  std::vector<T> items_;
+  std::vector<T> objects_;
   std::vector<int> free_;
 };
 
@@ -55,7 +55,7 @@ struct ThreadState {
   std::uint8_t depth = 0;
   std::int32_t pending = 0;  ///< Events and messages that its step still waits for.
   int next_waiter = none;
-  int site = none;  ///< Of the earlier play that its call takes the time of.
+  int site = none;  ///< The call site, while it is in a memoised call.
   Ticks since = 0;  ///< When its step began.
   /// The causes along the chain of events that led here. A thread that is woken takes over its waker's.
   TimeByCause path;
@@ -67,7 +67,7 @@ struct QueueState {
   Count room = 0;
   Count traffic = 0;  ///< Reservations, arrivals and departures so far.
   int first_waiter = none;
-  TimeByCause path;  ///< Of the latest arrival.
+  TimeByCause path;  ///< The causes that led to the latest arrival.
 };
 
 /// A running routine.
@@ -75,10 +75,10 @@ struct Frame {
   RoutineId routine = none;
   std::vector<QueueState> queues;  ///< Copy by copy.
   std::size_t queues_each = 0;
-  std::int32_t ring = 1;  ///< Played copies along the first axis.
+  std::int32_t ring = 1;  ///< How many copies are simulated along the first axis.
   std::int32_t ring_stride = 0;
-  double weight = 1;  ///< Copies that each played one stands for.
-  Count live = 0;     ///< Threads and messages.
+  double weight = 1;  ///< How many copies each simulated copy stands for.
+  Count live = 0;     ///< How many of its threads and messages have not ended.
   int caller = none;
   Ticks start = 0;
   TimeByCause path;
@@ -113,7 +113,7 @@ struct PortState {
   }
 };
 
-/// The ports that a play has used. A resource's ports on a chip are made when the first is asked for.
+/// The ports that a run has used. A resource's ports on a chip are made when the first is asked for.
 class Ports {
  public:
   struct Group {
@@ -177,7 +177,7 @@ class Places {
   std::unordered_map<std::uint64_t, int> numbers_;
 };
 
-/// What a play has added up so far. Folding extends each of these in line.
+/// What a run has added up so far. Fast-forward extrapolates each sum.
 struct Tally {
   Totals totals;
   std::vector<double> calls;     ///< By call site.
@@ -185,7 +185,7 @@ struct Tally {
   std::vector<double> pe_ticks;  ///< By port.
 };
 
-/// Everything that decides how a play goes on.
+/// Everything that decides how a run goes on.
 struct State {
   Ticks now = 0;
   EventQueue events;

@@ -66,35 +66,35 @@ void scale(Usage& usage, double factor) {
 
 }  // namespace
 
-/// Sums go from callees up, so that a play that serves many chips is summed once.
-Usage usage_of_a_round(const Program& program, std::vector<RoutineRun>& plays) {
-  std::vector<const RoutineRun*> last_caller(plays.size());
-  for (const RoutineRun& play : plays) {
-    for (const auto& [site, calls] : play.calls) last_caller[site.first] = &play;
+/// Sums go from callees up, so that a run that serves many chips is summed once.
+Usage usage_of_a_round(const Program& program, std::vector<RoutineRun>& runs) {
+  std::vector<const RoutineRun*> last_caller(runs.size());
+  for (const RoutineRun& run : runs) {
+    for (const auto& [site, calls] : run.calls) last_caller[site.first] = &run;
   }
   Count held = 0;
-  for (RoutineRun& play : plays) {
-    Usage& usage = play.usage;
+  for (RoutineRun& run : runs) {
+    Usage& usage = run.usage;
     Count added = 0;
-    for (const auto& [site, calls] : play.calls) added += std::ssize(plays[site.first].usage.loads);
+    for (const auto& [site, calls] : run.calls) added += std::ssize(runs[site.first].usage.loads);
     if (!program.slow_chips.empty()) limit_loads(held + added);
     usage.loads.reserve(usage.loads.size() + added);
     for (const PortLoad& port : usage.loads) {
       const TierId tier = program.resources[port.resource].tier;
       if (tier != sram) add_tier_bytes(usage, tier, port.load.bytes);
     }
-    for (const auto& [site, calls] : play.calls)
-      add_callee(usage, plays[site.first].usage, site.second, calls.times);
-    for (const auto& [site, calls] : play.calls) {
-      if (last_caller[site.first] == &play)
-        held -= std::ssize(std::exchange(plays[site.first].usage, {}).loads);
+    for (const auto& [site, calls] : run.calls)
+      add_callee(usage, runs[site.first].usage, site.second, calls.times);
+    for (const auto& [site, calls] : run.calls) {
+      if (last_caller[site.first] == &run)
+        held -= std::ssize(std::exchange(runs[site.first].usage, {}).loads);
     }
-    for (double& bytes : usage.tier_bytes) bytes *= real(play.copies);
+    for (double& bytes : usage.tier_bytes) bytes *= real(run.copies);
     merge_equal_ports(usage.loads);
     held += std::ssize(usage.loads);
   }
-  if (program.rounds > 1) scale(plays.back().usage, 1 / real(program.rounds));
-  return std::move(plays.back().usage);
+  if (program.rounds > 1) scale(runs.back().usage, 1 / real(program.rounds));
+  return std::move(runs.back().usage);
 }
 
 }  // namespace dfsim

@@ -6,7 +6,7 @@
 
 namespace dfsim {
 
-/// Sums what the last play used, with all that it calls, and takes it out of the plays.
-Usage usage_of_a_round(const Program& program, std::vector<RoutineRun>& plays);
+/// Sums what the last run used, with all that it calls, and moves that out of `runs`.
+Usage usage_of_a_round(const Program& program, std::vector<RoutineRun>& runs);
 
 }  // namespace dfsim

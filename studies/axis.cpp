@@ -81,11 +81,11 @@ void Axis::read_range(const Keys& parts, bool sampled) {
   const std::string section = entry_.key.substr(0, entry_.key.rfind('.') + 1);
   const auto [from, to, step, times, count, scale] = std::apply(
       [&](auto... name) { return std::tuple(parts.find(section + std::string(name))...); }, range_parts);
-  const int divisions = int{step != nullptr} + int{times != nullptr} + int{count != nullptr};
+  const int spacings = int{step != nullptr} + int{times != nullptr} + int{count != nullptr};
   if (type_.kind != Type::Kind::number && type_.kind != Type::Kind::count &&
       !is_within(key_, "search.limits"))
     entry_.reject(key_ + " is not one number, so it takes a list of values, not a range");
-  if (from == nullptr || to == nullptr || divisions > 1 || (divisions == 0 && !sampled))
+  if (from == nullptr || to == nullptr || spacings > 1 || (spacings == 0 && !sampled))
     entry_.reject(range_help);
   unit_ = unit_of(from->text);
   from_ = number_of(*from, type_.dimension);
@@ -97,18 +97,18 @@ void Axis::read_range(const Keys& parts, bool sampled) {
     scale->reject("unknown value. " + choices_for(scale->text, {"linear", "log"}));
   logarithmic_ = times != nullptr || (scale != nullptr && same_name(scale->text, "log"));
   if (logarithmic_ && from_ <= 0) from->reject("a range that grows by factors starts above 0");
-  if (divisions == 0) return;
+  if (spacings == 0) return;
 
-  const Entry& division = step != nullptr ? *step : *(times != nullptr ? times : count);
-  const double amount = number_of(division, step != nullptr ? type_.dimension : Dimension::none);
+  const Entry& spacing = step != nullptr ? *step : *(times != nullptr ? times : count);
+  const double amount = number_of(spacing, step != nullptr ? type_.dimension : Dimension::none);
   if (amount <= (step != nullptr ? 0 : 1) || (count != nullptr && amount != std::floor(amount)))
-    division.reject(fmt::format("expected a {} above {}", count != nullptr ? "whole number" : "value",
-                                int{step == nullptr}));
+    spacing.reject(fmt::format("expected a {} above {}", count != nullptr ? "whole number" : "value",
+                               int{step == nullptr}));
   double steps = amount - 1;
   if (count == nullptr)
     steps = step != nullptr ? (to_ - from_) / amount : std::log(to_ / from_) / std::log(amount);
   if (steps >= limits::sweep_points)
-    division.reject(
+    spacing.reject(
         fmt::format("that makes more than the limit of {} points", with_commas(limits::sweep_points)));
   // The margin keeps the last value from being lost to rounding.
   for (Count index = 0; real(index) <= steps + 1e-9; ++index) {

@@ -53,7 +53,7 @@ Goal read_goal(const Entry& entry, std::string_view key, std::string_view direct
     std::vector<std::string_view> valid(better_high.begin(), better_high.end());
     valid.insert(valid.end(), better_low.begin(), better_low.end());
     const auto* word = std::ranges::find(everyday_words, goal.key, &Word::first);
-    entry.reject(fmt::format("'{}' is not a figure of a result. {}", key,
+    entry.reject(fmt::format("'{}' is not a metric of a result. {}", key,
                              word == everyday_words.end() ? choices_for(key, valid)
                                                           : fmt::format("Did you mean {}?", word->second)));
   }
@@ -88,7 +88,7 @@ std::vector<Limit> read_limits(const Keys& keys) {
     if (entry.unset) continue;
     std::string_view key = name_below(entry, "search.limits");
     if (key.empty())
-      entry.reject("expected a map of figures, such as {tokens_per_s_per_user: 50, ttft_s: {max: 2 s}}");
+      entry.reject("expected a map of metrics, such as {tokens_per_s_per_user: 50, ttft_s: {max: 2 s}}");
     const bool least = key.ends_with(".min");
     const bool directed = least || key.ends_with(".max");
     if (directed) key.remove_suffix(4);

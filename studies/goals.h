@@ -8,22 +8,22 @@
 
 namespace dfsim {
 
-/// A figure of a result, and which way is better.
+/// A metric of a result, and which way is better.
 struct Goal {
   std::string key;
   bool maximise = false;
 
   /// The lower, the better.
-  double score(double figure) const { return maximise ? -figure : figure; }
+  double score(double number) const { return maximise ? -number : number; }
   std::string_view direction() const { return maximise ? "max" : "min"; }
 };
 
-/// The worst value of a figure that is still acceptable.
+/// The worst value of a metric that is still acceptable.
 struct Limit {
   Goal goal;
   double worst = 0;
 
-  bool allows(double figure) const { return goal.score(figure) <= goal.score(worst); }
+  bool allows(double number) const { return goal.score(number) <= goal.score(worst); }
 };
 
 /// `direction` is `min`, `max`, or empty for the usual one: rates up, all else down. Errors name `entry`.

@@ -11,7 +11,7 @@
 
 namespace dfsim {
 
-/// Adds a result's figures to a row under dotted keys, but for those that the row already has.
+/// Adds a result's metrics to a row under dotted keys, but for those that the row already has.
 void add_to_row(Json& row, const Json& result);
 
 /// A key's value as it was typed: a number if it is one, else the text.

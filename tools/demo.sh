@@ -10,7 +10,7 @@ machines=("system=cs3" "system=sn40l chips=8" "system=bow chips=32" "system=groq
 folder=$PWD/build/demo
 traces=()
 mkdir -p "$folder"
-figure() { sed -n "s/^$1  *//p" <<<"$summary" | head -n 1; }
+field() { sed -n "s/^$1  *//p" <<<"$summary" | head -n 1; }
 
 echo "Llama 3.1 8B decodes for one user with 1,024 tokens of context ($example)."
 echo
@@ -19,9 +19,9 @@ for machine in "${machines[@]}"; do
   read -ra keys <<<"$machine"
   traces+=("$folder/${keys[0]#system=}.h5")
   summary=$(build/dfsim run "$example" "${keys[@]}" -o "${traces[-1]}")
-  time=$(figure Time)
-  printf '%-15s %-12s %-28s %-9s %-16s %s\n' "$(figure System)" "$(figure Mapping | cut -d, -f1)" "${time/µ/u}" \
-    "$(figure Accuracy | sed 's/^expect an error of //; s/:.*//')" "$(figure Rate | sed 's|tokens/s.*|tokens/s|')" "$(figure Energy)"
+  time=$(field Time)
+  printf '%-15s %-12s %-28s %-9s %-16s %s\n' "$(field System)" "$(field Mapping | cut -d, -f1)" "${time/µ/u}" \
+    "$(field Accuracy | sed 's/^expect an error of //; s/:.*//')" "$(field Rate | sed 's|tokens/s.*|tokens/s|')" "$(field Energy)"
 done
 echo
 echo "For one of them in full: build/dfsim run $example ${machines[0]}"

@@ -49,7 +49,7 @@ class Translation {
     keys_.set(fmt::format("model.{}", key), std::move(value), file_);
   }
   void erase(std::string_view key) { keys_.erase(fmt::format("model.{}", key)); }
-  /// Of the keys so far.
+  /// Reads a count from the keys that are translated so far.
   Count size(std::string_view key) const { return Reader(keys_, model_schema()).count(key); }
   bool has(std::string_view key) const { return keys_.has(fmt::format("model.{}", key)); }
 

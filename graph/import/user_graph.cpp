@@ -94,7 +94,7 @@ class Sizes {
     }
   }
 
-  /// Of a product, such as "4 * width".
+  /// The value of a product, such as "4 * width".
   Count value_of(const Entry& entry, std::string_view text) const {
     double product = 1;
     for (const std::string_view factor : split(text, '*')) {

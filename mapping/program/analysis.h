@@ -28,7 +28,7 @@ double model_flops(const Program& program);
 /// For each routine, the chips from its first up to the last on which it, or one that it calls, runs a task.
 std::vector<Count> reach_of_work(const Program& program);
 
-/// From sending a transfer to its last delivery, if nothing is in its way.
+/// The time from sending a transfer to its last delivery, if nothing is in its way.
 Ticks uncontended_time(const Transfer& transfer);
 
 /// How long a thread takes if it never waits, given the lengths of the routines that it calls.

@@ -38,12 +38,12 @@ struct Resource {
   Count ports = 1;
   bool per_replica = false;  ///< Each replica on a chip has a port of its own.
   bool is_fabric = false;    ///< Its ports are those of the chip's Fabric.
-  Bandwidth bandwidth;       ///< Achieved.
-  Bandwidth peak;            ///< From the datasheet; of a region, that of its SRAM.
-  Joules energy;             ///< A byte.
+  Bandwidth bandwidth;       ///< What it achieves.
+  Bandwidth peak;            ///< The datasheet's bandwidth. A region has that of its SRAM.
+  Joules energy;             ///< The cost of moving one byte.
   TierId tier = sram;        ///< The memory, if this is its channel.
   Region region;             ///< Empty unless it is a group of PEs.
-  Count memory_units = 0;    ///< Where they are allocated apart from the PEs.
+  Count memory_units = 0;    ///< Its memory units, on a chip that allocates them apart from PEs.
   /// The section that the region is part of: a configuration of the chip, loaded in place of the one before.
   RoutineId section = none;
 };
@@ -53,8 +53,8 @@ struct Hop {
   ResourceId resource = none;
   QueueId queue = none;
   std::int32_t port = 0;
-  std::int32_t chip = 0;   ///< Relative to the sending thread's.
-  std::int32_t shift = 0;  ///< In the copy that lies this far along the routine's first axis.
+  std::int32_t chip = 0;   ///< Counted from the sending thread's chip.
+  std::int32_t shift = 0;  ///< The hop is in the copy this far along the routine's first axis.
   std::int32_t child = none;
   std::int32_t sibling = none;
   Ticks duration = 0;  ///< The link is held this long.
@@ -66,7 +66,7 @@ struct Transfer {
   std::string name;
   Bytes bytes;
   std::vector<Hop> hops;
-  Count copies = 1;  ///< Messages that it stands for, sent side by side by the chips of a group.
+  Count copies = 1;  ///< How many messages it stands for, which a group's chips send side by side.
 };
 
 /// Work on a group of PEs, as the cost model has timed it.
@@ -74,7 +74,7 @@ struct Task {
   std::string name;
   std::string kind;
   ResourceId resource = none;
-  TimeByCause launch;  ///< Passes before anything else starts.
+  TimeByCause launch;  ///< This time passes before the task's work and streams start.
   TimeByCause time;
   /// Traffic to and from memory that overlaps `time`. The task ends when all of it has.
   std::vector<TransferId> streams;
@@ -83,11 +83,10 @@ struct Task {
   TimeByCause roofline;  ///< The least that datasheet rates allow, under the cause that sets it.
   Ticks compute_floor = 0;
   double model_flops = 0;
-  double executed_flops =
-      0;  ///< By the matrix unit, without padding: none for masked scores or skipped zeros.
+  double executed_flops = 0;  ///< What the matrix unit does, without padding, masked scores or skipped zeros.
   double sram_bytes = 0;
   Joules energy;
-  Count pes = 0;  ///< That have work.
+  Count pes = 0;  ///< How many of the group's PEs have work.
 };
 
 /// Packets that every PE of a chip sends. They are too many to list, so the event core makes them.
@@ -127,7 +126,7 @@ struct Step {
 /// A sequence of steps that one agent takes: a group of PEs, a DMA engine, the host.
 struct Thread {
   std::string name;
-  Count chip = 0;  ///< Relative to the routine's first.
+  Count chip = 0;  ///< Counted from the routine's first chip.
   std::vector<Step> steps;
 
   void work(TaskId task) { steps.push_back({.kind = Step::Kind::work, .id = task}); }
@@ -194,7 +193,7 @@ struct Routine {
     Count replica = 0;
   };
   Count copies() const;
-  /// Relative to the first copy's.
+  /// Where a copy lies, counted from the first copy.
   Place place_of(Count copy) const;
   QueueId add_queue(Queue queue);
 };

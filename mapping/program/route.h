@@ -15,8 +15,7 @@ class Route {
 
   /// Crosses `link.resource`, which is `held` for its bytes at its bandwidth unless that is given.
   Route& cross(Hop link, Seconds latency = {}, std::optional<Seconds> held = {});
-  /// To branch: the link that the next one follows, and the way back to an earlier one or to `none`, the
-  /// sender.
+  /// The next link follows the last one. To branch, go back to an earlier link, or to the sender with `none`.
   std::int32_t last_link() const { return last_link_; }
   void go_back_to(std::int32_t link) { last_link_ = link; }
   /// Delivers from the last link crossed. Without a queue, only the sender learns of the arrival.

@@ -61,15 +61,15 @@ void shuffle(const std::uint8_t* rows, std::size_t count, std::span<const int> p
 
 std::uint32_t fletcher32(std::span<const std::uint8_t> bytes) {
   // A sum in ones' complement is zero only if all its terms are.
-  const auto folded = [](std::uint64_t sum) { return sum == 0 ? 0 : (sum - 1) % 0xFFFF + 1; };
+  const auto reduced = [](std::uint64_t sum) { return sum == 0 ? 0 : (sum - 1) % 0xFFFF + 1; };
   std::uint64_t low = 0;
   std::uint64_t high = 0;
   for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
     high += low += boost::endian::load_big_u16(&bytes[at]);
-    if (at % (1U << 20U) == 0) high = folded(high);
+    if (at % (1U << 20U) == 0) high = reduced(high);
   }
   if (bytes.size() % 2 == 1) high += low += bytes.back() << 8U;
-  return folded(high) << 16U | folded(low);
+  return reduced(high) << 16U | reduced(low);
 }
 
 std::span<const std::uint8_t> ChunkEncoder::encode(std::span<const std::uint8_t> rows,

@@ -93,7 +93,7 @@ struct Table {
   }
 
   std::vector<Column> columns;  ///< As in the file, with no gaps.
-  std::vector<int> places;      ///< In the file's row, of each byte of a row in memory.
+  std::vector<int> places;      ///< Where each byte of a row in memory lies in the file's row.
   std::size_t packed_size = 0;
   hsize_t chunk = std::max<std::size_t>(chunk_bytes / places.size(), 1);  ///< In rows.
   hsize_t written = 0;

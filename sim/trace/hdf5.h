@@ -18,7 +18,7 @@ struct Column {
   Type type;
   std::size_t offset;
   std::size_t text_size = 0;
-  std::vector<std::string> choices;  ///< Of a one-byte enum, by value.
+  std::vector<std::string> choices;  ///< The names of a one-byte enum's values.
 
   std::size_t size() const;
 };
@@ -39,7 +39,7 @@ class File {
   /// Closes the file, and reports what that could not write.
   void close();
 
-  /// Of a file that dfsim wrote, such as "trace"; empty for any other file.
+  /// The kind of a file that dfsim wrote, such as "trace". It is empty for any other file.
   std::string kind() const;
   std::optional<std::int64_t> version() const;
   /// Checks all checksums, also those of what the caller will not read.

@@ -42,7 +42,7 @@ std::string Reader::text(const std::string& name) const {
 }
 
 void Reader::check(const Layout& layout, const char* rows, std::size_t row_size, std::size_t count) const {
-  // Far above any true figure, and low enough that products of a few stay finite.
+  // Far above any true amount, and low enough that products of a few stay finite.
   constexpr double most = 1e60;
   const auto is_valid = [&](Holds holds, const char* cell) {
     switch (holds) {

@@ -30,7 +30,7 @@ class SpillFile {
   std::size_t size_ = 0;
 };
 
-/// Where rows move to, and what they stand for there.
+/// Moves rows to other chips and times, and multiplies the repeats and copies that they stand for.
 struct Shift {
   Count chips = 0;
   Ticks delay = 0;

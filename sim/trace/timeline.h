@@ -7,15 +7,15 @@
 
 namespace dfsim {
 
-/// A task, a transfer or a folded call that took place.
+/// A task, a transfer or a memoised call that took place.
 struct Span {
   std::int32_t id;
   Cause cause;  ///< What most of its time went to.
   Count chip;
   Ticks start;
   Ticks end;
-  double repeats = 1;  ///< Times that it happens, one after another, on that chip.
-  double copies = 1;   ///< Symmetric chips or replicas that do the same.
+  double repeats = 1;  ///< How often it happens on that chip, one time after another.
+  double copies = 1;   ///< How many symmetric chips or replicas it stands for.
 
   void shift(const Shift& by) {
     chip += by.chips;
@@ -43,7 +43,7 @@ struct MemoryChange {
   Count chip;
   TierId tier;
   Ticks time;
-  double held;  ///< Above what is resident.
+  double held;  ///< The bytes that are held besides those that are resident.
 
   void shift(const Shift& by) {
     chip += by.chips;
@@ -51,7 +51,7 @@ struct MemoryChange {
   }
 };
 
-/// The run jumped over `periods` repeats of the `period` that ended at `start`.
+/// The run was fast-forwarded over `periods` repeats of the `period` that ended at `start`.
 struct Jump {
   RoutineId routine;
   Count chip;
@@ -82,7 +82,8 @@ struct PortLoad {
   Load load;
 };
 
-/// One play on one chip. Its rows begin at the given ones, and end where those of the next part begin.
+/// One run of a routine on one chip. Its rows begin at the given ones, and end where those of the next part
+/// begin.
 struct Part {
   RoutineId routine;
   Count chip;
@@ -102,7 +103,7 @@ struct Timeline {
   SpillBuffer<PacketSpan> packets;
   SpillBuffer<MemoryChange> memory;
   std::vector<Jump> jumps;
-  std::vector<Part> parts;  ///< The main play first.
+  std::vector<Part> parts;  ///< The main routine's run comes first.
 };
 
 }  // namespace dfsim

@@ -115,8 +115,8 @@ class TraceWriter::StepWriter {
     memory.flush();
   }
 
-  /// Comes before the timeline's own rows are added.
-  void add_folds(const Timeline& timeline) {
+  /// Writes the parts, calls and jumps. They count rows, so this comes before `add_rows`.
+  void add_structure(const Timeline& timeline) {
     auto& written = trace_.written_;
     std::map<std::pair<RoutineId, Count>, std::int32_t> part_at;
     Rows<PartRow> parts(trace_.file_);
@@ -201,7 +201,7 @@ class TraceWriter::StepWriter {
     return row;
   }
 
-  /// The row of what is resident.
+  /// The row that holds the bytes that are resident in a chip's memory.
   MemoryRow& memory_of(Count chip, TierId tier) {
     const auto [found, is_new] = memories_.try_emplace({chip, tier});
     if (is_new) {
@@ -235,7 +235,7 @@ class TraceWriter::StepWriter {
   StepIndex step_;
   std::vector<Ends> ends_;
   std::vector<Name> resources_;
-  /// What all occurrences have in common.
+  /// For each task and transfer, the cells that all its rows have in common.
   std::vector<TaskRow> tasks_;
   std::vector<TransferRow> transfers_;
   std::map<std::pair<Count, TierId>, MemoryRow> memories_;
@@ -256,7 +256,7 @@ void TraceWriter::add_step(const StepPlace& place, const Program& program, const
                            const std::vector<PortLoad>& loads, const System& system) {
   if (written_.steps == 0) file_.write_text("machine", describe_machine(system));
   StepWriter step(*this, place, program, system);
-  step.add_folds(timeline);
+  step.add_structure(timeline);
   step.add_rows(timeline);
   step.add_loads(loads);
   Rows<StepRow> steps(file_);

@@ -15,12 +15,12 @@ namespace dfsim {
 /// Goes up when a reader of the old layout would misread the new one. docs/trace.md describes it.
 constexpr std::int64_t trace_format = 1;
 
-/// Where a played step stands in the workload.
+/// Where a simulated step lies in the workload.
 struct StepPlace {
   std::string name;
   double start_s = 0;
   double time_s = 0;
-  double repeats = 1;  ///< Steps that it stands for.
+  double repeats = 1;  ///< How many of the workload's steps it stands for.
 };
 
 /// Writes a trace. The file appears under its name only once `finish` has succeeded.

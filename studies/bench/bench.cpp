@@ -22,7 +22,7 @@ Keys with(Keys keys, const Changes& changes) {
   return keys;
 }
 
-/// Why the scenario does not run, if it does not. Nothing is played.
+/// Why the scenario does not run, if it does not. Nothing is simulated.
 std::optional<std::string> refusal_of(const Keys& keys) {
   try {
     const Scenario scenario = read_scenario(keys);

@@ -57,7 +57,7 @@ class LayerProbes {
 
   Job step_;
   const Strategy* strategy_;
-  Graph graph_;  ///< Of any probe, for the order of its blocks.
+  Graph graph_;  ///< Any probe's graph, which gives the order of the blocks.
   std::map<std::tuple<Count, Count, std::string>, Probe> probes_;
   std::map<std::tuple<Count, Count, std::vector<Count>>, Stages> stages_;
 };

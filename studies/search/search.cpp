@@ -17,7 +17,7 @@
 namespace dfsim {
 namespace {
 
-/// A strategy has run faster than its own `serial_layers` promised.
+/// A strategy has run faster than its `serial_layers` allows.
 struct BeatenBound {
   std::string_view strategy;
 };
@@ -53,7 +53,7 @@ struct Finalist {
   Json result;
 };
 
-/// Branch and bound: divisions are opened, and their candidates played, the most promising first. One is
+/// Branch and bound: parallelisms are opened, and their candidates simulated, in order of priority. One is
 /// passed over only if its bound shows that it breaks a limit, or cannot beat the last of the finalists.
 class Search {
  public:
@@ -85,7 +85,7 @@ class Search {
       std::vector<Candidate> batch = next_batch(branch_leads() ? 2 : std::min(round, few + tried_ / 4));
       complete_ = tried_ + batch.size() <= static_cast<std::size_t>(plan_.budget);
       if (!complete_) batch.resize(plan_.budget - tried_);
-      play(batch);
+      simulate_all(batch);
       if (!complete_) break;
       tell_progress();
     }
@@ -97,10 +97,10 @@ class Search {
     if (!options_.progress) return;
     options_.progress(fmt::format("{} tried; at most {} and {} to go", with_commas(tried_),
                                   counted(std::ssize(queue_), "candidate"),
-                                  counted(std::ssize(unopened_), "division")));
+                                  counted(std::ssize(unopened_), "parallelism")));
   }
 
-  /// The most promising candidates, after a closer look at each one that comes up.
+  /// The candidates of highest priority. Each one's bound is tightened as it reaches the front.
   std::vector<Candidate> next_batch(std::size_t size) {
     constexpr std::size_t mapped_for_each_tried = 10;
     const auto is_rough = [&](const Candidate& candidate) {
@@ -115,7 +115,7 @@ class Search {
       if (is_hopeless(branches_[next.branch], next.least)) continue;
       if (!is_rough(next)) {
         batch.push_back(next);
-      } else if (look_closer(next)) {
+      } else if (tighten(next)) {
         queue_.push(next);
       }
     }
@@ -123,13 +123,13 @@ class Search {
   }
 
   /// Raises the candidate's bound. Returns false if it turns out that it cannot run.
-  bool look_closer(Candidate& candidate) {
+  bool tighten(Candidate& candidate) {
     const Branch& branch = branches_[candidate.branch];
     if (candidate.least.next != LeastTime::Next::probe && ++mapped_ % 64 == 0) tell_progress();
     try {
       const Choices& choices = branch.choices.value();
-      candidate.least = branch.variant->look_closer(choices, candidate.setup,
-                                                    choices.stagings()[candidate.staging], candidate.least);
+      candidate.least = branch.variant->tighten(choices, candidate.setup,
+                                                choices.stagings()[candidate.staging], candidate.least);
     } catch (const DoesNotFit&) {
       too_large_ = true;
       return false;
@@ -234,7 +234,7 @@ class Search {
     return changes;
   }
 
-  void play(const std::vector<Candidate>& batch) {
+  void simulate_all(const std::vector<Candidate>& batch) {
     const std::vector<std::string> lines =
         map_in_workers(batch.size(), options_.workers, [&](std::size_t index) {
           Keys keys = branches_[batch[index].branch].variant->keys();
@@ -256,7 +256,7 @@ class Search {
     }
   }
 
-  double figure(const Json& result, const Goal& goal) const {
+  double metric(const Json& result, const Goal& goal) const {
     if (const std::optional<double> found = metric_of(result, goal.key)) return *found;
     // These are absent where there is none of the thing.
     if (goal.key == "sections" || goal.key.starts_with("peak_memory_bytes.")) return 0;
@@ -272,9 +272,9 @@ class Search {
     if (time < branch.variant->total(candidate.least) * (1 - 1e-9)) throw BeatenBound{branch.strategy->name};
     ++simulated_;
     branch.variant->learn_from(result);
-    const std::pair merit(objective_.score(figure(result, objective_)), time);
+    const std::pair merit(objective_.score(metric(result, objective_)), time);
     for (const Limit& limit : plan_.limits) {
-      if (!limit.allows(figure(result, limit.goal))) {
+      if (!limit.allows(metric(result, limit.goal))) {
         over_limit_ = true;
         return;
       }
@@ -282,7 +282,7 @@ class Search {
     finalists_.push_back({merit, candidate, std::move(result)});
     std::ranges::sort(finalists_, {},
                       [](const Finalist& each) { return std::pair(each.merit, each.candidate.number()); });
-    // Equal figures within a division are one mapping under two spellings.
+    // Equal metrics within a parallelism are one mapping under two spellings.
     const auto are_twins = [](const Finalist& a, const Finalist& b) {
       return a.merit == b.merit && a.candidate.branch == b.candidate.branch;
     };

@@ -17,7 +17,7 @@ struct SearchPlan {
   Count budget = 0;  ///< The most candidates to try.
   bool prunes = true;
 
-  /// What the limits allow.
+  /// The most chips that the limits allow.
   std::optional<Count> most_chips() const;
 };
 

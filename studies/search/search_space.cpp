@@ -90,9 +90,10 @@ std::vector<Parallelism> parallelisms_to_search(const Scenario& scenario, const 
         if (dp * tp * pp <= most && dp * tp % given.ep == 0) all.push_back({dp, tp, pp, given.ep});
       }
       if (std::ssize(all) > limits::sweep_points) {
-        throw InputError(fmt::format(
-            "search.limits.chips = {}: that is past the limit of {} divisions; lower it, or set mapping.pp",
-            *most_chips, with_commas(limits::sweep_points)));
+        throw InputError(
+            fmt::format("search.limits.chips = {}: that is past the limit of {} parallelisms; lower it, or "
+                        "set mapping.pp",
+                        *most_chips, with_commas(limits::sweep_points)));
       }
     }
   }

@@ -62,8 +62,8 @@ LeastTime Variant::least_time(const Parallelism& ways) {
 
 std::vector<LeastTime> Variant::least_times(const Choices& choices, std::size_t setup, LeastTime floor) {
   const Strategy& strategy = choices.strategy();
-  const bool is_as_promised = !keys_.has("mapping.file") && !keys_.has("mapping.disable_passes");
-  if (is_as_promised && !steps_.empty())
+  const bool has_bounds = !keys_.has("mapping.file") && !keys_.has("mapping.disable_passes");
+  if (has_bounds && !steps_.empty())
     floor.next = strategy.serial_layers ? LeastTime::Next::probe : LeastTime::Next::lower;
   std::vector<LeastTime> times(choices.stagings().size(), floor);
   for (std::size_t step = 0; step < steps_.size() && floor.next == LeastTime::Next::probe; ++step) {
@@ -78,8 +78,8 @@ std::vector<LeastTime> Variant::least_times(const Choices& choices, std::size_t 
   return times;
 }
 
-LeastTime Variant::look_closer(const Choices& choices, std::size_t setup, const Choices::Staging& staging,
-                               LeastTime least) {
+LeastTime Variant::tighten(const Choices& choices, std::size_t setup, const Choices::Staging& staging,
+                           LeastTime least) {
   const Strategy& strategy = choices.strategy();
   const LeastTime::Next now = least.next;
   job_.chips = choices.ways().chips();
@@ -113,7 +113,7 @@ LayerProbes& Variant::probes_of(const Strategy& strategy, std::size_t step) {
       .first->second;
 }
 
-/// It knows nothing where the passes have yet to settle the micro-batch or the cuts.
+/// The probe gives no bound where the passes have yet to settle the micro-batch or the cuts.
 LayerProbes::Probe& Variant::probe_of(const Choices& choices, std::size_t setup, std::size_t step) {
   const bool whole = steps_[step].decodes();
   return probes_of(choices.strategy(), step).probe(choices.ways(), choices.name_of(setup, whole), [&] {

@@ -15,7 +15,7 @@ struct LeastTime {
   enum class Next : std::uint8_t { probe, decide, lower, nothing };
 
   double first = 0;
-  double each_later = 0;  ///< Of `generate`'s decode steps.
+  double each_later = 0;  ///< The bound on each decode step of `generate`.
   Next next = Next::nothing;
 };
 
@@ -32,13 +32,13 @@ class Variant {
 
   Choices choices(const Strategy& strategy, const Parallelism& ways);
 
-  /// For any mapping with that parallelism: from the hardware's peaks and capacities.
+  /// Bounds every mapping with that parallelism, from the hardware's peaks and capacities.
   LeastTime least_time(const Parallelism& ways);
-  /// For each staging of one setup, and no less than `floor`.
+  /// Bounds each staging of one setup. No bound is below `floor`.
   std::vector<LeastTime> least_times(const Choices& choices, std::size_t setup, LeastTime floor);
-  /// Takes the bound's next step. Throws what the strategy's passes throw.
-  LeastTime look_closer(const Choices& choices, std::size_t setup, const Choices::Staging& staging,
-                        LeastTime least);
+  /// Tightens a bound by its `next` method. Throws what the strategy's passes throw.
+  LeastTime tighten(const Choices& choices, std::size_t setup, const Choices::Staging& staging,
+                    LeastTime least);
 
   double total(LeastTime time) const;
   /// Any result of this variant tells how much work its rates count.
@@ -54,9 +54,9 @@ class Variant {
   Keys keys_;
   Keys changes_;
   Scenario scenario_;
-  Job job_;  ///< With the chips of the parallelism at hand.
+  Job job_;  ///< It has the chips of the parallelism at hand.
   std::vector<Workload> steps_;
-  std::map<Count, std::vector<Graph>> graphs_;  ///< Of each step, by the batch of a replica.
+  std::map<Count, std::vector<Graph>> graphs_;  ///< The graph of each step, by a replica's batch.
   std::map<std::pair<const Strategy*, std::size_t>, LayerProbes> probes_;
   std::map<std::string, double> work_;  ///< Each rate, times the time that it is over.
 };

@@ -16,10 +16,10 @@
 namespace dfsim {
 namespace {
 
-struct Figure {
+struct Parameter {
   std::string name;
   Keys changes;
-  bool overlaps = false;  ///< It improves what other figures also do.
+  bool overlaps = false;  ///< It improves what other parameters also do.
 };
 
 class Improver {
@@ -29,7 +29,7 @@ class Improver {
 
   /// Rates and sizes grow, and times shrink. What is absent or takes no time cannot be improved.
   void add(std::string name, const std::vector<std::string>& keys, bool overlaps = false) {
-    Figure figure{.name = std::move(name), .overlaps = overlaps};
+    Parameter parameter{.name = std::move(name), .overlaps = overlaps};
     for (const std::string& key : keys) {
       const KeySpec& spec = *system_schema().find(key);
       if (!in_.has(key) && spec.fallback.empty()) continue;
@@ -37,16 +37,17 @@ class Improver {
       const double number =
           std::stod(text) * (spec.type.dimension == Dimension::time ? 1 / factor_ : factor_);
       if (number > 0)
-        figure.changes.set("system." + key, fmt::format("{:.12g} {}", number, unit_of(text)), "sensitivity");
+        parameter.changes.set("system." + key, fmt::format("{:.12g} {}", number, unit_of(text)),
+                              "sensitivity");
     }
-    if (!figure.changes.children("").empty()) figures_.push_back(std::move(figure));
+    if (!parameter.changes.children("").empty()) parameters_.push_back(std::move(parameter));
   }
 
   void add_columns(Grid grid) {
     Keys changes;
     const Count columns = std::llround(std::ceil(real(grid.x) * factor_));
     changes.set("system.pe.grid", to_text(Grid{columns, grid.y}), "sensitivity");
-    figures_.push_back({"PE count", changes, true});
+    parameters_.push_back({"PE count", changes, true});
   }
 
   std::vector<std::string> rates(const std::string& unit) const {
@@ -60,9 +61,9 @@ class Improver {
     for (const Entry& entry : keys_.section("system")) {
       const std::string key(name_below(entry, "system"));
       const Dimension dimension = system_schema().find(key)->type.dimension;
-      const auto has_it = [&](const Figure& figure) { return figure.changes.has(entry.key); };
+      const auto has_it = [&](const Parameter& parameter) { return parameter.changes.has(entry.key); };
       if ((dimension == Dimension::time || dimension == Dimension::bandwidth) && !is_within(key, "network") &&
-          std::ranges::none_of(figures_, has_it))
+          std::ranges::none_of(parameters_, has_it))
         add(key, {key});
     }
   }
@@ -71,16 +72,16 @@ class Improver {
     return lower_case(in_.text(key)).find("cycle") != std::string::npos;
   }
 
-  std::vector<Figure> figures() && { return std::move(figures_); }
+  std::vector<Parameter> parameters() && { return std::move(parameters_); }
 
  private:
   Keys keys_;
   Reader in_;
   double factor_;
-  std::vector<Figure> figures_;
+  std::vector<Parameter> parameters_;
 };
 
-std::vector<Figure> figures_of(const Scenario& scenario, Count chips, double factor) {
+std::vector<Parameter> parameters_of(const Scenario& scenario, Count chips, double factor) {
   const System& system = scenario.job.system;
   Improver improver(scenario, factor);
   std::vector<std::string> compute = improver.rates("pe.matrix");
@@ -113,7 +114,7 @@ std::vector<Figure> figures_of(const Scenario& scenario, Count chips, double fac
   for (const std::string& part : with_software_costs(scenario.keys).children("system.overhead"))
     improver.add(part + " overhead", {"overhead." + part});
   improver.add_the_rest();
-  return std::move(improver).figures();
+  return std::move(improver).parameters();
 }
 
 /// A search may change the batch, so rates are compared where there are any.
@@ -123,9 +124,9 @@ double speedup_of(const Json& result, const Json& base) {
   return base["time_s"].get<double>() / result["time_s"].get<double>();
 }
 
-Json compared(const Figure& figure, const Json& result, const Json& base) {
-  Json row{{"figure", figure.name}, {"status", result["status"]}};
-  for (const Entry& entry : figure.changes) row["changes"][entry.key] = entry.text;
+Json compared(const Parameter& parameter, const Json& result, const Json& base) {
+  Json row{{"figure", parameter.name}, {"status", result["status"]}};
+  for (const Entry& entry : parameter.changes) row["changes"][entry.key] = entry.text;
   if (result["status"] != "ok") {
     row["reason"] = result["reason"];
     return row;
@@ -151,23 +152,23 @@ Json sensitivity(const Keys& keys, double factor, int workers, const RunCounter&
   Json base = keys.children("search").empty() ? to_json(run(scenario))
                                               : search(keys, {.runners_up = 0, .workers = workers});
   if (base["status"] != "ok") return base;
-  const std::vector<Figure> figures = figures_of(scenario, base["chips"], factor);
+  const std::vector<Parameter> parameters = parameters_of(scenario, base["chips"], factor);
   Keys machine = keys;
   // With chips=auto, more memory would mean fewer chips, and so look like a loss.
   if (keys.has("chips")) machine.set("chips", base["chips"].dump(), "sensitivity");
 
-  // The runs are: each figure alone, all figures but each, and all.
-  const std::size_t count = figures.size();
+  // The runs are: each parameter alone, all parameters but each, and all.
+  const std::size_t count = parameters.size();
   std::vector<std::size_t> runs;
   for (std::size_t run = 0; run <= 2 * count; ++run) {
-    if (run < count || run == 2 * count || !figures[run - count].overlaps) runs.push_back(run);
+    if (run < count || run == 2 * count || !parameters[run - count].overlaps) runs.push_back(run);
   }
   const auto improved = [&](std::size_t task) {
     const std::size_t run = runs[task];
     Keys changed = machine;
-    for (std::size_t figure = 0; figure < count; ++figure) {
-      if (run < count ? run == figure : run - count != figure && !figures[figure].overlaps)
-        changed.merge(figures[figure].changes);
+    for (std::size_t parameter = 0; parameter < count; ++parameter) {
+      if (run < count ? run == parameter : run - count != parameter && !parameters[parameter].overlaps)
+        changed.merge(parameters[parameter].changes);
     }
     return to_line(answer(changed));
   };
@@ -182,10 +183,10 @@ Json sensitivity(const Keys& keys, double factor, int workers, const RunCounter&
   const auto ran = [](const Json& result) { return result.value("status", "") == "ok"; };
   const Json& all = results.back();
   std::vector<Json> rows;
-  for (std::size_t figure = 0; figure < count; ++figure) {
-    Json& row = rows.emplace_back(compared(figures[figure], results[figure], base));
-    if (ran(all) && ran(results[count + figure]))
-      row["speedup_after_others"] = speedup_of(all, results[count + figure]);
+  for (std::size_t parameter = 0; parameter < count; ++parameter) {
+    Json& row = rows.emplace_back(compared(parameters[parameter], results[parameter], base));
+    if (ran(all) && ran(results[count + parameter]))
+      row["speedup_after_others"] = speedup_of(all, results[count + parameter]);
   }
   std::ranges::stable_sort(rows, std::greater(), [](const Json& row) {
     return std::pair(row.value("speedup", 0.0), row.value("speedup_after_others", 0.0));

@@ -33,7 +33,7 @@ std::size_t hash_of_build() {
   return hash;
 }
 
-/// Of the text that the points were given, which the disk may no longer hold. Null if there is none.
+/// Hashes the text that the points were given, which the disk may no longer hold. Null if there is none.
 Json hash_of_file(const fs::path& file) {
   try {
     return std::hash<std::string>()(read_file(file, limits::noc_trace_bytes));

@@ -35,8 +35,8 @@ Json labels_of(const SweepSpace::Point& point, std::size_t index) {
     row[key] = cell_of_value(value);
     const Dimension dimension = type_of_key(key).dimension;
     if (dimension == Dimension::none) continue;
-    if (const std::optional<double> figure = in_base_units(value, dimension, point.keys))
-      row[numeric_column(key)] = *figure;
+    if (const std::optional<double> number = in_base_units(value, dimension, point.keys))
+      row[numeric_column(key)] = *number;
   }
   return row;
 }

@@ -6,7 +6,7 @@
 
 namespace dfsim {
 
-/// Runs points on `workers` processes, and hands on the journal's lines for each as it ends.
+/// Runs points on `workers` processes, and passes `receive` the journal's lines for each as it ends.
 void run_points(const SweepSpace& space, const std::vector<std::size_t>& points, int workers,
                 const std::function<void(const std::string& lines)>& receive);
 

@@ -18,7 +18,7 @@ class SweepSpace {
 
   struct Point {
     std::string case_name;
-    std::vector<std::pair<std::string, std::string>> values;  ///< Of each axis, as typed.
+    std::vector<std::pair<std::string, std::string>> values;  ///< Each axis and its value, as typed.
     Keys keys;
   };
 

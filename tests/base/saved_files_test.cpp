@@ -176,7 +176,7 @@ TEST_F(SavedFiles, KeyInTheWrongPlaceIsToldTheRightOne) {
   EXPECT_TRUE(mentions(refusal_of("system.clock.max: 1 GHz"), {"system.clock takes a value"}));
 }
 
-TEST_F(SavedFiles, RangeOfAFigureIsChecked) {
+TEST_F(SavedFiles, RangeOfAParameterIsChecked) {
   EXPECT_TRUE(mentions(refusal_of("system.clock: {value: 1 GHz, estimate: [1, 2]}"),
                        {"range of system.clock", "unit"}));
   EXPECT_TRUE(

@@ -45,23 +45,24 @@ struct Bench {
         Task{.name = "task", .resource = unit, .time = TimeByCause::of(Cause::compute, time), .pes = pes});
   }
   /// Stage after stage, with queues of `capacity` between them.
-  void pipeline(const std::vector<TaskId>& stages, Count items, Count capacity = unbounded) {
-    for (std::size_t stage = 1; stage < stages.size(); ++stage) routine.add_queue({"items", capacity});
+  void pipeline(const std::vector<TaskId>& stages, Count micro_batches, Count capacity = unbounded) {
+    for (std::size_t stage = 1; stage < stages.size(); ++stage)
+      routine.add_queue({"micro_batches", capacity});
     for (int stage = 0; stage < std::ssize(stages); ++stage) {
       Thread& own = thread();
-      own.repeat(items, [&] {
+      own.repeat(micro_batches, [&] {
         if (stage > 0) own.receive(stage - 1);
         own.work(stages[stage]);
         if (stage + 1 < std::ssize(stages)) own.signal(stage);
       });
     }
   }
-  Outcome play(const SimulationOptions& options = {}) {
+  Outcome run(const SimulationOptions& options = {}) {
     program.main = program.add(routine);
     check_well_formed(program);
     return simulate(program, options);
   }
-  Ticks time(const SimulationOptions& options = {}) { return play(options).time.total(); }
+  Ticks time(const SimulationOptions& options = {}) { return run(options).time.total(); }
 };
 
 /// Exclusive links are the tick model's, and fair ones SimGrid's. Each is the other's cross-check.
@@ -101,7 +102,7 @@ TEST_P(EitherLink, SharedLinkCarriesTheSumOfItsMessages) {
   const ResourceId link = bench.link(GetParam(), 1e9);
   for (const Count bytes : {1000, 2000, 4000})
     bench.thread().send(bench.message(bytes, {link}, 5e-9), Until::posted);
-  const Outcome outcome = bench.play();
+  const Outcome outcome = bench.run();
   EXPECT_EQ(outcome.time.total(), 7 * us + 5 * ns);
   EXPECT_EQ(outcome.loads.at(0).load.bytes, 7000);
   EXPECT_EQ(outcome.totals.transfers, 3);
@@ -145,7 +146,7 @@ TEST(Flows, SharesAreEqualWhateverTheLatencies) {
   const ResourceId link = bench.link(Sharing::fair, 1e9);
   for (const double latency : {1e-9, 100e-9})
     bench.thread().send(bench.message(1000, {link}, latency), Until::delivered);
-  const Outcome outcome = bench.play({.record = true});
+  const Outcome outcome = bench.run({.record = true});
   std::vector<Ticks> ends;
   for (const Span& span : outcome.timeline.transfers) ends.push_back(span.end);
   EXPECT_EQ(ends, (std::vector{2001 * ns, 2100 * ns}));
@@ -198,21 +199,21 @@ TEST(Pipelines, FullQueueHoldsUpItsProducer) {
   const TaskId fast = bench.task(us);
   bench.pipeline({fast, bench.task(10 * us)}, 5, 1);
   Ticks last_start = 0;
-  const Outcome outcome = bench.play({.fold = false, .record = true});
+  const Outcome outcome = bench.run({.fold = false, .record = true});
   for (const Span& span : outcome.timeline.tasks) last_start = span.id == fast ? span.start : last_start;
-  // The fifth item begins once the fourth is queued, which is when the consumer takes the third.
+  // The fifth micro-batch begins once the fourth is queued, which is when the consumer takes the third.
   EXPECT_EQ(last_start, (1 + 2 * 10) * us);
 }
 
-TEST(Folding, ABillionItemsCostFewEvents) {
+TEST(FastForward, ABillionMicroBatchesCostFewEvents) {
   Bench bench;
   bench.pipeline({bench.task(2 * ns), bench.task(7 * ns), bench.task(3 * ns)}, 1'000'000'000, 2);
-  const Outcome outcome = bench.play();
+  const Outcome outcome = bench.run();
   EXPECT_EQ(outcome.time.total(), (2 + Ticks{7} * 1'000'000'000 + 3) * ns);
   EXPECT_LT(outcome.events, 1000);
 }
 
-TEST(Folding, LongTimelineKeepsItsOrderAndItsRepeats) {
+TEST(FastForward, LongTimelineKeepsItsOrderAndItsRepeats) {
   // The rows of one period are more than a spill buffer holds in memory.
   constexpr Count inner = 50'000;
   Bench bench;
@@ -221,26 +222,26 @@ TEST(Folding, LongTimelineKeepsItsOrderAndItsRepeats) {
   thread.repeat(100, [&] {
     for (Count step = 0; step < inner; ++step) thread.work(task);
   });
-  const Outcome outcome = bench.play({.record = true});
+  const Outcome outcome = bench.run({.record = true});
   EXPECT_LT(outcome.timeline.tasks.size(), 5 * inner);
-  double played = 0;
+  double simulated = 0;
   Ticks last_end = 0;
   for (const Span& span : outcome.timeline.tasks) {
-    played += span.repeats;
+    simulated += span.repeats;
     ASSERT_GE(span.start, std::exchange(last_end, span.end));
   }
-  EXPECT_EQ(played, 100 * inner);
+  EXPECT_EQ(simulated, 100 * inner);
   EXPECT_EQ(last_end, 100 * inner * ns);
 }
 
 TEST(Limits, UnfoldedRunPastTheLimitIsRefusedAtItsStart) {
   Bench bench;
   bench.pipeline({bench.task(ns), bench.task(ns)}, 3'000'000'000);
-  Count played = 0;
-  const SimulationOptions options{.fold = false, .progress = [&](Count events, auto) { played = events; }};
-  EXPECT_TRUE(mentions(message_of<InputError>([&] { bench.play(options); }),
+  Count simulated = 0;
+  const SimulationOptions options{.fold = false, .progress = [&](Count events, auto) { simulated = events; }};
+  EXPECT_TRUE(mentions(message_of<InputError>([&] { bench.run(options); }),
                        {"6e+09 events", "2,000,000,000", "engine.fold"}));
-  EXPECT_EQ(played, 0);
+  EXPECT_EQ(simulated, 0);
 }
 
 TEST(Limits, TooManyCopiesAtOnceAreRefused) {
@@ -249,17 +250,17 @@ TEST(Limits, TooManyCopiesAtOnceAreRefused) {
   bench.routine.axes = {{3'000'000, 1}};
   EXPECT_EQ(bench.time(), ns);
   EXPECT_TRUE(
-      mentions(message_of<InputError>([&] { bench.play({.fold = false}); }), {"3,000,000", "threads"}));
+      mentions(message_of<InputError>([&] { bench.run({.fold = false}); }), {"3,000,000", "threads"}));
 }
 
 TEST(Progress, ShareOfAnUnfoldedRunRisesTowardsOne) {
   Bench bench;
   bench.pipeline({bench.task(ns)}, 1'000'000);
   std::vector<double> shares;
-  bench.play({.fold = false, .progress = [&](Count events, std::optional<double> share) {
-                EXPECT_NEAR(share.value_or(-1), real(events) / 1e6, 1e-5);
-                shares.push_back(share.value_or(-1));
-              }});
+  bench.run({.fold = false, .progress = [&](Count events, std::optional<double> share) {
+               EXPECT_NEAR(share.value_or(-1), real(events) / 1e6, 1e-5);
+               shares.push_back(share.value_or(-1));
+             }});
   ASSERT_GE(shares.size(), 4);
   EXPECT_GT(shares.back(), 0.8);
 }
@@ -267,7 +268,7 @@ TEST(Progress, ShareOfAnUnfoldedRunRisesTowardsOne) {
 TEST(Failures, ReceiveThatNothingSendsIsNamed) {
   Bench bench;
   bench.thread("consumer").receive(bench.routine.add_queue({"lost tensor"}));
-  EXPECT_TRUE(mentions(message_of<RunError>([&] { bench.play(); }), {"stalled", "consumer", "lost tensor"}));
+  EXPECT_TRUE(mentions(message_of<RunError>([&] { bench.run(); }), {"stalled", "consumer", "lost tensor"}));
 }
 
 TEST(Failures, StaticScheduleThatWaitsForAUnitIsAnError) {
@@ -278,7 +279,7 @@ TEST(Failures, StaticScheduleThatWaitsForAUnitIsAnError) {
   Thread& second = bench.thread("second");
   second.idle(4 * ns);
   second.work(task);
-  EXPECT_TRUE(mentions(message_of<RunError>([&] { bench.play(); }), {"static schedule", "'second' waits"}));
+  EXPECT_TRUE(mentions(message_of<RunError>([&] { bench.run(); }), {"static schedule", "'second' waits"}));
 
   second.steps[0].amount = 5 * ns;
   EXPECT_EQ(bench.time(), 10 * ns);
@@ -290,12 +291,12 @@ TEST(Failures, StaticScheduleThatWaitsForALinkOrAnInputIsAnError) {
   const TransferId message = on_link.message(1000, {on_link.link(Sharing::exclusive, 1e9)});
   on_link.thread().send(message, Until::posted);
   on_link.thread().send(message, Until::posted);
-  EXPECT_TRUE(mentions(message_of<RunError>([&] { on_link.play(); }), {"static schedule", "link"}));
+  EXPECT_TRUE(mentions(message_of<RunError>([&] { on_link.run(); }), {"static schedule", "link"}));
 
   Bench on_input;
   on_input.routine.scheduled = true;
   on_input.pipeline({on_input.task(ns), on_input.task(ns)}, 1);
-  EXPECT_TRUE(mentions(message_of<RunError>([&] { on_input.play(); }), {"static schedule", "waits"}));
+  EXPECT_TRUE(mentions(message_of<RunError>([&] { on_input.run(); }), {"static schedule", "waits"}));
 }
 
 TEST(Failures, EngineServesTheNextRunAfterOneFailsWithAFlowLive) {
@@ -303,7 +304,7 @@ TEST(Failures, EngineServesTheNextRunAfterOneFailsWithAFlowLive) {
   failing.routine.scheduled = true;
   failing.thread().send(failing.message(1'000'000, {failing.link(Sharing::fair, 1e9)}), Until::posted);
   failing.pipeline({failing.task(ns), failing.task(ns)}, 1);
-  EXPECT_THROW(failing.play(), RunError);
+  EXPECT_THROW(failing.run(), RunError);
 
   Bench next;
   next.thread().send(next.message(1000, {next.link(Sharing::fair, 2e9)}), Until::delivered);
@@ -317,7 +318,7 @@ System hundred_pes() {
 TEST(DaBench, LoadBalanceIsWeightedByResources) {
   Bench bench;
   bench.pipeline({bench.task(4 * us, 10), bench.task(2 * us, 30)}, 1);
-  const Metrics metrics = measure(bench.program, bench.play(), hundred_pes());
+  const Metrics metrics = measure(bench.program, bench.run(), hundred_pes());
   EXPECT_DOUBLE_EQ(metrics.compute_allocation / metrics.time_s, (10 + 30) / 100.0);
   EXPECT_DOUBLE_EQ(metrics.load_balance / metrics.time_s, (10 * 1.0 + 30 * 0.5) / 40);
 }
@@ -332,7 +333,7 @@ TEST(DaBench, SectionsAreWeightedByTheirTime) {
   Thread& thread = bench.thread();
   thread.call(first);
   thread.call(second);
-  const Metrics metrics = measure(bench.program, bench.play(), hundred_pes());
+  const Metrics metrics = measure(bench.program, bench.run(), hundred_pes());
   EXPECT_DOUBLE_EQ(metrics.compute_allocation / metrics.time_s, (3 * 0.2 + 1 * 0.8) / 4);
   EXPECT_DOUBLE_EQ(metrics.load_balance / metrics.time_s, (3 * 1.0 + 1 * 0.75) / 4);
 }

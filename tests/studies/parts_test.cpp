@@ -105,7 +105,7 @@ TEST(SweepSpace, RejectsWhatIsWrongWithTheWholeStudy) {
            {"{sweep: {chips: [1]}, cases: {a: {chips: 2}}}", "would override it"},
            {"cases: {a: {modle: gpt2-small}}", "Did you mean 'model'"},
            {"{sweep: {chips: [1]}, pareto: {time_s: min, within: case}}", "does not vary 'case'"},
-           {"{sweep: {chips: [1]}, pareto: [cost]}", "not a figure of a result"}}) {
+           {"{sweep: {chips: [1]}, pareto: [cost]}", "not a metric of a result"}}) {
     const std::string study = yaml;
     EXPECT_THAT([&] { space_of(study); }, testing::ThrowsMessage<InputError>(HasSubstr(message)));
   }

@@ -255,7 +255,7 @@ TEST_P(Bounds, HoldForEveryCandidate) {
         ASSERT_NE(result["status"], "failed") << result;
         if (result["status"] != "ok") continue;
         while (bounds[staging].next != LeastTime::Next::nothing)
-          bounds[staging] = variant.look_closer(choices, setup, choices.stagings()[staging], bounds[staging]);
+          bounds[staging] = variant.tighten(choices, setup, choices.stagings()[staging], bounds[staging]);
         const double share = variant.total(bounds[staging]) / result["time_s"].get<double>();
         ASSERT_LE(share, 1 + 1e-9) << result["mapping"];
         tightest = std::max(tightest, share);
@@ -296,7 +296,7 @@ INSTANTIATE_TEST_SUITE_P(
         "system=wormhole-n300 chips=2 model.layers=3 model.vocab=1024 workload.kind=decode workload.batch=4",
         "system=cs2 chips=2 model.layers=2 workload.kind=train workload.batch=2 workload.seq_len=256"));
 
-TEST(Search, SurvivesAStrategyThatBreaksItsPromise) {
+TEST(Search, SurvivesAStrategyThatBeatsItsBounds) {
   // Its layers are faster in a pipeline than outside one, though it says that they are not.
   Strategy cheat = *std::ranges::find(strategies(), "kernels", &Strategy::name);
   cheat.name = "cheat";

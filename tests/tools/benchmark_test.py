@@ -34,7 +34,7 @@ class Benchmark(CommandTest):
 
 class Progress(unittest.TestCase):
     def test_a_long_run_says_how_far_it_is_on_standard_error(self):
-        # A billion events, of which only the first second's are played.
+        # A billion events, of which only the first second's are simulated.
         command = [BINARY, "run", "system=generic", "chips=16384", "workload.kind=collective",
                    "workload.bytes=1GiB", "mapping.algorithm=ring", "engine.fold=false"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:

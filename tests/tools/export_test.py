@@ -25,7 +25,7 @@ class Export(CommandTest):
         with h5py.File(self.folder / "run.h5") as file:
             return events, {name: file[name][()] for name in file}
 
-    def test_folded_run_is_laid_out_as_the_one_that_plays_everything(self):
+    def test_fast_forwarded_run_is_laid_out_as_the_one_that_simulates_everything(self):
         for scenario in (PIPELINE,
                          ("system=cs2", "model=gpt2-small", "model.layers=1", "workload.kind=train",
                           "workload.batch=256", "mapping.strategy=whole-graph"),
@@ -37,12 +37,12 @@ class Export(CommandTest):
                 with h5py.File(self.folder / "all.h5") as file:
                     names, tasks = file["names"]["text"], file["tasks"][:]
                 self.assertLess(len(folded["tasks"]), len(tasks))
-                played = sorted((int(task["chip"]) + 1, names[task["name"]].decode(), task["start_s"] * 1e9)
+                simulated = sorted((int(task["chip"]) + 1, names[task["name"]].decode(), task["start_s"] * 1e9)
                                 for task in tasks)
                 drawn = sorted((event["pid"], event["name"], nanoseconds(event))
                                for event in events["X"] if "flops" in event["args"])
-                self.assertEqual(len(drawn), len(played))
-                wrong = [(a, b) for a, b in zip(drawn, played) if a[:2] != b[:2] or abs(a[2] - b[2]) > 0.51]
+                self.assertEqual(len(drawn), len(simulated))
+                wrong = [(a, b) for a, b in zip(drawn, simulated) if a[:2] != b[:2] or abs(a[2] - b[2]) > 0.51]
                 self.assertEqual(wrong[:3], [])
 
     def test_sums_keep_every_task_and_second(self):

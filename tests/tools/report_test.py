@@ -167,7 +167,7 @@ class Runs(ReportTest):
         self.assertAlmostEqual(sum(float(row["end_s"]) - float(row["start_s"]) for row in path) / time, 1,
                                delta=0.01)
 
-        lane = timeline.marks("lanes")[0]
+        track = timeline.marks("tracks")[0]
         centre = middle(timeline.boxes(".plot")[0], "x")
         self.browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", timeline.node)
         plot = timeline.node.find_element("css selector", ".plot")
@@ -176,10 +176,10 @@ class Runs(ReportTest):
          .move_by_offset(round(x.pixel(0.2 * time) - x.pixel(0)), 0).release().perform())
         self.settle()
         zoomed = check_tasks(0.41 * time, 0.59 * time)
-        self.assertAlmostEqual(zoomed.pixel(0.4 * time), lane["x"], delta=10)
-        self.assertAlmostEqual(zoomed.pixel(0.6 * time), lane["x2"], delta=10)
+        self.assertAlmostEqual(zoomed.pixel(0.4 * time), track["x"], delta=10)
+        self.assertAlmostEqual(zoomed.pixel(0.6 * time), track["x2"], delta=10)
         timeline.press("All")
-        self.assert_at(timeline.axis("x"), lane["x2"], time)
+        self.assert_at(timeline.axis("x"), track["x2"], time)
 
     def test_memory_roofline_and_operators(self):
         file, results, names = self.trace("system=generic", "model=llama-2-13b", "workload.kind=prefill")

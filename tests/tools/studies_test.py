@@ -208,11 +208,11 @@ class Sensitivity(StudyTest):
     def test_shows_a_limit_that_hides_behind_another(self):
         # The 32 links at the chip's edge carry 1.024 TB/s, hardly more than the DRAM's 1 TB/s.
         gains = self.gains(*DECODE)
-        for figure in ("dram bandwidth", "noc bandwidth"):
-            self.assertLess(gains[figure]["speedup"], 1.03)
-            self.assertGreater(gains[figure]["speedup_after_others"], 1.9)
+        for parameter in ("dram bandwidth", "noc bandwidth"):
+            self.assertLess(gains[parameter]["speedup"], 1.03)
+            self.assertGreater(gains[parameter]["speedup_after_others"], 1.9)
 
-    def test_leaves_out_no_figure_of_any_vendor(self):
+    def test_leaves_out_no_parameter_of_any_vendor(self):
         """With every rate doubled and every delay halved, a given mapping takes half the time."""
         for system in ("cs2", "sn30", "gc200", "groqchip", "wormhole-n300", "h100"):
             with self.subTest(system):

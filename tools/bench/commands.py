@@ -39,12 +39,12 @@ def report(bench: Bench) -> list[str]:
         yield from (row(name, command) for name, command in COMMANDS.items() if bench.wants(f"commands {name}"))
         if not bench.wants("commands `report` of a million tasks"):
             return
-        name, *figures = row("`report` of a million tasks", f"report {inputs.trace(bench, 10**6)} -o million.html")
+        name, *cells = row("`report` of a million tasks", f"report {inputs.trace(bench, 10**6)} -o million.html")
         page = bench.scratch / "million.html"
         size = page.stat().st_size if page.exists() else 0
         if size > MOST_PAGE_BYTES:
             misses.append(f"{name}: the page is over {MOST_PAGE_BYTES / 1e6:g} MB")
-        yield [f"{name}: a page of {size / 1e6:.1f} MB", *figures]
+        yield [f"{name}: a page of {size / 1e6:.1f} MB", *cells]
 
     print_table("Commands", ["Command", "Seconds", "Peak (MB)"], rows())
     return misses

@@ -49,7 +49,7 @@ def strategy_series() -> Iterator[Series]:
                      + ("" if name in ("pipeline", "static") else f" {TRAIN}"), (1, *CHIPS))
         yield Series(f"Layers, `{name}`", small + " chips=auto workload.batch=32 model.layers={n}", LAYERS)
         # Each sequence of a prefill would need room for its cache, and an encoder has none.
-        yield Series(f"Folded repeats, `{name}`", small + " chips=auto model.layers=4 mapping.micro_batch=1 "
+        yield Series(f"Fast-forwarded repeats, `{name}`", small + " chips=auto model.layers=4 mapping.micro_batch=1 "
                      "workload.batch={n}" + (" model.encoder=true" if name == "static" else ""),
                      tenfold(10**4, 10**7), most_time=NEXT_TO_NOTHING, most_memory=NEXT_TO_NOTHING)
         yield Series(f"Context, `{name}`", run + " model=llama-3.2-1b chips=auto workload.seq_len={n}",

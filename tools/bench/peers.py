@@ -39,7 +39,7 @@ class Case:
     name: str
     peer: str
     target: float
-    play: Callable[[Bench, Peers], tuple[Side, Side | None]]
+    measure: Callable[[Bench, Peers], tuple[Side, Side | None]]
     tolerance: float = 0.1
     memory_share: float | None = None
 
@@ -111,7 +111,7 @@ def llama_step(bench: Bench, peers: Peers) -> tuple[Side, Side | None]:
 
 
 def mesh(size: int, load: float, bench: Bench, peers: Peers) -> tuple[Side, Side | None]:
-    """BookSim runs first, and dfsim then plays as many packets. The answer is their mean latency."""
+    """BookSim runs first, and dfsim then simulates as many packets. The answer is their mean latency."""
     theirs = None
     cycles = 4000
     if peers.booksim:
@@ -201,7 +201,7 @@ def report(bench: Bench, peers: Peers) -> list[str]:
             if not bench.wants(f"peers {case.name} {case.peer}"):
                 continue
             try:
-                ours, theirs = case.play(bench, peers)
+                ours, theirs = case.measure(bench, peers)
             except RuntimeError as error:
                 misses.append(f"{case.name}: {error}")
                 continue

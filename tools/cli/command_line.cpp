@@ -95,7 +95,7 @@ int dispatch(int argc, char** argv) {
       ->type_name("FILE");
   run_app->footer(run_steps);
   run_app->add_flag("--range", run.range,
-                    "Also show how far the system's uncertain figures could move the time");
+                    "Also show how far the system's uncertain parameters could move the time");
   run_app->callback([&] {
     run.json = json;
     status = run_command(run);
@@ -118,14 +118,14 @@ int dispatch(int argc, char** argv) {
     return added;
   };
   CLI::App* validate =
-      study_command("validate", "Compare measured figures with simulated ones", validate_command);
+      study_command("validate", "Compare measurements with simulated results", validate_command);
   validate->add_option("-o,--output", study.output, "Write an HDF5 file for `dfsim report`");
   validate
       ->add_option("--tolerance", study.tolerance,
                    "The error that still agrees (0.1 is 10%); exit with 1 if a row does not")
       ->check(CLI::Range(0.0, 1000.0));
   CLI::App* calibrate =
-      study_command("calibrate", "Fit a system's uncertain figures to measurements", calibrate_command);
+      study_command("calibrate", "Fit a system's uncertain parameters to measurements", calibrate_command);
   calibrate->add_option("--system", study.system, "A preset or a system file")
       ->type_name("NAME|FILE")
       ->required();

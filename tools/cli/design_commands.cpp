@@ -49,8 +49,8 @@ void add_design_commands(CLI::App& app, Status& status) {
       ->group(spread);
 
   command("search", "Find the best mapping that fits", search_command);
-  command("sensitivity", "Rank what each hardware figure would gain", sensitivity_command)
-      ->add_option("--factor", given->factor, "How many times better each figure is made")
+  command("sensitivity", "Rank what each hardware parameter would gain", sensitivity_command)
+      ->add_option("--factor", given->factor, "How many times better each parameter is made")
       ->type_name("TIMES")
       ->check(CLI::Range(1.001, 1000.0))
       ->capture_default_str();

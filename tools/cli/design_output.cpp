@@ -15,24 +15,24 @@ namespace {
 
 constexpr std::size_t few_rows = 40;
 
-std::string figure_text(std::string_view key, double figure) {
-  if (key.ends_with("flops_per_s")) return with_prefix(figure, "FLOP/s");
-  if (key.ends_with("_s") && !key.ends_with("_per_s")) return to_text(Seconds(figure));
-  if (key.starts_with("peak_memory_bytes") || key.ends_with("_bytes")) return with_prefix(figure, "B");
-  if (key.ends_with("_j")) return with_prefix(figure, "J");
-  if (key.ends_with("_w")) return with_prefix(figure, "W");
-  if (key == "area_m2") return with_commas(std::llround(figure * 1e6)) + " mm²";
-  if (key == "speedup" || key == "speedup_after_others") return fmt::format("{:.2f}x", figure);
+std::string metric_text(std::string_view key, double number) {
+  if (key.ends_with("flops_per_s")) return with_prefix(number, "FLOP/s");
+  if (key.ends_with("_s") && !key.ends_with("_per_s")) return to_text(Seconds(number));
+  if (key.starts_with("peak_memory_bytes") || key.ends_with("_bytes")) return with_prefix(number, "B");
+  if (key.ends_with("_j")) return with_prefix(number, "J");
+  if (key.ends_with("_w")) return with_prefix(number, "W");
+  if (key == "area_m2") return with_commas(std::llround(number * 1e6)) + " mm²";
+  if (key == "speedup" || key == "speedup_after_others") return fmt::format("{:.2f}x", number);
   if (key == "allocation_ratio" || key == "share_of_peak" || key == "expected_error")
-    return fmt::format("{:.1f}%", 100 * figure);
-  return std::abs(figure) >= 999.5 && std::abs(figure) < 1e15 ? with_commas(std::llround(figure))
-                                                              : fmt::format("{:.3g}", figure);
+    return fmt::format("{:.1f}%", 100 * number);
+  return std::abs(number) >= 999.5 && std::abs(number) < 1e15 ? with_commas(std::llround(number))
+                                                              : fmt::format("{:.3g}", number);
 }
 
 std::string cell_of(const Json& row, const std::string& key) {
   const auto cell = row.find(key);
   if (cell == row.end()) return "";
-  if (cell->is_number()) return figure_text(key, cell->get<double>());
+  if (cell->is_number()) return metric_text(key, cell->get<double>());
   return cell->is_string() ? cell->get<std::string>() : cell->dump();
 }
 
@@ -199,15 +199,15 @@ void print_search(const Json& found) {
                cell_of(found, "expected_error"));
 
   fmt::print("Opened {} of {}, with {}; tried {}, and simulated {}.\n",
-             with_commas(search["divisions_opened"].get<Count>()), counted(search["divisions"], "division"),
-             counted(search["candidates"], "candidate"), with_commas(search["tried"].get<Count>()),
-             with_commas(search["simulated"].get<Count>()));
+             with_commas(search["divisions_opened"].get<Count>()),
+             counted(search["divisions"], "parallelism"), counted(search["candidates"], "candidate"),
+             with_commas(search["tried"].get<Count>()), with_commas(search["simulated"].get<Count>()));
   print_notes(found);
 }
 
 void print_sensitivity(const Json& ranked) {
-  fmt::print("As it is: {}, limited by {}. With one figure {:g} times better:\n\n", cell_of(ranked, "time_s"),
-             cell_of(ranked, "bottleneck"), ranked["factor"].get<double>());
+  fmt::print("As it is: {}, limited by {}. With one parameter {:g} times better:\n\n",
+             cell_of(ranked, "time_s"), cell_of(ranked, "bottleneck"), ranked["factor"].get<double>());
   std::vector<Json> rows;
   std::vector<std::string> idle;
   for (Json row : ranked["figures"]) {
@@ -215,6 +215,7 @@ void print_sensitivity(const Json& ranked) {
       idle.push_back(row["figure"]);
       continue;
     }
+    row["parameter"] = row["figure"];
     if (row.contains("remapped")) row["remapped"] = assignments(row["remapped"]);
     if (row.contains("cost_usd") && ranked.value("cost_usd", 0.0) > 0)
       row["cost"] = fmt::format("{:+.0f}%",
@@ -223,11 +224,11 @@ void print_sensitivity(const Json& ranked) {
   }
   if (!rows.empty())
     print_rows(rows,
-               {"figure", "speedup", "speedup_after_others", "time_s", "cost", "bottleneck", "remapped"});
+               {"parameter", "speedup", "speedup_after_others", "time_s", "cost", "bottleneck", "remapped"});
   if (!idle.empty()) fmt::print("\nNext to nothing from: {}.\n", fmt::join(idle, ", "));
   if (ranked.contains("speedup_of_all")) {
     fmt::print(
-        "All at once give {:.2f}x. speedup_after_others is a figure's gain once all the others are "
+        "All at once give {:.2f}x. speedup_after_others is a parameter's gain once all the others are "
         "improved:\n"
         "it shows a limit that hides behind another.\n",
         ranked["speedup_of_all"].get<double>());

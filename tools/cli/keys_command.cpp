@@ -107,7 +107,7 @@ Json& schema_at(Json& section, std::string_view key) {
 
 void add_keys(Json& section, const Schema& schema) {
   for (const KeySpec& spec : schema.keys) {
-    Json& key = schema_at(section, spec.key) = any_of({value_schema(spec.type), reference_to("figure")});
+    Json& key = schema_at(section, spec.key) = any_of({value_schema(spec.type), reference_to("parameter")});
     key["description"] = fmt::format("{} ({}{}{})", spec.help, values_of(spec.type),
                                      spec.fallback.empty() ? "" : "; by default ", spec.fallback);
   }
@@ -119,10 +119,10 @@ Json json_schema() {
             {"$comment", "Printed by `dfsim keys --json-schema`."}};
   root.update(empty_section());
   Json definitions{{"quantity", {{"type", "string"}, {"pattern", "^[0-9.].*[A-Za-z]$"}}},
-                   {"figure", {{"type", {"object", "null"}}, {"required", {"value"}}}}};
+                   {"parameter", {{"type", {"object", "null"}}, {"required", {"value"}}}}};
   for (const char* part : {"value", "source", "estimate", "fitted", "note"})
-    definitions["figure"]["properties"][part] = true;
-  definitions["figure"]["additionalProperties"] = false;
+    definitions["parameter"]["properties"][part] = true;
+  definitions["parameter"]["additionalProperties"] = false;
   for (const Schema* schema : documented_schemas()) {
     add_keys(schema->section.empty() ? root : definitions[schema->section], *schema);
     if (!schema->section.empty()) root["properties"][schema->section] = reference_to(schema->section);

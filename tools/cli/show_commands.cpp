@@ -30,16 +30,16 @@ std::string evidence_of(const Entry& entry) {
 }
 
 /// The keys of a section with their sources, after what `json` derives from them.
-void print_figures(Json json, const Keys& keys, const std::string& section, bool as_json) {
+void print_parameters(Json json, const Keys& keys, const std::string& section, bool as_json) {
   if (!as_json) fmt::print("\n");
   for (const Entry& entry : keys) {
     const std::string key = entry.key.substr(section.size() + 1);
     if (key == "name" || key == "description") continue;
     if (!as_json)
       fmt::print("{}\n", trimmed(fmt::format("{:34}{:18}{}", key, entry.text + " ", evidence_of(entry))));
-    Json& figure = json["figures"][key] = {{"value", entry.text}};
-    if (!entry.low.empty()) figure[name_of(entry.evidence)] = {entry.low, entry.high};
-    if (!entry.note.empty()) figure[entry.evidence == Evidence::source ? "source" : "note"] = entry.note;
+    Json& parameter = json["figures"][key] = {{"value", entry.text}};
+    if (!entry.low.empty()) parameter[name_of(entry.evidence)] = {entry.low, entry.high};
+    if (!entry.note.empty()) parameter[entry.evidence == Evidence::source ? "source" : "note"] = entry.note;
   }
   if (as_json) fmt::print("{}", to_text(json));
 }
@@ -67,7 +67,7 @@ void show_system(const Keys& keys, bool as_json) {
                         to_text(system.bandwidth(tier)));
   }
   if (!as_json) fmt::print("{}", text);
-  print_figures(std::move(json), keys, "system", as_json);
+  print_parameters(std::move(json), keys, "system", as_json);
 }
 
 void show_software(const Keys& keys, bool as_json) {
@@ -75,7 +75,7 @@ void show_software(const Keys& keys, bool as_json) {
   const Json json{{"name", in.text("name")},
                   {"description", in.has("description") ? in.text("description") : ""}};
   if (!as_json) fmt::print("{}: {}\n", in.text("name"), json["description"].get<std::string>());
-  print_figures(json, keys, "software", as_json);
+  print_parameters(json, keys, "software", as_json);
 }
 
 void show_model(const Keys& keys, bool as_json) {
@@ -97,20 +97,20 @@ void show_model(const Keys& keys, bool as_json) {
     }
     if (!model.encoder) fmt::print("{:12}{} B a token, at 16 bits\n", "Cache", with_commas(cache));
   }
-  print_figures({{"name", model.name},
-                 {"description", model.description},
-                 {"parameters", exact_number(parameters)},
-                 {"active_parameters", exact_number(active)},
-                 {"kv_bytes_per_token", exact_number(cache)},
-                 {"layers", model.layers},
-                 {"expert_layers", model.expert_layers()},
-                 {"hidden", model.hidden},
-                 {"heads", model.heads},
-                 {"kv_heads", model.kv_heads},
-                 {"head_dim", model.head_dim},
-                 {"ffn", model.ffn},
-                 {"vocab", model.vocab}},
-                keys, "model", as_json);
+  print_parameters({{"name", model.name},
+                    {"description", model.description},
+                    {"parameters", exact_number(parameters)},
+                    {"active_parameters", exact_number(active)},
+                    {"kv_bytes_per_token", exact_number(cache)},
+                    {"layers", model.layers},
+                    {"expert_layers", model.expert_layers()},
+                    {"hidden", model.hidden},
+                    {"heads", model.heads},
+                    {"kv_heads", model.kv_heads},
+                    {"head_dim", model.head_dim},
+                    {"ffn", model.ffn},
+                    {"vocab", model.vocab}},
+                   keys, "model", as_json);
 }
 
 }  // namespace

@@ -51,9 +51,7 @@ void add_view_commands(CLI::App& app, Status& /*status*/) {
   CLI::App* perfetto = app.add_subcommand("export", "Write a trace as Chrome trace JSON, for Perfetto");
   perfetto->add_option("trace", arguments->inputs, "A trace")->required()->expected(1);
   perfetto->add_option("-o,--output", arguments->output, "The JSON file")->required();
-  perfetto
-      ->add_option("--slices", arguments->most_slices,
-                   "Past so many, the shortest folded repeats are summed up")
+  perfetto->add_option("--slices", arguments->most_slices, "Past so many, the shortest repeats are summed up")
       ->check(CLI::Range(1, 20'000'000))
       ->capture_default_str();
   perfetto->callback([arguments] {

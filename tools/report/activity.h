@@ -15,7 +15,7 @@ struct Track {
   Kind kind;
   std::int32_t chip;
   std::string name;
-  Cause cause = Cause::compute;  ///< Of transfers.
+  Cause cause = Cause::compute;  ///< What its transfers count as.
   double copies = 1;
 };
 constexpr auto names(Track::Kind /*tag*/) {
@@ -48,7 +48,7 @@ struct Block {
   void absorb(const Block& other, double times = 1, double period = 0);
 };
 
-/// A run with its folded rows laid out in time.
+/// A run with its memoised calls and fast-forwarded periods laid out in time.
 struct Activity {
   std::vector<Track> tracks;
   std::vector<Block> blocks;

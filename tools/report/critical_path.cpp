@@ -34,7 +34,7 @@ class Chain {
   const Track& track(const Block& block) const { return activity_.tracks[block.track]; }
 
   /// How likely it is that `next` waited for `block`, among blocks that ended at the same tick.
-  int kinship(const Block& block, const Block& next) const {
+  int likelihood_of_wait(const Block& block, const Block& next) const {
     if (block.to == next.track || block.track == next.from) return 4;
     if (block.track == next.track) return 3;
     if (block.to == no_track && track(block).kind == Track::Kind::transfers &&
@@ -60,8 +60,9 @@ class Chain {
       }
     }
     const auto first = std::ranges::lower_bound(by_end_, latest - activity_.tolerance / 2, {}, &Entry::first);
-    return std::ranges::max_element(first, after, {},
-                                    [&](const Entry& entry) { return kinship(blocks_[entry.second], next); })
+    return std::ranges::max_element(
+               first, after, {},
+               [&](const Entry& entry) { return likelihood_of_wait(blocks_[entry.second], next); })
         ->second;
   }
 

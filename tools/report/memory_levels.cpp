@@ -24,7 +24,7 @@ void bridge(std::vector<Level>& levels, const std::vector<JumpRow>& jumps) {
     const double end = jump.start_s + jump.period_s * real(jump.periods);
     const auto before = between(levels, jump.start_s - jump.period_s, jump.start_s + slack);
     const auto after = between(levels, end - slack, end + jump.period_s);
-    // Changes during the jump show that it is another play's.
+    // Changes during the jump show that it is another run's.
     if (before.empty() || after.empty() || before.data() + before.size() != after.data()) continue;
     added.push_back({before.back().time, std::ranges::max(before, {}, &Level::bytes).bytes});
     added.push_back({end - slack, std::ranges::max(after, {}, &Level::bytes).bytes, true});

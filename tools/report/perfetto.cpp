@@ -75,29 +75,29 @@ class Exporter {
 
   /// Slices of a thread may not overlap, so a track takes as many threads as it has blocks under way at once.
   void add_threads() {
-    using Lane = std::pair<std::int64_t, std::int64_t>;  // When it is free, and its number on the track.
-    std::vector<std::priority_queue<Lane, std::vector<Lane>, std::greater<>>> lanes(activity_.tracks.size());
+    using Slot = std::pair<std::int64_t, std::int64_t>;  // When it is free, and its number on the track.
+    std::vector<std::priority_queue<Slot, std::vector<Slot>, std::greater<>>> slots(activity_.tracks.size());
     for (const Block& block : activity_.blocks) {
-      auto& own = lanes[block.track];
-      std::int64_t lane = std::ssize(own);
+      auto& own = slots[block.track];
+      std::int64_t slot = std::ssize(own);
       if (!own.empty() && own.top().first <= nanoseconds(block.start)) {
-        lane = own.top().second;
+        slot = own.top().second;
         own.pop();
       }
-      own.emplace(nanoseconds(block.end), lane);
-      threads_.push_back(lane);
+      own.emplace(nanoseconds(block.end), slot);
+      threads_.push_back(slot);
     }
     // A thread whose number is that of a process would be taken for its main thread.
     std::int64_t thread = 0;
     for (const Track& track : activity_.tracks) thread = std::max(thread, process(track.chip) + 1);
     std::vector<std::int64_t> first_thread;
     for (const Track& track : activity_.tracks) {
-      const std::size_t count = lanes[first_thread.size()].size();
+      const std::size_t count = slots[first_thread.size()].size();
       first_thread.push_back(thread);
-      for (std::size_t lane = 0; lane < count; ++lane) {
+      for (std::size_t slot = 0; slot < count; ++slot) {
         std::string name = track.name.empty() ? "no link" : track.name;
         if (track.copies > 1) name += fmt::format(" (1 of {})", track.copies);
-        if (lane > 0) name += fmt::format(" #{}", lane + 1);
+        if (slot > 0) name += fmt::format(" #{}", slot + 1);
         event(FMT_COMPILE(R"("ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}})"),
               process(track.chip), thread++, json_string(name));
       }

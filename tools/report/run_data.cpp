@@ -93,7 +93,7 @@ struct Operator {
   std::string name;
   Name kind;
   double runs = 0;
-  double time = 0;  ///< That the whole machine would need, with all its PEs as busy as the operator's.
+  double time = 0;  ///< What the whole machine would need, with all its PEs as busy as the operator's.
   std::array<double, cause_count> by_cause{};
   double flops = 0;
   double sram_bytes = 0;

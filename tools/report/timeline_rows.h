@@ -10,7 +10,7 @@ namespace dfsim::report {
 /// A row of the page's timeline.
 struct TimelineRow {
   std::string label;
-  std::string_view kind;      ///< That of its tracks, or "critical".
+  std::string_view kind;      ///< The kind of its tracks, or "critical".
   std::size_t width = 1;      ///< The blocks that it takes to keep the row busy.
   std::vector<Block> blocks;  ///< In order of their starts.
 };

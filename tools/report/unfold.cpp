@@ -26,7 +26,7 @@ struct Use {
   bool is_first = false;  ///< Its first repeat is the one that the trace holds.
 };
 
-/// A play, or a period of one.
+/// A run of a routine, or a period of one.
 struct Group {
   std::vector<Block> blocks;
   std::vector<Use> uses;
@@ -41,9 +41,9 @@ struct Ending {
 };
 
 /// The rows of a table, each with its ending. Within a part they are in order of time.
-template <class Item>
+template <class Record>
 struct Recorded {
-  std::vector<Item> items;
+  std::vector<Record> records;
   std::vector<Ending> endings;
 };
 
@@ -95,25 +95,25 @@ class Unfolder {
     activity_.tracks[track].cause = row.cause;
     activity_.tracks[track].copies = row.copies;
     list.endings.push_back({row.start_s + row.duration_s, row.repeats});
-    return list.items.emplace_back(Block{.start = row.start_s,
-                                         .end = row.start_s + row.duration_s,
-                                         .track = track,
-                                         .name = row.name,
-                                         .to_chip = row.chip,
-                                         .cause = row.cause});
+    return list.records.emplace_back(Block{.start = row.start_s,
+                                           .end = row.start_s + row.duration_s,
+                                           .track = track,
+                                           .name = row.name,
+                                           .to_chip = row.chip,
+                                           .cause = row.cause});
   }
 
   void read_rows() {
     using enum Track::Kind;
     trace_.each<PlacementRow>([&](const PlacementRow& row) { track_of(units, row.chip, row.resource); });
-    tasks_.items.reserve(trace_.count<TaskRow>());
+    tasks_.records.reserve(trace_.count<TaskRow>());
     trace_.each<TaskRow>(
         [&](const TaskRow& row) { add(tasks_, row, row.pes > 0 ? units : overheads).amount = row.flops; });
     const auto known = [&](std::int32_t chip, Name name) {
       const auto found = tracks_.find({units, chip, name});
       return found == tracks_.end() ? no_track : found->second;
     };
-    transfers_.items.reserve(trace_.count<TransferRow>());
+    transfers_.records.reserve(trace_.count<TransferRow>());
     trace_.each<TransferRow>([&](const TransferRow& row) {
       Block& block = add(transfers_, row, transfers);
       block.amount = row.bytes;
@@ -125,7 +125,7 @@ class Unfolder {
       if (row.part < 0 || row.part >= std::ssize(parts_)) trace_.file().reject("a call is of no part");
       const double offset = row.start_s - parts_[row.part].start_s;
       const bool is_first = std::abs(offset) <= activity_.tolerance;
-      calls_.items.push_back({static_cast<std::size_t>(row.part), offset, row.duration_s, 1, is_first});
+      calls_.records.push_back({static_cast<std::size_t>(row.part), offset, row.duration_s, 1, is_first});
       calls_.endings.push_back({row.start_s + row.duration_s, row.repeats});
     });
     jumps_ = trace_.all<JumpRow>();
@@ -139,8 +139,8 @@ class Unfolder {
   }
 
   /// Adds the rows that ended within the period before a jump.
-  template <class Item>
-  void add_period(std::vector<Item>& into, const Recorded<Item>& list, Range range, const JumpRow& jump,
+  template <class Record>
+  void add_period(std::vector<Record>& into, const Recorded<Record>& list, Range range, const JumpRow& jump,
                   double repeats_of_part) const {
     const double from = jump.start_s - jump.period_s;
     const std::span endings(list.endings.data() + range.first, range.second - range.first);
@@ -151,20 +151,20 @@ class Unfolder {
           std::fmod(std::round(ending->repeats / repeats_of_part), real(jump.periods) + 1) != 0) {
         continue;
       }
-      into.push_back(list.items[range.first + (ending - endings.begin())]);
+      into.push_back(list.records[range.first + (ending - endings.begin())]);
     }
   }
 
   void build(std::size_t part) {
-    const Range tasks = range_of(part, &PartRow::first_task, tasks_.items.size());
-    const Range transfers = range_of(part, &PartRow::first_transfer, transfers_.items.size());
-    const Range calls = range_of(part, &PartRow::first_call, calls_.items.size());
+    const Range tasks = range_of(part, &PartRow::first_task, tasks_.records.size());
+    const Range transfers = range_of(part, &PartRow::first_transfer, transfers_.records.size());
+    const Range calls = range_of(part, &PartRow::first_call, calls_.records.size());
     const Range jumps = range_of(part, &PartRow::first_jump, jumps_.size());
-    Group play;
-    play.blocks.reserve(tasks.second - tasks.first + transfers.second - transfers.first);
+    Group run;
+    run.blocks.reserve(tasks.second - tasks.first + transfers.second - transfers.first);
     for (const auto& [list, range] : {std::pair(&tasks_, tasks), std::pair(&transfers_, transfers)})
-      play.blocks.insert(play.blocks.end(), list->items.data() + range.first,
-                         list->items.data() + range.second);
+      run.blocks.insert(run.blocks.end(), list->records.data() + range.first,
+                        list->records.data() + range.second);
     for (std::size_t row = jumps.first; row < jumps.second; ++row) {
       const JumpRow& jump = jumps_[row];
       if (jump.periods < 1 || jump.period_s < 0) trace_.file().reject("a jump goes backwards");
@@ -174,12 +174,13 @@ class Unfolder {
       add_period(period.uses, calls_, calls, jump, parts_[part].repeats);
       const double from = jump.start_s - jump.period_s - activity_.tolerance;
       for (std::size_t inner = row; inner > jumps.first && jumps_[inner - 1].start_s >= from; --inner)
-        period.uses.push_back(play.uses[inner - 1 - jumps.first]);
-      play.uses.push_back({groups_.size(), jump.period_s, jump.period_s, real(jump.periods)});
+        period.uses.push_back(run.uses[inner - 1 - jumps.first]);
+      run.uses.push_back({groups_.size(), jump.period_s, jump.period_s, real(jump.periods)});
       groups_.push_back(std::move(period));
     }
-    play.uses.insert(play.uses.end(), calls_.items.data() + calls.first, calls_.items.data() + calls.second);
-    groups_[part] = std::move(play);
+    run.uses.insert(run.uses.end(), calls_.records.data() + calls.first,
+                    calls_.records.data() + calls.second);
+    groups_[part] = std::move(run);
   }
 
   Group lay_out_steps() {

@@ -63,7 +63,7 @@ def sweep(*scenario: Path | Keys, output: Path | None = None, restart: bool = Fa
 
 def sensitivity(*scenario: Path | Keys, factor: float | None = None, jobs: int | None = None,
                 binary: Path | None = None, **keys: Any) -> dict[str, Any]:
-    """Returns the scenario's result, and under `figures` what each hardware figure would gain, ranked."""
+    """Returns the scenario's result, and under `figures` what each hardware parameter would gain, ranked."""
     return call([find(binary), "sensitivity", "--json", *options(factor=factor, jobs=jobs),
                  *arguments(*scenario, keys)])
 

@@ -9,12 +9,12 @@ export const button = (text, onclick, title = "") => element("button", { onclick
 
 export const section = (title, ...children) => element("section", {}, element("h2", {}, title), ...children);
 
-/** Figures that lie side by side where there is room. */
+/** Charts that lie side by side where there is room. */
 export const grid = (...figures) => element("div", { className: "grid" }, ...figures);
 
 export const note = (...text) => element("p", { className: "note" }, ...text);
 
-export const folded = (title, ...children) =>
+export const collapsed = (title, ...children) =>
   element("details", {}, element("summary", {}, title), ...children);
 
 /** A labelled menu of [value, text] pairs, whose choice is its `value`. */

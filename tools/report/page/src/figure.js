@@ -22,7 +22,7 @@ function save(title, extension, type, text) {
 export const csvButton = (title, rows) =>
   button("CSV", () => save(title, "csv", "text/csv", toCsv(rows())), "Save the data, in SI base units");
 
-// Figures are drawn one by one from the top, so that the first show while the rest are on their way.
+// Charts are drawn one by one from the top, so that the first show while the rest are on their way.
 let queue = Promise.resolve();
 let queued = 0;
 
@@ -79,7 +79,7 @@ export function figure(title, build, { controls = [], wide = false } = {}) {
     "header",
     {},
     element("h3", {}, title),
-    button("SVG", saveSvg, "Save the figure"),
+    button("SVG", saveSvg, "Save the chart"),
     csvButton(title, () => chart.rows()),
   );
   const bar = controls.length > 0 && element("div", { className: "controls", onchange: redraw }, controls);

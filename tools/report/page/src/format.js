@@ -49,7 +49,7 @@ export const joined = (separator, parts) => parts.filter(Boolean).join(separator
 
 export const counted = (count, thing) => `${number(count)} ${thing}${count === 1 ? "" : "s"}`;
 
-const figures = new Map([
+const metrics = new Map([
   ["time_s", ["Time", "s"]],
   ["bound_time_s", ["Bound of the mapping", "s"]],
   ["hardware_bound_s", ["Bound of the hardware", "s"]],
@@ -83,14 +83,14 @@ const patterns = [
 
 /** What a key of a result is called on an axis, and its base unit. */
 export function axisOf(key) {
-  if (figures.has(key)) return { title: figures.get(key)[0], unit: figures.get(key)[1] };
+  if (metrics.has(key)) return { title: metrics.get(key)[0], unit: metrics.get(key)[1] };
   for (const [pattern, title, unit] of patterns) {
     if (pattern.test(key)) return { title: `${title} ${key.match(pattern)[1]}`, unit };
   }
   return { title: key, unit: key.includes("bytes") ? "B" : "" };
 }
 
-export const isNamedFigure = (key) => figures.has(key) || patterns.some(([pattern]) => pattern.test(key));
+export const isNamedMetric = (key) => metrics.has(key) || patterns.some(([pattern]) => pattern.test(key));
 
-/** A result's figure as text. */
-export const figureText = (key, value) => quantity(value, key === "load_balance" ? "" : axisOf(key).unit);
+/** A result's metric as text. */
+export const metricText = (key, value) => quantity(value, key === "load_balance" ? "" : axisOf(key).unit);

@@ -10,13 +10,13 @@ export const geometricMean = (values) => Math.exp(sum(values.map(Math.log)) / va
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-/** The items by key, as [key, items] in order of first appearance. */
-export function groups(items, keyOf) {
+/** The values by key, as [key, values] in order of first appearance. */
+export function groups(values, keyOf) {
   const found = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
+  for (const value of values) {
+    const key = keyOf(value);
     if (!found.has(key)) found.set(key, []);
-    found.get(key).push(item);
+    found.get(key).push(value);
   }
   return [...found];
 }

@@ -27,16 +27,16 @@ export function barChart({
   labelWidth,
 }) {
   const styled = series.map((each, index) => ({ ...styleOf(index), ...each, shape: "square" }));
-  const lanes = grouped ? styled.map((each) => [each]) : [styled];
-  const rowHeight = Math.max(categories.length > 5 ? 19 : 32, 14 * lanes.length + 8);
-  const thickness = Math.min(0.74 / lanes.length, 20 / rowHeight);
+  const stacks = grouped ? styled.map((each) => [each]) : [styled];
+  const rowHeight = Math.max(categories.length > 5 ? 19 : 32, 14 * stacks.length + 8);
+  const thickness = Math.min(0.74 / stacks.length, 20 / rowHeight);
   const [bars, whiskers, labels] = [[], [], []];
 
   categories.forEach((category, row) => {
-    lanes.forEach((stack, lane) => {
+    stacks.forEach((stack, place) => {
       const present = stack.filter(({ values }) => values[row] != null);
       if (present.length === 0) return;
-      const middle = row + (lane - (lanes.length - 1) / 2) * thickness;
+      const middle = row + (place - (stacks.length - 1) / 2) * thickness;
       let end = 0;
       for (const { name, colour, values } of present) {
         const tooltip = joined("\n", [category, name, quantity(values[row], axis.unit)]);

@@ -2,7 +2,7 @@ import { barChart, spansDecades } from "../charts/bars.js";
 import { blue, grey } from "../charts/theme.js";
 import { element, grid, note, section, table } from "../dom.js";
 import { figure } from "../figure.js";
-import { axisOf, figureText, joined, number, percent, quantity } from "../format.js";
+import { axisOf, metricText, joined, number, percent, quantity } from "../format.js";
 import { speedup } from "../speedup.js";
 
 const headlineKeys = [
@@ -77,7 +77,7 @@ export function answer(run, causesFigure) {
       "div",
       {},
       element("dt", {}, axisOf(key).title),
-      element("dd", {}, figureText(key, results[key])),
+      element("dd", {}, metricText(key, results[key])),
     );
   return [
     element("h1", {}, `${workOf(results)} on ${machineOf(results)}`),
@@ -141,7 +141,7 @@ export function comparison(runs, baseline, causesFigure) {
         line("Settings", settingsOf),
         ...headlineKeys
           .filter(anyHas)
-          .map((key) => line(axisOf(key).title, (results) => figureText(key, results[key]))),
+          .map((key) => line(axisOf(key).title, (results) => metricText(key, results[key]))),
         line("Evidence", (results) => element("small", {}, evidenceOf(results))),
       ],
     ),

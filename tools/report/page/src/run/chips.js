@@ -49,7 +49,7 @@ function chainChart(chips, cables) {
     return { ...chip, x: (column + 0.5) * pitch, y: (row + 0.5) * pitch };
   });
   const places = new Map(placed.map((place) => [place.chip, place]));
-  const isRoomy = side > 50;
+  const fitsLabels = side > 50;
   const boxes = placed.map(({ chip, x, y, busy }) => ({
     xc: x,
     yc: y,
@@ -59,7 +59,7 @@ function chainChart(chips, cables) {
   const names = placed.map(({ chip, x, y, busy }) => ({
     x,
     y,
-    text: isRoomy ? [`Chip ${chip}`, percent(busy)] : String(chip),
+    text: fitsLabels ? [`Chip ${chip}`, percent(busy)] : String(chip),
   }));
   const arrows = cables
     .filter(({ from }) => places.has(from))
@@ -69,7 +69,12 @@ function chainChart(chips, cables) {
       tooltip: tipOf(cable),
     }));
   const box = { width: side, height: side, cornerRadius: side / 12, stroke: outline, strokeWidth: 0.6 };
-  const text = { align: "center", baseline: "middle", dy: isRoomy ? -6 : 0, fontSize: isRoomy ? 12 : 9 };
+  const text = {
+    align: "center",
+    baseline: "middle",
+    dy: fitsLabels ? -6 : 0,
+    fontSize: fitsLabels ? 12 : 9,
+  };
   return compose(
     columns * pitch,
     Math.ceil(chips.length / columns) * pitch,
@@ -116,7 +121,7 @@ function matrixChart(chips, cables) {
   );
 }
 
-/** The chips that were played, and the traffic between them. */
+/** The chips that were simulated, and the traffic between them. */
 export function chipsFigure({ floor, machine, results, titled }) {
   if (floor.chips.length < 2) return null;
   const replicas = results.mapping.replicas ?? 1;

@@ -197,7 +197,7 @@ function captionOf({ machine, results, floor, steps }, chip, links) {
   ]);
 }
 
-/** One chip from above. Where each of several chips works as one, the figure of the chips says all. */
+/** One chip from above. Where each of several chips works as one, the chart of the chips says all. */
 export function floorFigure(run) {
   const { chips } = run.floor;
   const shown = chips.filter(

@@ -59,7 +59,7 @@ function memoryFigure(run, tier, chips) {
       `At most ${quantity(peak, "B")} of ${quantity(capacity, "B")} a chip, which is ${percent(peak / capacity)}.` +
       (chips.length < run.floor.chips.length ? " The fullest chips are shown." : "") +
       (chips.some(({ levels }) => levels.some(([, , sloped]) => sloped))
-        ? " Across folded repeats, the line follows their peaks."
+        ? " Across fast-forwarded periods, the line follows their peaks."
         : ""),
   }));
 }

@@ -21,8 +21,8 @@ export function operatorsFigure(run) {
       labelWidth: 180,
     }),
     rows: () =>
-      run.operators.map(({ by_cause, ...figures }) => ({
-        ...figures,
+      run.operators.map(({ by_cause, ...metrics }) => ({
+        ...metrics,
         ...Object.fromEntries(causes.map(({ key }, index) => [`${key}_s`, by_cause[index]])),
       })),
     caption:

@@ -1,4 +1,4 @@
-import { element, folded, grid, section } from "../dom.js";
+import { element, collapsed, grid, section } from "../dom.js";
 import { answer, comparison } from "./answer.js";
 import { causesFigure } from "./causes.js";
 import { chipsFigure } from "./chips.js";
@@ -9,7 +9,7 @@ import { operatorsFigure, rooflineFigure } from "./operators.js";
 import { packetFigures } from "./packets.js";
 import { timelineFigure } from "./timeline.js";
 
-/** A section for each topic, with a figure of each run in it. */
+/** A section for each topic, with a chart of each run in it. */
 export function runSections(traces, baseline) {
   const alone = traces.length === 1;
   const runs = traces.map((run) => ({
@@ -20,7 +20,7 @@ export function runSections(traces, baseline) {
     const figures = makers.flatMap((make) => runs.flatMap((run) => make(run) || []));
     return figures.length > 0 && section(title, grid(figures));
   };
-  const scenario = (run) => folded(run.label, element("pre", {}, run.scenario));
+  const scenario = (run) => collapsed(run.label, element("pre", {}, run.scenario));
   const causes = causesFigure(runs);
   return [
     ...(alone ? answer(runs[0], causes) : comparison(runs, baseline, causes)),

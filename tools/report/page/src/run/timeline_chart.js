@@ -31,7 +31,7 @@ export function layOut(rows) {
 export function timelineChart(rows, from, to) {
   const paths = causes.map(() => "");
   let [edges, critical] = ["", ""];
-  const [lanes, names, labels, pointers, idleShares] = [[], [], [], [], []];
+  const [tracks, names, labels, pointers, idleShares] = [[], [], [], [], []];
 
   for (const row of rows) {
     const { top, height } = row;
@@ -55,7 +55,7 @@ export function timelineChart(rows, from, to) {
         top + height,
       );
     }
-    if (row.kind === "units") lanes.push({ y: top, height });
+    if (row.kind === "units") tracks.push({ y: top, height });
     if (!row.hasLabel) continue;
     labels.push({ y: middle, text: row.label, fontWeight: row.kind === "critical" ? "bold" : "normal" });
     if (row.pitch < 12) pointers.push({ y: middle });
@@ -77,7 +77,7 @@ export function timelineChart(rows, from, to) {
     height,
     axisPart("x", { title: "Time", unit: "s", domain: [from, to], grid: false }, [], width),
     legendOf(legend, width),
-    marks("lanes", "rect", lanes, { x: 0, width, fill: idle }),
+    marks("tracks", "rect", tracks, { x: 0, width, fill: idle }),
     marks("blocks", "path", used.map(({ path, colour }) => ({ path, fill: colour })).reverse()),
     marks("edges", "path", edges ? [{ path: edges }] : [], { stroke: "white", strokeWidth: 0.5 }),
     marks("critical", "path", critical ? [{ path: critical }] : [], { fill: ink }),

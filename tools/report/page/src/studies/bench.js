@@ -5,7 +5,7 @@ import { grey, styleOf } from "../charts/theme.js";
 import { xyChart } from "../charts/xy.js";
 import { element, grid, note, section } from "../dom.js";
 import { figure } from "../figure.js";
-import { axisOf, figureText, joined, number, quantity } from "../format.js";
+import { axisOf, metricText, joined, number, quantity } from "../format.js";
 import { distinct } from "../lists.js";
 import { listing, rowsOf } from "./table.js";
 
@@ -188,7 +188,7 @@ export function benchSections(files) {
       ["Series", (row) => `${row.series} ${row.label}`],
       ...["chips", "tokens_per_s", "flops_per_s", "allocation_ratio"].map((key) => [
         axisOf(key).title,
-        (row) => figureText(key, row[key]),
+        (row) => metricText(key, row[key]),
       ]),
       ["Limited by", (row) => row.bottleneck ?? row.reason],
     ]);

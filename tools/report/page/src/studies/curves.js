@@ -4,14 +4,14 @@ import { blue } from "../charts/theme.js";
 import { xyChart } from "../charts/xy.js";
 import { menu } from "../dom.js";
 import { figure } from "../figure.js";
-import { axisOf, figureText, joined } from "../format.js";
+import { axisOf, metricText, joined } from "../format.js";
 import { distinct, groups, least, most } from "../lists.js";
 import { cases, labelOf, titleOf } from "./dimensions.js";
 
 const mostCurves = 8;
 const mostMarkedOnALine = 40;
 
-export const figureMenu = (label, keys, first) =>
+export const metricMenu = (label, keys, first) =>
   menu(
     label,
     keys.map((key) => [key, axisOf(key).title]),
@@ -41,10 +41,10 @@ function unitOf({ key, column, unit }, rows) {
 }
 
 /** A result against one axis. A case that does not sweep the axis is a level line. */
-function curveFigure({ ran, dimensions, figures, label }, dimension, axis, first) {
+function curveFigure({ ran, dimensions, metrics, label }, dimension, axis, first) {
   const others = [cases, ...dimensions.filter((other) => other !== dimension && !other.isRandom)];
   const pins = pinsOf(others, ran);
-  const result = figureMenu("Show", figures, first);
+  const result = metricMenu("Show", metrics, first);
   const scale = menu("Scale", [
     [null, "automatic"],
     [false, "linear"],
@@ -63,7 +63,7 @@ function curveFigure({ ran, dimensions, figures, label }, dimension, axis, first
     const rows = ran.filter((row) => row[key] != null && pins.every(({ allows }) => allows(row)));
     const free = pins.filter(({ control }) => control.value == null).map((pin) => pin.dimension);
     const places = rows.map(placeOf).filter((place) => place != null);
-    const pointOf = (row, x) => ({ x, y: row[key], tip: `${label(row)}\n${figureText(key, row[key])}` });
+    const pointOf = (row, x) => ({ x, y: row[key], tip: `${label(row)}\n${metricText(key, row[key])}` });
     const series = groups(rows, (row) => labelOf(row, free)).map(([name, own]) => {
       if (placeOf(own[0]) == null) {
         const points = [least(places), most(places)].map((x) => pointOf(own[0], x));
@@ -109,8 +109,8 @@ function curveFigure({ ran, dimensions, figures, label }, dimension, axis, first
   });
 }
 
-function byCase({ ran, figures, label }, first) {
-  const result = figureMenu("Show", figures, first);
+function byCase({ ran, metrics, label }, first) {
+  const result = metricMenu("Show", metrics, first);
   const build = () => ({
     spec: barChart({
       categories: ran.map(label),
@@ -123,18 +123,18 @@ function byCase({ ran, figures, label }, first) {
   return figure("By case", build, { controls: [result] });
 }
 
-/** A figure for each dimension that has numbers; failing those, for each of the others, or else for the cases. */
+/** A chart for each dimension that has numbers; failing those, for each of the others, or else for the cases. */
 export function curveFigures(sweep) {
-  const { dimensions, figures, about } = sweep;
+  const { dimensions, metrics, about } = sweep;
   const against = dimensions.map((dimension) => [
     dimension,
     dimension.axes.find(({ column }) => column) ?? dimension.axes[0],
   ]);
   const numeric = against.filter(([, axis]) => axis.column);
   const drawn = numeric.length > 0 ? numeric : against;
-  const second = ["energy_per_token_j", "time_s", "bound_time_s"].find((key) => figures.indexOf(key) > 0);
-  if (drawn.length === 1) return [figures[0], second].map((key) => curveFigure(sweep, ...drawn[0], key));
+  const second = ["energy_per_token_j", "time_s", "bound_time_s"].find((key) => metrics.indexOf(key) > 0);
+  if (drawn.length === 1) return [metrics[0], second].map((key) => curveFigure(sweep, ...drawn[0], key));
   if (drawn.length > 1) return drawn.map((each) => curveFigure(sweep, ...each));
-  const goals = about.pareto.map(({ key }) => key).filter((key) => figures.includes(key));
-  return (goals.length > 0 ? goals : [figures[0]]).map((key) => byCase(sweep, key));
+  const goals = about.pareto.map(({ key }) => key).filter((key) => metrics.includes(key));
+  return (goals.length > 0 ? goals : [metrics[0]]).map((key) => byCase(sweep, key));
 }

@@ -2,9 +2,9 @@ import { suitsLog } from "../charts/axis.js";
 import { grey, ink, styleOf } from "../charts/theme.js";
 import { xyChart } from "../charts/xy.js";
 import { figure } from "../figure.js";
-import { axisOf, figureText } from "../format.js";
+import { axisOf, metricText } from "../format.js";
 import { groups } from "../lists.js";
-import { figureMenu } from "./curves.js";
+import { metricMenu } from "./curves.js";
 import { cases, labelOf } from "./dimensions.js";
 
 const mostLabels = 12;
@@ -26,10 +26,10 @@ const stairs = (front, x, y) =>
     [front[Math.max(index - 1, 0)], row].map((level) => ({ x: row[x], y: level[y] })),
   );
 
-/** The study's goals, and then the usual trade-offs among the figures that vary. */
-function firstGoals({ about, figures, ran }) {
+/** The study's goals, and then the usual trade-offs among the metrics that vary. */
+function firstGoals({ about, metrics, ran }) {
   const varies = (key) =>
-    figures.includes(key) &&
+    metrics.includes(key) &&
     ran.every((row) => row[key] != null) &&
     ran.some((row) => row[key] !== ran[0][key]);
   const price = [
@@ -43,15 +43,15 @@ function firstGoals({ about, figures, ran }) {
   const keys = [
     ...about.pareto.map(({ key }) => key),
     price,
-    figures[0],
-    ...figures.filter(varies),
-    ...figures,
+    metrics[0],
+    ...metrics.filter(varies),
+    ...metrics,
   ];
-  return [...new Set(keys.filter((key) => figures.includes(key)))];
+  return [...new Set(keys.filter((key) => metrics.includes(key)))];
 }
 
 export function paretoFigure(sweep) {
-  const { about, ran, figures, dimensions, label } = sweep;
+  const { about, ran, metrics, dimensions, label } = sweep;
   const isMaximised = (key) =>
     (about.pareto.find((goal) => goal.key === key)?.goal ??
       (/_per_s|^allocation|^load_balance/.test(key) ? "max" : "min")) === "max";
@@ -59,7 +59,7 @@ export function paretoFigure(sweep) {
   const [across, up] = firstGoals(sweep)
     .slice(0, 2)
     .sort((a, b) => isMaximised(a) - isMaximised(b))
-    .map((key, index) => figureMenu(["Across", "Up"][index], figures, key));
+    .map((key, index) => metricMenu(["Across", "Up"][index], metrics, key));
   const scoreOf = (key) => (isMaximised(key) ? (row) => -row[key] : (row) => row[key]);
 
   const within = about.pareto_within ?? [];
@@ -74,7 +74,7 @@ export function paretoFigure(sweep) {
     const pointOf = (row) => ({
       x: row[x],
       y: row[y],
-      tip: `${label(row)}\n${figureText(x, row[x])}\n${figureText(y, row[y])}`,
+      tip: `${label(row)}\n${metricText(x, row[x])}\n${metricText(y, row[y])}`,
       label:
         (rows.length <= mostLabels / 2 || (onFront.has(row) && front.length <= mostLabels)) &&
         (labelOf(row, dimensions) || label(row)),

@@ -1,8 +1,8 @@
 import { causeShares } from "../charts/causes.js";
 import { causes } from "../charts/theme.js";
-import { element, folded, grid, note, section } from "../dom.js";
+import { element, collapsed, grid, note, section } from "../dom.js";
 import { figure } from "../figure.js";
-import { axisOf, counted, figureText, isNamedFigure, number } from "../format.js";
+import { axisOf, counted, metricText, isNamedMetric, number } from "../format.js";
 import { groups } from "../lists.js";
 import { curveFigures } from "./curves.js";
 import { cases, dimensionsOf, labelOf } from "./dimensions.js";
@@ -13,12 +13,12 @@ import { listing, rowsOf } from "./table.js";
 const mostBars = 40;
 
 /** The results that the rows have, with the one that a reader would look at first in front. */
-function figuresOf({ columns, about }, rows) {
+function metricsOf({ columns, about }, rows) {
   const goals = about.pareto.map(({ key }) => key);
   const has = (key) => rows.some((row) => typeof row[key] === "number");
   const keys = columns
     .map(([name]) => name)
-    .filter((key) => (isNamedFigure(key) || goals.includes(key)) && has(key));
+    .filter((key) => (isNamedMetric(key) || goals.includes(key)) && has(key));
   const first = rows.every((row) => row.tokens_per_s > 0) ? "tokens_per_s" : "time_s";
   return keys.toSorted((a, b) => (b === first) - (a === first));
 }
@@ -40,9 +40,9 @@ export function sweepSections(file, baseline) {
   const rows = rowsOf(file);
   const ran = rows.filter(({ status }) => status === "ok");
   const dimensions = dimensionsOf(about, rows);
-  const figures = figuresOf(file, ran);
+  const metrics = metricsOf(file, ran);
   const label = (row) => labelOf(row, [cases, ...dimensions]) || `point ${row.point}`;
-  const sweep = { about, rows, ran, dimensions, figures, label };
+  const sweep = { about, rows, ran, dimensions, metrics, label };
 
   const outcomes = groups(rows, ({ status }) => status).map(
     ([status, own]) => `${number(own.length)} ${String(status).replaceAll("_", " ")}`,
@@ -58,7 +58,7 @@ export function sweepSections(file, baseline) {
       ),
     ),
   ];
-  const listed = [...new Set([figures[0], "time_s", ...about.pareto.map(({ key }) => key)])].filter(Boolean);
+  const listed = [...new Set([metrics[0], "time_s", ...about.pareto.map(({ key }) => key)])].filter(Boolean);
   return [
     element("h1", {}, `Sweep: ${file.label}`),
     note(`${counted(rows.length, "point")}: ${outcomes.join(", ")}.`),
@@ -67,11 +67,11 @@ export function sweepSections(file, baseline) {
       "Points",
       listing("All points", rows, [
         ["Point", label],
-        ...listed.map((key) => [axisOf(key).title, (row) => figureText(key, row[key])]),
-        ["Expected error", (row) => figureText("expected_error", row.expected_error)],
+        ...listed.map((key) => [axisOf(key).title, (row) => metricText(key, row[key])]),
+        ["Expected error", (row) => metricText("expected_error", row.expected_error)],
         ["Limited by", (row) => row.bottleneck ?? row.reason],
       ]),
-      about.study && folded("The study", element("pre", {}, about.study)),
+      about.study && collapsed("The study", element("pre", {}, about.study)),
     ),
   ];
 }

@@ -1,4 +1,4 @@
-import { element, folded, note, table } from "../dom.js";
+import { element, collapsed, note, table } from "../dom.js";
 import { csvButton } from "../figure.js";
 import { number } from "../format.js";
 
@@ -15,7 +15,7 @@ export const listing = (title, rows, columns) =>
   element(
     "div",
     { className: "listing" },
-    folded(
+    collapsed(
       title,
       table(
         columns.map(([heading]) => heading),

@@ -3,13 +3,13 @@ import { compose, grey, ink, layer, legendOf, styleOf } from "../charts/theme.js
 import { xyChart } from "../charts/xy.js";
 import { element, grid, menu, note, section, table } from "../dom.js";
 import { figure } from "../figure.js";
-import { axisOf, counted, figureText, joined, number, percent } from "../format.js";
+import { axisOf, counted, metricText, joined, number, percent } from "../format.js";
 import { distinct, groups, least, most } from "../lists.js";
 import { listing, rowsOf } from "./table.js";
 
 const signed = (error) => (error == null ? "" : (error > 0 ? "+" : "") + percent(error));
 const tipOf = (row) =>
-  `${row.id}\nMeasured: ${figureText(row.metric, row.measured)}\nSimulated: ${figureText(row.metric, row.simulated)} (${signed(row.error)})`;
+  `${row.id}\nMeasured: ${metricText(row.metric, row.measured)}\nSimulated: ${metricText(row.metric, row.simulated)} (${signed(row.error)})`;
 const csvRows = (rows) => () =>
   rows.map(({ id, group, grade, metric, measured, simulated, error }) => ({
     id,
@@ -180,8 +180,8 @@ export function validationSections(file) {
       summary("group", "Group", about.groups),
       listing("All rows", rows, [
         ["Row", (row) => row.id],
-        ["Measured", (row) => figureText(row.metric, row.measured)],
-        ["Simulated", (row) => figureText(row.metric, row.simulated)],
+        ["Measured", (row) => metricText(row.metric, row.measured)],
+        ["Simulated", (row) => metricText(row.metric, row.simulated)],
         ["Error", (row) => signed(row.error)],
         ["Verdict", (row) => joined(": ", [row.verdict, row.reason])],
         ["Source", (row) => row.source],

@@ -143,4 +143,9 @@ Outcome simulate(const Program& program, const SimulationOptions& options) {
   return outcome;
 }
 
+std::map<RoutineId, double> ticks_by_routine(const Program& program) {
+  std::vector<RoutineRun> runs = RoutineRunner(program, {}, Contention(program)).run_all(program.main);
+  return usage_of_a_round(program, runs).routine_ticks;
+}
+
 }  // namespace dfsim

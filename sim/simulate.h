@@ -16,4 +16,7 @@ struct Outcome : Usage {
 /// Simulates a program on the event core.
 Outcome simulate(const Program& program, const SimulationOptions& options = {});
 
+/// Gives only `Outcome::routine_ticks`, and so spares the second simulation that finds the critical path.
+std::map<RoutineId, double> ticks_by_routine(const Program& program);
+
 }  // namespace dfsim

@@ -86,17 +86,28 @@ void LayerProbes::build(Probe& probe) {
   if (graph_.runs.empty()) graph_ = std::move(mapping.graph);
 }
 
-void LayerProbes::run(Probe& probe) const {
-  if (std::exchange(probe.has_run, true) || probe.footprints.empty()) return;
+void LayerProbes::run(Probe& probe, Blocks blocks) const {
+  if (std::exchange(probe.has_run.at(index_of(blocks)), true) || probe.footprints.empty()) return;
   const Job job = job_of(probe);
   // All layers lie on one tp group here, whether they fit or not.
   Strategy unchecked = *strategy_;
   std::erase_if(unchecked.passes, [](const Pass& pass) { return pass.run == passes::account_memory; });
-  const Mapping mapping = decide(job, unchecked, probe.settings);
-  const Program program = lower(mapping, *strategy_);
+  Mapping mapping = decide(job, unchecked, probe.settings);
   const std::vector<Count> instances = mapping.graph.instances();
+  for (Stage& stage : mapping.stages) {
+    std::erase_if(stage.segments, [&](const Segment& segment) {
+      return (instances[segment.block] > 1) != (blocks == Blocks::repeated);
+    });
+    if (stage.segments.empty()) return;
+  }
+  // Only the candidate's own program has the right update, and that program is checked when it runs.
+  for (Block& block : mapping.graph.blocks)
+    std::erase_if(block.ops, [](const Op& op) { return op.phase == Phase::update; });
+  ProgramBuilder builder(mapping);
+  const StepRoutines step = strategy_->lower(builder);
+  const Program program = std::move(builder).finish(step);
   std::vector<double> seconds(instances.size());
-  for (const auto& [routine, ticks] : simulate(program).routine_ticks) {
+  for (const auto& [routine, ticks] : ticks_by_routine(program)) {
     if (const int block = program.routines[routine].block; block != none)
       seconds[block] += ticks / ticks_per_second / real(mapping.micro_batches() * instances[block]);
   }
@@ -115,9 +126,10 @@ LayerProbes::Stages LayerProbes::count_blocks(const Mapping& mapping) {
 }
 
 const LayerProbes::Stages& LayerProbes::stages(Count pp, const Choices::Staging& staging) {
-  const auto [found, is_new] = stages_.try_emplace({pp, staging.virtual_stages, staging.layers_per_stage});
-  Stages& stages = found->second;
-  if (!is_new) return stages;
+  // Millions of candidates come through here, so the key is not copied to look it up.
+  const auto key = std::tie(pp, staging.virtual_stages, staging.layers_per_stage);
+  if (const auto found = stages_.find(key); found != stages_.end()) return found->second;
+  Stages& stages = stages_[key];
   Mapping mapping{.job = &step_, .layout = strategy_->layout, .batch_parts = 4 * pp, .graph = graph_};
   mapping.settings.pp = pp;
   mapping.settings.virtual_stages = staging.virtual_stages;

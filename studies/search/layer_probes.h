@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,6 +19,9 @@ class LayerProbes {
  public:
   LayerProbes(Job step, const Strategy& strategy) : step_(std::move(step)), strategy_(&strategy) {}
 
+  /// The repeated blocks take most of the time, so they alone rule out most candidates.
+  enum class Blocks : bool { repeated, single };
+
   struct Probe {
     Count chips = 0;
     Settings settings;
@@ -25,13 +29,14 @@ class LayerProbes {
     std::vector<Footprint> footprints;  ///< By block. There are none if nothing can be known.
     std::vector<double> seconds;  ///< By block, forward and backward. Until it has run, at the chip's peaks.
     double between_steps = 0;
-    bool has_run = false;
+    std::array<bool, 2> has_run{};  ///< By Blocks.
   };
 
   /// The probe for `settings`, which is made the first time that their `name` is asked for.
   Probe& probe(const Parallelism& ways, std::string name,
                const std::function<std::optional<Settings>()>& settings);
-  void run(Probe& probe) const;
+  /// Simulates those blocks, unless that has been done.
+  void run(Probe& probe, Blocks blocks) const;
 
   /// Infinite if the candidate cannot fit, or is not a valid mapping.
   double least_time(const Probe& probe, const Parallelism& ways, const Choices::Staging& staging);
@@ -59,7 +64,7 @@ class LayerProbes {
   const Strategy* strategy_;
   Graph graph_;  ///< Any probe's graph, which gives the order of the blocks.
   std::map<std::tuple<Count, Count, std::string>, Probe> probes_;
-  std::map<std::tuple<Count, Count, std::vector<Count>>, Stages> stages_;
+  std::map<std::tuple<Count, Count, std::vector<Count>>, Stages, std::less<>> stages_;
 };
 
 }  // namespace dfsim

@@ -104,9 +104,8 @@ class Search {
   std::vector<Candidate> next_batch(std::size_t size) {
     constexpr std::size_t mapped_for_each_tried = 10;
     const auto is_rough = [&](const Candidate& candidate) {
-      const LeastTime::Next next = candidate.least.next;
-      return next == LeastTime::Next::probe ||
-             (next != LeastTime::Next::nothing && mapped_ < mapped_for_each_tried * plan_.budget);
+      return candidate.least.awaits_probe() || (candidate.least.next != LeastTime::Next::nothing &&
+                                                mapped_ < mapped_for_each_tried * plan_.budget);
     };
     std::vector<Candidate> batch;
     while (batch.size() < size && !queue_.empty()) {
@@ -125,7 +124,7 @@ class Search {
   /// Raises the candidate's bound. Returns false if it turns out that it cannot run.
   bool tighten(Candidate& candidate) {
     const Branch& branch = branches_[candidate.branch];
-    if (candidate.least.next != LeastTime::Next::probe && ++mapped_ % 64 == 0) tell_progress();
+    if (!candidate.least.awaits_probe() && ++mapped_ % 64 == 0) tell_progress();
     try {
       const Choices& choices = branch.choices.value();
       candidate.least = branch.variant->tighten(choices, candidate.setup,

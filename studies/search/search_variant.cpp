@@ -64,9 +64,9 @@ std::vector<LeastTime> Variant::least_times(const Choices& choices, std::size_t 
   const Strategy& strategy = choices.strategy();
   const bool has_bounds = !keys_.has("mapping.file") && !keys_.has("mapping.disable_passes");
   if (has_bounds && !steps_.empty())
-    floor.next = strategy.serial_layers ? LeastTime::Next::probe : LeastTime::Next::lower;
+    floor.next = strategy.serial_layers ? LeastTime::Next::probe_layers : LeastTime::Next::lower;
   std::vector<LeastTime> times(choices.stagings().size(), floor);
-  for (std::size_t step = 0; step < steps_.size() && floor.next == LeastTime::Next::probe; ++step) {
+  for (std::size_t step = 0; step < steps_.size() && floor.awaits_probe(); ++step) {
     const LayerProbes::Probe& probe = probe_of(choices, setup, step);
     LayerProbes& probes = probes_of(strategy, step);
     for (std::size_t staging = 0; staging < times.size(); ++staging) {
@@ -84,19 +84,20 @@ LeastTime Variant::tighten(const Choices& choices, std::size_t setup, const Choi
   const LeastTime::Next now = least.next;
   job_.chips = choices.ways().chips();
   std::optional<Choice> choice;
-  if (now != LeastTime::Next::probe)
-    choice = choose_mapping(job_, strategy, choices.keys_of(setup, staging), false);
+  if (!least.awaits_probe()) choice = choose_mapping(job_, strategy, choices.keys_of(setup, staging), false);
   for (std::size_t step = 0; step < steps_.size() && strategy.serial_layers; ++step) {
     LayerProbes& probes = probes_of(strategy, step);
     LayerProbes::Probe& probe = choice && now == LeastTime::Next::decide ? probe_of(strategy, *choice, step)
                                                                          : probe_of(choices, setup, step);
-    probes.run(probe);
+    probes.run(probe, LayerProbes::Blocks::repeated);
+    if (now != LeastTime::Next::probe_layers) probes.run(probe, LayerProbes::Blocks::single);
     raise(step_of(least, step), choice ? probes.least_time(probe, choice->mapping)
                                        : probes.least_time(probe, choices.ways(), staging));
   }
   // A probe knows nothing of the update, which only the candidate's own program has.
   least.next = now != LeastTime::Next::lower && job_.workload.trains() ? LeastTime::Next::lower
                                                                        : LeastTime::Next::nothing;
+  if (now == LeastTime::Next::probe_layers) least.next = LeastTime::Next::probe_rest;
   if (now != LeastTime::Next::lower || !choice) return least;
   const Program program = lower(choice->mapping, strategy);
   const std::vector<double> ticks = least_ticks(program);

@@ -12,11 +12,14 @@ namespace dfsim {
 /// The least that the steps of a candidate take. Infinite if it cannot fit.
 struct LeastTime {
   /// What can raise it next, each at a higher cost than the one before.
-  enum class Next : std::uint8_t { probe, decide, lower, nothing };
+  enum class Next : std::uint8_t { probe_layers, probe_rest, decide, lower, nothing };
 
   double first = 0;
   double each_later = 0;  ///< The bound on each decode step of `generate`.
   Next next = Next::nothing;
+
+  /// Whether a probe that many candidates share can still raise it.
+  bool awaits_probe() const { return next <= Next::probe_rest; }
 };
 
 /// A scenario that search maps, one for each combination in `search.over`, and what can be known of its

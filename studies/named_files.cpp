@@ -8,7 +8,21 @@
 
 namespace dfsim {
 
+void read_named_files(const Axis& axis) {
+  if (type_of_key(axis.key()).kind != Type::Kind::text) return;
+  for (const std::string& value : axis.values()) {
+    Keys keys;
+    axis.apply(value, keys);
+    read_named_files(keys);
+  }
+}
+
 void read_named_files(const Keys& keys) {
+  try {
+    for (const Axis& axis : read_axes(keys, "search.over")) read_named_files(axis);
+  } catch (const InputError&) {
+    // The search that reads the axis reports it.
+  }
   for (const Entry& entry : keys) {
     if (entry.unset) continue;
     const auto read_base = [&](const Catalog& catalog, const char* key) {

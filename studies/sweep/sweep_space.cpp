@@ -222,14 +222,7 @@ void SweepSpace::read_files() const {
   for (const Case& each : cases_) {
     read_named_files(each.keys);
     for (const Group& group : each.groups) {
-      for (const Axis& axis : group.axes) {
-        if (type_of_key(axis.key()).kind != Type::Kind::text) continue;
-        for (const std::string& value : axis.values()) {
-          Keys keys;
-          axis.apply(value, keys);
-          read_named_files(keys);
-        }
-      }
+      for (const Axis& axis : group.axes) read_named_files(axis);
     }
   }
 }

@@ -65,6 +65,12 @@ class ChangedDuringASweep(CommandTest):
                           change=lambda: (self.folder / "b.json").write_text(noc_trace(640)))
         self.assertEqual({round(float(row["time_s"]) * 1e9) for row in rows}, {11})
 
+    def test_file_that_only_the_search_of_a_later_case_names_is_edited(self):
+        (self.folder / "chip.yaml").write_text(CHIP)
+        rows = self.sweep("cases={early: {" + SEEDS.replace("=", ": ") + "}, late: {search.over.system: [chip.yaml]}}",
+                          change=lambda: (self.folder / "chip.yaml").write_text(OTHER_CHIP))
+        self.assertEqual(rows[-1]["system"], "first")
+
     def test_trace_that_is_the_scenario_is_replaced(self):
         def record(size):
             (self.folder / "noc.json").write_text(noc_trace(size))

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cerrno>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 #include <utility>
 
 namespace dfsim {
@@ -30,5 +32,10 @@ struct DoesNotFit : std::runtime_error {
 struct RunError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+/// Why the last system call failed.
+inline std::string errno_text() {
+  return std::generic_category().message(errno);
+}
 
 }  // namespace dfsim

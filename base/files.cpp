@@ -8,9 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <fstream>
-#include <set>
 #include <utility>
 
 #include "base/encoding.h"
@@ -27,10 +25,6 @@ std::set<fs::path>& inputs() {
   return files;
 }
 
-std::string last_error() {
-  return std::generic_category().message(errno);
-}
-
 /// The names of all inputs, each ended by a NUL. Forked workers append to it too, since a file that one row
 /// or one point names is read by a worker alone.
 const int shared_inputs = [] {
@@ -42,7 +36,7 @@ const int shared_inputs = [] {
 void reject_if_input(const fs::path& target) {
   std::string names(std::max<off_t>(lseek(shared_inputs, 0, SEEK_END), 0), '\0');
   if (pread(shared_inputs, names.data(), names.size(), 0) < 0)
-    throw RunError("cannot list the inputs: " + last_error());
+    throw RunError("cannot list the inputs: " + errno_text());
   const auto is_target = [&](const fs::path& input) {
     std::error_code ignored;
     return fs::equivalent(input, target, ignored);
@@ -86,7 +80,7 @@ std::string read_bytes(const fs::path& file, std::size_t max_bytes) {
     text.append(chunk, 0, in.gcount());
   }
   if (std::max(size, text.size()) > max_bytes) throw too_large(file, max_bytes);
-  if (!in.eof()) throw InputError(fmt::format("cannot read {}: {}", file.string(), last_error()));
+  if (!in.eof()) throw InputError(fmt::format("cannot read {}: {}", file.string(), errno_text()));
   return text;
 }
 
@@ -161,7 +155,7 @@ OutputFile::OutputFile(const fs::path& target) {
   fs::remove(temporary_, ignored);
   const bool may_replace = !exists || access(target_.c_str(), W_OK) == 0;
   const int descriptor = may_replace ? open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0666) : -1;
-  if (descriptor < 0) throw InputError(fmt::format("cannot write {}: {}", target.string(), last_error()));
+  if (descriptor < 0) throw InputError(fmt::format("cannot write {}: {}", target.string(), errno_text()));
   close(descriptor);
   replace_unfinished(nullptr, temporary_.c_str());
   if (exists) fs::permissions(temporary_, fs::status(target_, ignored).permissions(), ignored);
@@ -174,10 +168,14 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::string_view text) const {
+  stream([&](std::ostream& out) { out << text; });
+}
+
+void OutputFile::stream(const std::function<void(std::ostream&)>& print) const {
   std::ofstream out(temporary_, std::ios::binary);
-  out << text;
+  print(out);
   out.close();
-  if (!out) throw RunError(fmt::format("cannot write {}: {}", target_.string(), last_error()));
+  if (!out) throw RunError(fmt::format("cannot write {}: {}", target_.string(), errno_text()));
 }
 
 void OutputFile::commit() {
@@ -187,7 +185,7 @@ void OutputFile::commit() {
   const bool stored = descriptor >= 0 && fsync(descriptor) == 0;
   if (descriptor >= 0) close(descriptor);
   if (!stored || std::rename(temporary_.c_str(), target_.c_str()) != 0) {
-    throw RunError(fmt::format("cannot write {}: {}", target_.string(), last_error()));
+    throw RunError(fmt::format("cannot write {}: {}", target_.string(), errno_text()));
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <iosfwd>
 #include <set>
 #include <string>
 #include <string_view>
@@ -26,6 +28,8 @@ class OutputFile {
   const std::filesystem::path& target() const { return target_; }
   const std::filesystem::path& temporary() const { return temporary_; }
   void write(std::string_view text) const;
+  /// The same for a text that is too long to hold.
+  void stream(const std::function<void(std::ostream&)>& print) const;
   void commit();
 
  private:

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <map>
 #include <optional>
-#include <system_error>
 
 #include "base/errors.h"
 
@@ -17,8 +16,7 @@ namespace dfsim {
 namespace {
 
 void require_sharing(bool succeeded) {
-  if (!succeeded)
-    throw RunError("cannot share the inputs among processes: " + std::generic_category().message(errno));
+  if (!succeeded) throw RunError("cannot share the inputs among processes: " + errno_text());
 }
 
 /// A lock of this kind ends with its process, so a worker that is killed blocks no other.

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/errors.h"
-#include "base/names.h"
 #include "base/text.h"
 
 namespace dfsim {
@@ -138,6 +137,10 @@ std::string_view unit_of(std::string_view text) {
   // No unit has a digit or a point.
   const std::size_t last = text.find_last_of("0123456789.");
   return trimmed(last == std::string_view::npos ? text : text.substr(last + 1));
+}
+
+bool counts_cycles(std::string_view text) {
+  return lower_case(text).find("cycle") != std::string::npos;
 }
 
 std::string usual_spelling(std::string_view text, Dimension dimension) {

@@ -127,13 +127,12 @@ void respell(Entry& entry, const Type& type) {
   }
 }
 
+}  // namespace
+
 std::string limit_text(double limit, Dimension dimension) {
-  constexpr auto units = name_list("", "B", "s", "B/s", "FLOP/s", "Hz", "W", "J");
-  if (dimension != Dimension::none) return with_prefix(limit, units.at(index_of(dimension)));
+  if (dimension != Dimension::none) return with_prefix(limit, base_units.at(index_of(dimension)));
   return limit == std::floor(limit) ? with_commas(static_cast<Wide>(limit)) : fmt::format("{}", limit);
 }
-
-}  // namespace
 
 Type Type::or_zero() const {
   Type type = *this;
@@ -302,8 +301,7 @@ std::vector<Count> Reader::counts(std::string_view key) {
 }
 
 std::vector<std::string> Reader::list(std::string_view key) {
-  const Entry given = entry(key);
-  return given.values();
+  return entry(key).values();
 }
 
 std::vector<Count> Reader::extents(std::string_view key, std::size_t least, std::size_t most) {
@@ -332,9 +330,6 @@ void Reader::reject_unread(std::string_view user) const {
 }
 
 void Reader::check_the_rest() {
-  const auto counts_cycles = [](const std::string& text) {
-    return lower_case(text).find("cycle") != std::string::npos;
-  };
   for (const Entry& entry : *keys_) {
     if (entry.unset || entry.is_preset() || !is_within(entry.key, schema_->section)) continue;
     const Type& type = spec(own_name(*schema_, entry)).type;

@@ -58,6 +58,9 @@ struct Schema {
   void check_name(const Entry& entry) const;
 };
 
+/// An end of a type's range, as text.
+std::string limit_text(double limit, Dimension dimension = Dimension::none);
+
 /// Spells the section's values as dfsim would: "BF16" becomes bf16, "8 x 8" 8x8 and "1e3" 1000. Whatever
 /// prints or compares them then sees no difference. What is not valid is left for its reader to refuse.
 void respell(Keys& keys, const Schema& schema);

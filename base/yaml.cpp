@@ -22,10 +22,6 @@ using Node = YamlTree::Node;
 /// A listing has no parameters, so `value` is a name like any other there. A single value has no lines.
 enum class Source : std::uint8_t { scenario, listing, value };
 
-std::size_t most_values(Source source) {
-  return source == Source::listing ? limits::listing_values : limits::scenario_values;
-}
-
 std::string below(const std::string& section, std::string_view name) {
   return section.empty() ? std::string(name) : fmt::format("{}.{}", section, name);
 }
@@ -269,7 +265,8 @@ void emit_section(YAML::Emitter& out, const Keys& keys, const std::string& secti
 Keys parse_document(std::string_view text, const std::string& name, const std::string& section,
                     const std::filesystem::path& folder, Source source) {
   try {
-    const YamlTree tree(plain_text(std::string(text), name), most_values(source));
+    const YamlTree tree(plain_text(std::string(text), name),
+                        source == Source::listing ? limits::listing_values : limits::scenario_values);
     const Node& root = tree.root();
     if (root.kind == Node::Kind::missing) return {};
     if (root.kind != Node::Kind::map) throw YamlTree::Error{root.line, "expected lines of 'key: value'"};
@@ -303,7 +300,7 @@ Keys read_yaml(const std::filesystem::path& file, const std::string& section) {
 Keys parse_value(const std::string& key, std::string_view value, const std::string& origin,
                  const std::filesystem::path& folder) {
   try {
-    const YamlTree tree(plain_text(std::string(value), origin), most_values(Source::value));
+    const YamlTree tree(plain_text(std::string(value), origin), limits::scenario_values);
     return Flattener(origin, folder, Source::value).flatten(tree.root(), lower_case(trimmed(key)));
   } catch (const YamlTree::Error& error) {
     Entry{.key = key, .text = std::string(value), .origin = origin}.reject(error.problem);

@@ -83,18 +83,16 @@ s4u::Engine* make_engine() {
   return new s4u::Engine(&count, arguments.data());
 }
 
-}  // namespace
-
-class SimGridCore::Impl {
+class EngineCore final : public SimGridCore {
  public:
-  Impl() : engine_(make_engine()), zone_(new RouteZone(simgrid_version::make_root(*engine_))) {
+  EngineCore() : engine_(make_engine()), zone_(new RouteZone(simgrid_version::make_root(*engine_))) {
     from_ = simgrid_version::add_host(*zone_, "from")->seal();
     to_ = simgrid_version::add_host(*zone_, "to")->seal();
     engine_->add_model(std::make_shared<Adapter>(*this));
     simgrid_version::Flow::on_completion_cb([this](const s4u::Activity& flow) { finish(flow); });
   }
 
-  void run(TickModel& model) {
+  void run(TickModel& model) override {
     model_ = &model;
     now_ = 0;
     fraction_ = unreported_ = 0;
@@ -104,7 +102,7 @@ class SimGridCore::Impl {
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
   }
 
-  int add_link(Bandwidth bandwidth) {
+  int add_link(Bandwidth bandwidth) override {
     if (links_in_use_ == std::ssize(links_)) {
       const std::string name = "link " + std::to_string(links_.size());
       links_.push_back(simgrid_version::add_link(*zone_, name, bandwidth.real())->seal());
@@ -113,7 +111,7 @@ class SimGridCore::Impl {
     return links_in_use_++;
   }
 
-  void start_flow(int flow, std::span<const int> links, double bytes) {
+  void start_flow(int flow, std::span<const int> links, double bytes) override {
     zone_->route.clear();
     for (const int link : links) zone_->route.push_back(links_[link]->get_impl());
     // Sizes are whole bytes, and a flow of none would never start.
@@ -122,18 +120,18 @@ class SimGridCore::Impl {
     flows_[flow] = std::move(comm);
   }
 
-  double remaining_bytes(int flow) const { return flows_.at(flow)->get_remaining(); }
+  double remaining_bytes(int flow) const override { return flows_.at(flow)->get_remaining(); }
 
  private:
   /// The tick model, as one of the engine's resource models.
   class Adapter : public simgrid::kernel::resource::Model {
    public:
-    explicit Adapter(Impl& core) : Model("dfsim"), core_(&core) {}
+    explicit Adapter(EngineCore& core) : Model("dfsim"), core_(&core) {}
     double next_occurring_event(double /*now*/) override { return core_->time_to_next_event(); }
     void update_actions_state(double /*now*/, double delta) override { core_->advance(delta); }
 
    private:
-    Impl* core_;
+    EngineCore* core_;
   };
 
   double time_to_next_event() {
@@ -193,25 +191,11 @@ class SimGridCore::Impl {
   double asked_ = -1;
 };
 
-SimGridCore::SimGridCore() : impl_(std::make_unique<Impl>()) {}
-SimGridCore::~SimGridCore() = default;
+}  // namespace
 
 SimGridCore& SimGridCore::instance() {
-  static auto* const core = new SimGridCore;
+  static auto* const core = new EngineCore;
   return *core;
-}
-
-void SimGridCore::run(TickModel& model) {
-  impl_->run(model);
-}
-int SimGridCore::add_link(Bandwidth bandwidth) {
-  return impl_->add_link(bandwidth);
-}
-void SimGridCore::start_flow(int flow, std::span<const int> links, double bytes) {
-  impl_->start_flow(flow, links, bytes);
-}
-double SimGridCore::remaining_bytes(int flow) const {
-  return impl_->remaining_bytes(flow);
 }
 
 }  // namespace dfsim

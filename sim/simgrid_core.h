@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <span>
 
@@ -26,23 +25,16 @@ class TickModel {
 class SimGridCore {
  public:
   static SimGridCore& instance();
-  SimGridCore(const SimGridCore&) = delete;
-  SimGridCore& operator=(const SimGridCore&) = delete;
-  ~SimGridCore();
+  virtual ~SimGridCore() = default;
 
   /// Runs until the model has no event and no flow is left. Rethrows what the model throws.
-  void run(TickModel& model);
+  virtual void run(TickModel& model) = 0;
 
-  /// A fairly shared link, valid until the run ends.
-  int add_link(Bandwidth bandwidth);
+  /// Adds a fairly shared link, which is valid until the run ends.
+  virtual int add_link(Bandwidth bandwidth) = 0;
   /// A link that is named twice is charged twice.
-  void start_flow(int flow, std::span<const int> links, double bytes);
-  double remaining_bytes(int flow) const;
-
- private:
-  SimGridCore();
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  virtual void start_flow(int flow, std::span<const int> links, double bytes) = 0;
+  virtual double remaining_bytes(int flow) const = 0;
 };
 
 }  // namespace dfsim

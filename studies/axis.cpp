@@ -21,10 +21,6 @@ std::string_view last_name(std::string_view key) {
   return key.substr(key.rfind('.') + 1);
 }
 
-bool counts_cycles(std::string_view text) {
-  return lower_case(text).find("cycle") != std::string::npos;
-}
-
 /// model.experts.count and system.overhead.step are keys in their own right.
 bool is_part_of_range(std::string_view key) {
   return std::ranges::count(range_parts, last_name(key)) > 0 && spec_of(key) == nullptr;

@@ -4,10 +4,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <fstream>
 #include <map>
+#include <ostream>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -135,12 +134,13 @@ bool ResultTable::is_numeric(std::string_view column) const {
 
 void ResultTable::write(const std::filesystem::path& path, Study study, const Json& about) const {
   OutputFile output(path);
-  if (is_csv(path)) return write_csv(output);
-  write_study(output, study, about, columns_, size_, [&](std::size_t index) { return row(index); });
+  if (!is_csv(path))
+    return write_study(output, study, about, columns_, size_, [&](std::size_t index) { return row(index); });
+  output.stream([&](std::ostream& out) { print_csv(out); });
+  output.commit();
 }
 
-void ResultTable::write_csv(OutputFile& output) const {
-  std::ofstream out(output.temporary(), std::ios::binary);
+void ResultTable::print_csv(std::ostream& out) const {
   for (const Column& column : columns_)
     out << csv_text(column.name) << (&column == &columns_.back() ? '\n' : ',');
   for (std::size_t index = 0; index < size_ && out; ++index) {
@@ -151,11 +151,6 @@ void ResultTable::write_csv(OutputFile& output) const {
       out << (&column == &columns_.back() ? '\n' : ',');
     }
   }
-  out.close();
-  if (!out)
-    throw RunError(
-        fmt::format("cannot write {}: {}", output.target().string(), std::generic_category().message(errno)));
-  output.commit();
 }
 
 void ResultTable::print_json(Json about) const {

@@ -49,7 +49,7 @@ class ResultTable {
  private:
   using Column = StudyColumn;
   void note_columns(const Json& row, std::size_t leading);
-  void write_csv(OutputFile& output) const;
+  void print_csv(std::ostream& out) const;
 
   std::size_t size_;
   std::function<Json(std::size_t)> row_at_;

@@ -12,15 +12,15 @@
 namespace dfsim {
 namespace {
 
-Cell cell_at(const char* row, const hdf5::Column& column) {
+Json cell_at(const char* row, const hdf5::Column& column) {
   const char* start = row + column.offset;
   if (column.type == hdf5::Column::Type::text) {
     std::string text = hdf5::text_of(start, column.text_size);
-    return text.empty() ? Cell() : Cell(std::move(text));
+    return text.empty() ? Json() : Json(std::move(text));
   }
   double number = 0;
   std::memcpy(&number, start, sizeof number);
-  return std::isnan(number) ? Cell() : Cell(number);
+  return std::isnan(number) ? Json() : Json(number);
 }
 
 }  // namespace
@@ -68,30 +68,25 @@ void write_study(OutputFile& output, Study study, const Json& about, const std::
   output.commit();
 }
 
-std::optional<Study> study_of(std::string_view kind) {
-  constexpr auto kinds = names(Study{});
-  const auto* found = std::ranges::find(kinds, kind);
-  return found == kinds.end() ? std::nullopt : std::optional(static_cast<Study>(found - kinds.begin()));
+hdf5::File open_study(const std::filesystem::path& path, Study study) {
+  return hdf5::open_stored(path, std::string(name_of(study)), study_format);
 }
 
-StudyTable read_study(const std::filesystem::path& path, Study study) {
-  const hdf5::File file = hdf5::open_stored(path, std::string(name_of(study)), study_format);
-  const std::optional<std::string> about = file.read_text("about");
-  if (!about || !file.has("rows")) file.reject("it lacks `about` or `rows`");
-  StudyTable table{study, *about};
-  std::vector<hdf5::Column> columns = file.columns("rows");
+Json read_columns(const hdf5::File& study) {
+  Json table = Json::object();
+  std::vector<hdf5::Column> columns = study.columns("rows");
   std::size_t row_size = 0;
   for (hdf5::Column& column : columns) {
     if (column.type != hdf5::Column::Type::text) column.type = hdf5::Column::Type::real;
     column.offset = row_size;
     row_size += column.size();
-    table.columns.push_back(column.name);
+    table[column.name] = Json::array();
   }
-  file.read("rows", columns, row_size, [&](const void* rows, std::size_t count) {
-    for (std::size_t index = 0; index < count; ++index) {
-      Row& row = table.rows.emplace_back();
-      for (const hdf5::Column& column : columns)
-        row.push_back(cell_at(static_cast<const char*>(rows) + index * row_size, column));
+  study.read("rows", columns, row_size, [&](const void* rows, std::size_t count) {
+    for (const hdf5::Column& column : columns) {
+      Json& cells = table[column.name];
+      for (std::size_t index = 0; index < count; ++index)
+        cells.push_back(cell_at(static_cast<const char*>(rows) + index * row_size, column));
     }
   });
   return table;

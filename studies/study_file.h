@@ -5,7 +5,6 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "base/files.h"
@@ -22,10 +21,6 @@ enum class Study : std::uint8_t { sweep, bench, validation };
 constexpr auto names(Study /*tag*/) {
   return name_list("sweep", "bench", "validation");
 }
-
-/// Absent, a number or a text.
-using Cell = std::variant<std::monostate, double, std::string>;
-using Row = std::vector<Cell>;
 
 /// What a column's cells are. One that holds any text is stored as texts, with numbers as their digits.
 struct StudyColumn {
@@ -44,17 +39,9 @@ std::string cell_text(const Json& cell);
 void write_study(OutputFile& output, Study study, const Json& about, const std::vector<StudyColumn>& columns,
                  std::size_t rows, const std::function<Json(std::size_t)>& row_at);
 
-/// A study's table, whole.
-struct StudyTable {
-  Study study;
-  std::string about;
-  std::vector<std::string> columns;
-  std::vector<Row> rows;
-};
-
-/// The study whose files have this `hdf5::File::kind`, if there is one.
-std::optional<Study> study_of(std::string_view kind);
 /// Throws an InputError that names the file if it is damaged, foreign or of a newer format.
-StudyTable read_study(const std::filesystem::path& path, Study study);
+hdf5::File open_study(const std::filesystem::path& path, Study study);
+/// An object with a list of cells for each column. A cell is a number, a text, or null if it is absent.
+Json read_columns(const hdf5::File& study);
 
 }  // namespace dfsim

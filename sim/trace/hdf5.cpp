@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <boost/endian/conversion.hpp>
-#include <cerrno>
 #include <map>
 #include <utility>
 
@@ -124,8 +123,7 @@ struct File::Impl {
   template <class Result>
   Result checked(Result result) const {
     if (result >= 0) return result;
-    if (writing)
-      throw RunError(fmt::format("cannot write {}: {}", name, std::generic_category().message(errno)));
+    if (writing) throw RunError(fmt::format("cannot write {}: {}", name, errno_text()));
     throw InputError(fmt::format("{} is not a whole HDF5 file; it may be cut off or damaged", name));
   }
 
@@ -239,8 +237,7 @@ File::File(const std::filesystem::path& path, std::string name, const std::strin
 File::File(const std::filesystem::path& path) {
   start_library();
   if (access(path.c_str(), R_OK) != 0)
-    throw InputError(
-        fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(errno)));
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), errno_text()));
   if (!is_hdf5(path)) throw InputError(path.string() + " is not an HDF5 file");
   note_input(path);
   impl_ = std::make_unique<Impl>(

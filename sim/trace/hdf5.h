@@ -52,11 +52,7 @@ class File {
   /// file when they fill a chunk, or at `close`.
   void append(const std::string& table, const std::vector<Column>& columns, std::size_t row_size,
               const void* rows, std::size_t count);
-  template <class Row>
-  void append(const std::string& table, const std::vector<Column>& columns, const std::vector<Row>& rows) {
-    append(table, columns, sizeof(Row), rows.data(), rows.size());
-  }
-
+  // KEEP
   bool has(const std::string& name) const;
   std::size_t rows(const std::string& table) const;
   /// A table's columns of numbers and text, laid out one after the other. Integers are `int64`.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -39,6 +40,10 @@ std::string Reader::text(const std::string& name) const {
   std::optional<std::string> text = file_.read_text(name);
   if (!text) file_.reject("it has no text " + name);
   return std::move(*text);
+}
+
+bool Reader::has_executed_flops() const {
+  return std::ranges::count(file_.columns("tasks"), "executed_flops", &hdf5::Column::name) > 0;
 }
 
 void Reader::check(const Layout& layout, const char* rows, std::size_t row_size, std::size_t count) const {

@@ -19,18 +19,21 @@ class Reader {
   const std::string& operator[](Name name) const { return names_[index_of(name)]; }
   /// One of the texts that every trace has.
   std::string text(const std::string& name) const;
+  /// Whether the tasks have that column. If not, the member of their rows means nothing.
+  bool has_executed_flops() const;
 
   template <class Row>
   std::size_t count() const {
-    return file_.rows(Row::layout().table);
+    return file_.rows(layout_of<Row>().table);
   }
   template <class Row, class Visit>
   void each(const Visit& visit) const {
-    file_.read(Row::layout().table, Row::layout().columns, sizeof(Row),
-               [&](const void* rows, std::size_t count) {
-                 check(Row::layout(), static_cast<const char*>(rows), sizeof(Row), count);
-                 for (const Row& row : std::span(static_cast<const Row*>(rows), count)) visit(row);
-               });
+    Layout layout = layout_of<Row>();
+    if (std::is_same_v<Row, TaskRow> && !has_executed_flops()) layout.columns.pop_back();
+    file_.read(layout.table, layout.columns, sizeof(Row), [&](const void* rows, std::size_t count) {
+      check(layout, static_cast<const char*>(rows), sizeof(Row), count);
+      for (const Row& row : std::span(static_cast<const Row*>(rows), count)) visit(row);
+    });
   }
   template <class Row>
   std::vector<Row> all() const {

@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <string>
 
@@ -15,7 +13,7 @@ namespace dfsim {
 namespace {
 
 [[noreturn]] void fail() {
-  const std::string reason = std::strerror(errno);
+  const std::string reason = errno_text();
   throw RunError(fmt::format("cannot keep the rows of a long trace in {}: {}. TMPDIR names another folder",
                              std::filesystem::temp_directory_path().string(), reason));
 }

@@ -27,11 +27,14 @@ struct Layout {
   std::vector<Holds> holds;
 };
 
+/// The table of each of the rows below.
+template <class Row>
+const Layout& layout_of();
+
 struct StepRow {
   Name name;
   double start_s, time_s, repeats;
   Count rounds;
-  static const Layout& layout();
 };
 
 struct TaskRow {
@@ -40,7 +43,7 @@ struct TaskRow {
   std::int32_t chip, pes;
   Cause cause;
   double start_s, duration_s, repeats, copies, flops, bytes, off_chip_bytes;
-  static const Layout& layout();
+  double executed_flops;  ///< Older traces lack it; see Reader::has_executed_flops.
 };
 
 struct TransferRow {
@@ -49,13 +52,11 @@ struct TransferRow {
   std::int32_t chip, to_chip;
   Cause cause;
   double start_s, duration_s, repeats, copies, bytes;
-  static const Layout& layout();
 };
 
 struct PacketRow {
   std::int32_t from_x, from_y, to_x, to_y;
   double start_s, duration_s;
-  static const Layout& layout();
 };
 
 struct ResourceRow {
@@ -64,7 +65,6 @@ struct ResourceRow {
   std::int32_t chip, port;
   Cause cause;
   double busy_s, waited_s, bytes;
-  static const Layout& layout();
 };
 
 struct PlacementRow {
@@ -73,7 +73,6 @@ struct PlacementRow {
   std::int32_t section_id, chip;
   Count x, y, width, height, memory_units;
   double busy_s;
-  static const Layout& layout();
 };
 
 struct LinkRow {
@@ -81,7 +80,6 @@ struct LinkRow {
   Name resource;
   std::int32_t chip, from_x, from_y, to_x, to_y;
   double busy_s, bytes;
-  static const Layout& layout();
 };
 
 struct MemoryRow {
@@ -89,7 +87,6 @@ struct MemoryRow {
   Name tier;
   std::int32_t chip;
   double time_s, bytes, capacity_bytes;
-  static const Layout& layout();
 };
 
 struct PartRow {
@@ -98,7 +95,6 @@ struct PartRow {
   std::int32_t chip;
   double start_s, repeats;
   Count first_task, first_transfer, first_call, first_jump;
-  static const Layout& layout();
 };
 
 struct CallRow {
@@ -107,7 +103,6 @@ struct CallRow {
   std::int32_t chip, part;
   Cause cause;
   double start_s, duration_s, repeats, copies;
-  static const Layout& layout();
 };
 
 struct JumpRow {
@@ -116,7 +111,6 @@ struct JumpRow {
   std::int32_t chip;
   double start_s, period_s;
   Count periods;
-  static const Layout& layout();
 };
 
 }  // namespace dfsim::trace

@@ -1,7 +1,7 @@
 #include "sim/trace/trace.h"
 
 #include <algorithm>
-#include <cmath>
+#include <tuple>
 
 #include "arch/fabric.h"
 #include "sim/trace/ends.h"
@@ -12,25 +12,32 @@ namespace {
 
 using namespace trace;
 
-/// Collects rows of a table, and passes them on a few at a time.
-template <class Row>
-class Rows {
+/// Collects the rows of tables, and passes them to the file a few at a time.
+template <class... Rows>
+class RowBuffers {
  public:
-  explicit Rows(hdf5::File& file) : file_(file) {}
+  explicit RowBuffers(hdf5::File& file) : file_(file) {}
 
+  template <class Row>
   Row& add(const Row& row) {
     constexpr std::size_t batch = 256;
-    if (rows_.size() == batch) flush();
-    return rows_.emplace_back(row);
+    auto& rows = std::get<std::vector<Row>>(buffers_);
+    if (rows.size() == batch) flush<Row>();
+    return rows.emplace_back(row);
   }
-  void flush() {
-    file_.append(Row::layout().table, Row::layout().columns, rows_);
-    rows_.clear();
-  }
+  /// This also makes the tables that have no rows.
+  void flush_all() { (flush<Rows>(), ...); }
 
  private:
+  template <class Row>
+  void flush() {
+    auto& rows = std::get<std::vector<Row>>(buffers_);
+    file_.append(layout_of<Row>().table, layout_of<Row>().columns, sizeof(Row), rows.data(), rows.size());
+    rows.clear();
+  }
+
   hdf5::File& file_;
-  std::vector<Row> rows_;
+  std::tuple<std::vector<Rows>...> buffers_;
 };
 
 std::int32_t narrow(Count value) {
@@ -59,7 +66,8 @@ class TraceWriter::StepWriter {
         program_(program),
         system_(system),
         step_(static_cast<StepIndex>(trace.written_.steps)),
-        ends_(ends_of_transfers(program)) {
+        ends_(ends_of_transfers(program)),
+        rows_(trace.file_) {
     for (const Resource& resource : program.resources) resources_.push_back(trace.name_id(resource.name));
     for (const Task& task : program.tasks) {
       tasks_.push_back({.step = step_,
@@ -69,7 +77,8 @@ class TraceWriter::StepWriter {
                         .pes = narrow(program.resources[task.resource].region.pes()),
                         .flops = task.model_flops,
                         .bytes = task.sram_bytes,
-                        .off_chip_bytes = off_chip_bytes(task, program)});
+                        .off_chip_bytes = off_chip_bytes(task, program),
+                        .executed_flops = task.executed_flops});
     }
     for (const Transfer& transfer : program.transfers) {
       const Ends& ends = ends_[transfers_.size()];
@@ -81,67 +90,60 @@ class TraceWriter::StepWriter {
                             .bytes = transfer.bytes.real()});
     }
     for (const Resident& data : program.residents) memory_of(data.chip, data.tier).bytes += data.bytes.real();
-    Rows<MemoryRow> rows(trace.file_);
-    for (const auto& [where, row] : memories_) rows.add(row);
-    rows.flush();
+    for (const auto& [where, row] : memories_) rows_.add(row);
   }
 
+  void write(const Timeline& timeline, const std::vector<PortLoad>& loads) {
+    add_structure(timeline);
+    add_rows(timeline);
+    add_loads(loads);
+    rows_.add(
+        StepRow{trace_.name_id(place_.name), place_.start_s, place_.time_s, place_.repeats, program_.rounds});
+    rows_.flush_all();
+  }
+
+ private:
   void add_rows(const Timeline& timeline) {
-    Rows<TaskRow> tasks(trace_.file_);
-    for (const Span& span : timeline.tasks) fill(tasks.add(tasks_[span.id]), span);
-    tasks.flush();
+    for (const Span& span : timeline.tasks) fill(rows_.add(tasks_[span.id]), span);
     trace_.written_.tasks += std::ssize(timeline.tasks);
 
-    Rows<TransferRow> transfers(trace_.file_);
     for (const Span& span : timeline.transfers)
-      fill(transfers.add(transfers_[span.id]), span).to_chip = narrow(ends_[span.id].to_chip(span.chip));
-    transfers.flush();
+      fill(rows_.add(transfers_[span.id]), span).to_chip = narrow(ends_[span.id].to_chip(span.chip));
     trace_.written_.transfers += std::ssize(timeline.transfers);
 
-    Rows<PacketRow> packets(trace_.file_);
     const std::int32_t width = narrow(system_.routers().x);
     for (const PacketSpan& span : timeline.packets) {
-      packets.add({span.from % width, span.from / width, span.to % width, span.to / width, at(span.start),
-                   seconds(span.end - span.start)});
+      rows_.add(PacketRow{span.from % width, span.from / width, span.to % width, span.to / width,
+                          at(span.start), seconds(span.end - span.start)});
     }
-    packets.flush();
-
-    Rows<MemoryRow> memory(trace_.file_);
     for (const MemoryChange& change : timeline.memory) {
-      MemoryRow& row = memory.add(memory_of(change.chip, change.tier));
+      MemoryRow& row = rows_.add(memory_of(change.chip, change.tier));
       row.time_s = at(change.time);
       row.bytes += change.held;
     }
-    memory.flush();
   }
 
   /// Writes the parts, calls and jumps. They count rows, so this comes before `add_rows`.
   void add_structure(const Timeline& timeline) {
     auto& written = trace_.written_;
     std::map<std::pair<RoutineId, Count>, std::int32_t> part_at;
-    Rows<PartRow> parts(trace_.file_);
     for (const Part& part : timeline.parts) {
       part_at[{part.routine, part.chip}] = narrow(written.parts++);
-      parts.add({step_, routine_name(part.routine), narrow(part.chip), at(part.start),
-                 part.repeats * place_.repeats, written.tasks + static_cast<Count>(part.tasks),
-                 written.transfers + static_cast<Count>(part.transfers),
-                 written.calls + static_cast<Count>(part.calls),
-                 written.jumps + static_cast<Count>(part.jumps)});
+      rows_.add(PartRow{step_, routine_name(part.routine), narrow(part.chip), at(part.start),
+                        part.repeats * place_.repeats, written.tasks + static_cast<Count>(part.tasks),
+                        written.transfers + static_cast<Count>(part.transfers),
+                        written.calls + static_cast<Count>(part.calls),
+                        written.jumps + static_cast<Count>(part.jumps)});
     }
-    parts.flush();
 
-    Rows<CallRow> calls(trace_.file_);
     for (const Span& span : timeline.calls)
-      fill(calls.add({step_, routine_name(span.id)}), span).part = part_at.at({span.id, span.chip});
-    calls.flush();
+      fill(rows_.add(CallRow{step_, routine_name(span.id)}), span).part = part_at.at({span.id, span.chip});
     written.calls += std::ssize(timeline.calls);
 
-    Rows<JumpRow> jumps(trace_.file_);
     for (const Jump& jump : timeline.jumps) {
-      jumps.add({step_, routine_name(jump.routine), narrow(jump.chip), at(jump.start), seconds(jump.period),
-                 jump.periods});
+      rows_.add(JumpRow{step_, routine_name(jump.routine), narrow(jump.chip), at(jump.start),
+                        seconds(jump.period), jump.periods});
     }
-    jumps.flush();
     written.jumps += std::ssize(timeline.jumps);
   }
 
@@ -154,20 +156,18 @@ class TraceWriter::StepWriter {
                                 std::min(region.y + region.height / 2, grid.y - 1)});
     };
     const std::vector<const Ends*> routes = routes_between_regions();
-    Rows<ResourceRow> resources(trace_.file_);
-    Rows<PlacementRow> placement(trace_.file_);
-    Rows<LinkRow> links(trace_.file_);
     const double scale = place_.repeats / ticks_per_second;
     for (const PortLoad& port : loads) {
       const Resource& resource = program_.resources[port.resource];
-      const ResourceRow row = resources.add(
-          {step_, name_of(port.resource),
-           resource.tier == sram ? Name::empty : trace_.name_id(system_.tier_name(resource.tier)),
-           narrow(port.chip), port.port, resource.cause, port.load.busy * scale, port.load.waited * scale,
-           port.load.bytes * place_.repeats});
+      const ResourceRow row = rows_.add(
+          ResourceRow{step_, name_of(port.resource),
+                      resource.tier == sram ? Name::empty : trace_.name_id(system_.tier_name(resource.tier)),
+                      narrow(port.chip), port.port, resource.cause, port.load.busy * scale,
+                      port.load.waited * scale, port.load.bytes * place_.repeats});
       const auto add_link = [&](Fabric::Node from, Fabric::Node to) {
-        links.add({step_, row.name, row.chip, narrow(fabric.place(from).x), narrow(fabric.place(from).y),
-                   narrow(fabric.place(to).x), narrow(fabric.place(to).y), row.busy_s, row.bytes});
+        rows_.add(LinkRow{step_, row.name, row.chip, narrow(fabric.place(from).x),
+                          narrow(fabric.place(from).y), narrow(fabric.place(to).x),
+                          narrow(fabric.place(to).y), row.busy_s, row.bytes});
       };
       if (resource.is_fabric && !fabric.is_ramp(port.port))
         add_link(fabric.owner(port.port), fabric.across(port.port));
@@ -175,15 +175,13 @@ class TraceWriter::StepWriter {
       if (const Ends* ends = routes[port.resource]) add_link(centre(ends->from), centre(ends->to));
       const Region& region = resource.region;
       if (region.pes() == 0) continue;
-      placement.add({step_, row.name, routine_name(resource.section), resource.section, row.chip, region.x,
-                     region.y, region.width, region.height, resource.memory_units, row.busy_s});
+      rows_.add(PlacementRow{step_, row.name, routine_name(resource.section), resource.section, row.chip,
+                             region.x, region.y, region.width, region.height, resource.memory_units,
+                             row.busy_s});
     }
-    resources.flush();
-    placement.flush();
-    links.flush();
   }
 
- private:
+  // KEEP
   double at(Ticks time) const { return place_.start_s + seconds(time); }
   Name name_of(ResourceId resource) const { return resource == none ? Name::empty : resources_[resource]; }
   Name routine_name(RoutineId routine) const {
@@ -239,6 +237,9 @@ class TraceWriter::StepWriter {
   std::vector<TaskRow> tasks_;
   std::vector<TransferRow> transfers_;
   std::map<std::pair<Count, TierId>, MemoryRow> memories_;
+  RowBuffers<StepRow, TaskRow, TransferRow, PacketRow, ResourceRow, PlacementRow, LinkRow, MemoryRow, PartRow,
+             CallRow, JumpRow>
+      rows_;
 };
 
 TraceWriter::TraceWriter(const std::filesystem::path& path)
@@ -255,13 +256,7 @@ Name TraceWriter::name_id(const std::string& name) {
 void TraceWriter::add_step(const StepPlace& place, const Program& program, const Timeline& timeline,
                            const std::vector<PortLoad>& loads, const System& system) {
   if (written_.steps == 0) file_.write_text("machine", describe_machine(system));
-  StepWriter step(*this, place, program, system);
-  step.add_structure(timeline);
-  step.add_rows(timeline);
-  step.add_loads(loads);
-  Rows<StepRow> steps(file_);
-  steps.add({name_id(place.name), place.start_s, place.time_s, place.repeats, program.rounds});
-  steps.flush();
+  StepWriter(*this, place, program, system).write(timeline, loads);
   ++written_.steps;
 }
 

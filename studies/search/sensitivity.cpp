@@ -68,9 +68,7 @@ class Improver {
     }
   }
 
-  bool is_in_cycles(const std::string& key) {
-    return lower_case(in_.text(key)).find("cycle") != std::string::npos;
-  }
+  bool is_in_cycles(const std::string& key) { return counts_cycles(in_.text(key)); }
 
   std::vector<Parameter> parameters() && { return std::move(parameters_); }
 
@@ -135,10 +133,10 @@ Json compared(const Parameter& parameter, const Json& result, const Json& base) 
   for (const char* key : {"time_s", "bottleneck", "energy_j", "cost_usd"}) {
     if (result.contains(key)) row[key] = result[key];
   }
-  Json before;
-  Json after;
-  add_to_row(before = Json::object(), base["mapping"]);
-  add_to_row(after = Json::object(), result["mapping"]);
+  Json before = Json::object();
+  Json after = Json::object();
+  add_to_row(before, base["mapping"]);
+  add_to_row(after, result["mapping"]);
   for (const auto& [key, value] : after.items()) {
     if (before.value(key, Json()) != value) row["remapped"][key] = value;
   }

@@ -42,10 +42,6 @@ Json hash_of_file(const fs::path& file) {
   }
 }
 
-std::string last_error() {
-  return std::generic_category().message(errno);
-}
-
 /// What closes a line's object, after these members.
 std::string seal_of(std::string_view members) {
   return fmt::format(",\"crc32\":\"{:08x}\"}}\n", crc32_of(members));
@@ -106,7 +102,7 @@ Journal::Journal(const std::optional<fs::path>& path, const Keys& study, std::si
       file_(path ? std::fopen(path->c_str(), "a+") : std::tmpfile(), std::fclose),
       rows_(points) {
   const std::string name = path ? path->string() : "a temporary file";
-  if (!file_) throw InputError(fmt::format("cannot write {}: {}", name, last_error()));
+  if (!file_) throw InputError(fmt::format("cannot write {}: {}", name, errno_text()));
   // A lock of this kind is the process's own, so workers that are still dying do not hold it.
   if (lockf(fileno(file_.get()), F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN))
     throw InputError(fmt::format("another sweep is writing {}", name));
@@ -129,7 +125,7 @@ Journal::Journal(const std::optional<fs::path>& path, const Keys& study, std::si
   }
   // A kill may have cut the last line short.
   if (ftruncate(fileno(file_.get()), end_) != 0)
-    throw RunError(fmt::format("cannot write {}: {}", name, last_error()));
+    throw RunError(fmt::format("cannot write {}: {}", name, errno_text()));
   if (end_ == 0) append(heading_);
 }
 
@@ -185,7 +181,7 @@ std::vector<std::size_t> Journal::pending() const {
 Json Journal::row(std::size_t point) const {
   std::string line(rows_.at(point).size, '\0');
   if (pread(fileno(file_.get()), line.data(), line.size(), rows_[point].offset) != std::ssize(line))
-    throw RunError(fmt::format("cannot read back point {}: {}", point, last_error()));
+    throw RunError(fmt::format("cannot read back point {}: {}", point, errno_text()));
   return unsealed(line, path_.value_or("a temporary file").string());
 }
 

@@ -10,7 +10,6 @@
 namespace dfsim {
 namespace {
 
-constexpr auto unit_names = name_list("", "B", "s", "B/s", "FLOP/s", "Hz", "W", "J");
 constexpr auto unit_suffixes =
     name_list("", "_bytes", "_s", "_bytes_per_s", "_flops_per_s", "_hz", "_w", "_j");
 
@@ -21,8 +20,8 @@ std::string numeric_column(const std::string& key) {
 
 std::optional<double> in_base_units(const std::string& value, Dimension dimension, const Keys& keys) {
   try {
-    const bool needs_clock = value.find("cycle") != std::string::npos;
-    return parse_quantity(value, dimension, needs_clock ? read_scenario(keys).job.system.clock : Hertz());
+    return parse_quantity(value, dimension,
+                          counts_cycles(value) ? read_scenario(keys).job.system.clock : Hertz());
   } catch (const InputError&) {
     return std::nullopt;
   }
@@ -99,7 +98,7 @@ Json describe(const SweepSpace& space, const ResultTable& table) {
   }
   for (const auto& [key, kind] : axes_of(space)) {
     Json axis{
-        {"key", key}, {"unit", unit_names.at(index_of(type_of_key(key).dimension))}, {"kind", name_of(kind)}};
+        {"key", key}, {"unit", base_units.at(index_of(type_of_key(key).dimension))}, {"kind", name_of(kind)}};
     if (table.is_numeric(numeric_column(key))) axis["column"] = numeric_column(key);
     about["axes"].push_back(std::move(axis));
   }

@@ -191,11 +191,11 @@ TEST(StudyFile, ReadsBackWhatWasWritten) {
   OutputFile output(path);
   write_study(output, Study::validation, about, {{"id", 7, true}, {"error"}}, rows.size(),
               [&](std::size_t index) { return rows[index]; });
-  const StudyTable read = read_study(path, Study::validation);
-  EXPECT_EQ(Json::parse(read.about), about);
-  EXPECT_EQ(read.columns, (std::vector<std::string>{"id", "error"}));
-  EXPECT_EQ(read.rows, (std::vector<Row>{{"Größe", 0.25}, {Cell(), Cell()}, {"1234567.5", Cell()}}));
-  EXPECT_THROW(read_study(path, Study::sweep), InputError);
+  const hdf5::File file = open_study(path, Study::validation);
+  EXPECT_EQ(Json::parse(file.read_text("about").value_or("")), about);
+  EXPECT_EQ(read_columns(file),
+            (Json{{"id", {"Größe", nullptr, "1234567.5"}}, {"error", {0.25, nullptr, nullptr}}}));
+  EXPECT_THROW(open_study(path, Study::sweep), InputError);
   std::filesystem::remove(path);
 }
 

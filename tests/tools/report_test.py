@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import h5py
 from browser import PageTest, middle
-from command_line_test import EXAMPLES
+from command_line_test import EXAMPLES, ROOT
 from selenium.webdriver import ActionChains
 
 CAUSES = ["compute", "memory", "noc", "network", "latency", "host"]
@@ -194,7 +194,8 @@ class Runs(ReportTest):
         x, y = roofline.axis("x"), roofline.axis("y")
         # The generic chip has 256 PEs of 1.024 TFLOP/s.
         self.assert_at(y, middle(roofline.marks("line0")[0], "y"), 256 * 1.024e12)
-        place = (x.pixel(results["flops"] / results["off_chip_bytes"]), y.pixel(results["flops_per_s"]))
+        rate = results["share_of_peak"] * 256 * 1.024e12
+        place = (x.pixel(rate * results["time_s"] / results["off_chip_bytes"]), y.pixel(rate))
         self.assertLess(min(math.dist(place, point) for point in roofline.points()), 1.5)
 
         times = Counter()
@@ -205,6 +206,29 @@ class Runs(ReportTest):
         self.assertEqual(operators.csv()[0]["name"], costliest)
         longest = max(bar["x2"] for bar in operators.marks("bars"))
         self.assert_at(operators.axis("x"), longest, times[costliest])
+
+    def test_masked_attention_stays_under_the_roof(self):
+        tokens = 131072
+        file, _, names = self.trace("system=generic", "software=bare", "model=llama-3.1-8b",
+                                    f"workload.seq_len={tokens}")
+        tasks = file["tasks"][:]
+        attention = tasks[tasks["flops"].argmax()]
+        # Two products of 4,096 columns, for the pairs of tokens that the causal mask leaves.
+        self.assertAlmostEqual(attention["executed_flops"] / (2 * 2 * 4096 * tokens * (tokens + 1) / 2), 1, 3)
+        self.open_report("run.h5")
+        rows = self.figure("Roofline").csv()
+        self.assertLessEqual({names[attention["name"]], "Whole run"}, {row["name"] for row in rows})
+        self.assertLess(max(float(row["flops_per_s_per_chip"]) for row in rows), 256 * 1.024e12)
+        self.assertIn("software bare", self.text(".note"))
+
+    def test_trace_without_executed_flops_draws_those_of_the_model(self):
+        path = next(path for path in (ROOT / "tests/fixtures/format-1").glob("*.h5") if "tasks" in self.stored(path))
+        self.assertNotIn("executed_flops", self.stored(path)["tasks"].dtype.names)
+        results = json.loads(self.stored(path)["results"][()])
+        self.open_report(path)
+        whole = next(row for row in self.figure("Roofline").csv() if row["name"] == "Whole run")
+        self.assertAlmostEqual(float(whole["flops_per_s_per_chip"]) * results["chips"] / results["flops_per_s"], 1)
+        self.assertNotIn("software", self.text(".note"))
 
     def test_every_packet_is_counted(self):
         file, _, _ = self.trace("system.base=generic", "system.pe.grid=4x4", "workload.kind=traffic",
@@ -335,7 +359,7 @@ class Studies(ReportTest):
                 self.assert_points(self.figure(title),
                                    [(row["x"], row[column]) for row in rows if row["series"] == series])
         self.assert_points(self.figure("Roofline: generic"),
-                           [(row["arithmetic_intensity"], row["flops_per_s"])
+                           [(row["arithmetic_intensity"], row["share_of_peak"] * 256 * 1.024e12)
                             for row in rows if row["tier"] == 1])
         self.assertLessEqual({"Memory in use by layers", "Speed-up by precision"}, set(self.titles()))
 

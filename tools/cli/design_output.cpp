@@ -32,8 +32,7 @@ std::string metric_text(std::string_view key, double number) {
 std::string cell_of(const Json& row, const std::string& key) {
   const auto cell = row.find(key);
   if (cell == row.end()) return "";
-  if (cell->is_number()) return metric_text(key, cell->get<double>());
-  return cell->is_string() ? cell->get<std::string>() : cell->dump();
+  return cell->is_number() ? metric_text(key, cell->get<double>()) : cell_text(*cell);
 }
 
 /// Prints the columns in which any row has something, with a row's reason at its end.

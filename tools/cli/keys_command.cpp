@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -30,10 +29,7 @@ std::vector<const Schema*> documented_schemas() {
 }
 
 std::string values_of(const Type& type) {
-  const auto end = [](double limit) {
-    return limit == std::floor(limit) ? with_commas(static_cast<Wide>(limit)) : fmt::format("{}", limit);
-  };
-  const std::string range = fmt::format("{} to {}", end(type.least), end(type.most));
+  const std::string range = fmt::format("{} to {}", limit_text(type.least), limit_text(type.most));
   switch (type.kind) {
     case Kind::choice:
     case Kind::flag:

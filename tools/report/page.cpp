@@ -27,40 +27,35 @@ std::string text_of(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-Json json_of(const Cell& cell) {
-  if (const auto* text = std::get_if<std::string>(&cell)) return *text;
-  const auto* number = std::get_if<double>(&cell);
-  return number == nullptr ? Json() : Json(*number);
-}
-
 /// A column is a list of values, or one value if all rows have the same.
 Json study_data(const fs::path& path, Study kind) {
-  const hdf5::File file = hdf5::open_stored(path, std::string(name_of(kind)), study_format);
-  if (const std::size_t rows = file.rows("rows"); rows > max_study_rows) {
+  const hdf5::File file = open_study(path, kind);
+  const std::size_t rows = file.rows("rows");
+  if (rows > max_study_rows) {
     throw InputError(fmt::format("{} has {} rows, past a page's limit of {}", file.name(), with_commas(rows),
                                  with_commas(max_study_rows)));
   }
-  const StudyTable table = read_study(path, kind);
-  Json study{
-      {"about", stored_object(file, "about")}, {"rows", table.rows.size()}, {"columns", Json::array()}};
-  for (std::size_t column = 0; column < table.columns.size(); ++column) {
-    Json values = Json::array();
-    for (const Row& row : table.rows) values.push_back(json_of(row[column]));
+  if (!file.read_text("about")) file.reject("it lacks `about` or `rows`");
+  Json study{{"about", stored_object(file, "about")}, {"rows", rows}, {"columns", Json::array()}};
+  Json columns = read_columns(file);
+  for (const auto& [name, values] : columns.items()) {
     const bool varies = values.empty() ||
                         std::adjacent_find(values.begin(), values.end(), std::not_equal_to()) != values.end();
-    study["columns"].push_back(Json::array({table.columns[column], std::move(varies ? values : values[0])}));
+    study["columns"].push_back(Json::array({name, std::move(varies ? values : values[0])}));
   }
   return study;
 }
 
 Json data_of(const fs::path& path, double share) {
   const std::string kind = hdf5::File(path).kind();
-  const std::optional<Study> study = study_of(kind);
-  if (!study && kind != "trace") {
+  constexpr auto studies = names(Study{});
+  const std::size_t study = std::ranges::find(studies, kind) - studies.begin();
+  if (study == studies.size() && kind != "trace") {
     throw InputError(path.string() + " is an HDF5 file, but not a dfsim trace, sweep, bench or validation");
   }
   try {
-    Json data = study ? study_data(path, *study) : run_data(trace::Reader(path), share);
+    Json data =
+        kind == "trace" ? run_data(trace::Reader(path), share) : study_data(path, static_cast<Study>(study));
     data["kind"] = kind;
     return data;
   } catch (const Json::exception& error) {
@@ -115,14 +110,6 @@ std::string resolve_baseline(const std::string& baseline, const Json& files,
                                              : "no such case or trace. " + choices_for(baseline, valid)));
 }
 
-/// Inside a script element only `<` can end the data.
-std::string for_a_script(std::string_view json) {
-  std::string text;
-  text.reserve(json.size());
-  for (const char letter : json) letter == '<' ? text += "\\u003c" : text += letter;
-  return text;
-}
-
 }  // namespace
 
 std::string json_string(std::string_view text) {
@@ -153,7 +140,10 @@ void write_page(const std::vector<fs::path>& inputs, const std::string& baseline
 
   constexpr std::string_view slot = "\"@DATA@\"";
   std::string page(embedded_page().front().text);
-  page.replace(page.find(slot), slot.size(), for_a_script(text_of(data)));
+  std::string json = text_of(data);
+  // Inside a script element only `<` can end the data.
+  replace_all(json, "<", "\\u003c");
+  page.replace(page.find(slot), slot.size(), json);
   file.write(page);
   file.commit();
 }

@@ -2,16 +2,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <fstream>
 #include <map>
+#include <ostream>
 #include <queue>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
-#include "base/errors.h"
 #include "base/files.h"
 #include "tools/report/activity.h"
 #include "tools/report/json.h"
@@ -206,12 +204,7 @@ void write_perfetto(const std::filesystem::path& input, double most_slices,
   OutputFile file(output);
   Activity activity = unfold(trace, most_slices);
   mark_critical_path(activity);
-  std::ofstream out(file.temporary(), std::ios::binary);
-  Exporter(trace, std::move(activity), out).write();
-  out.close();
-  if (!out)
-    throw RunError(
-        fmt::format("cannot write {}: {}", output.string(), std::generic_category().message(errno)));
+  file.stream([&](std::ostream& out) { Exporter(trace, std::move(activity), out).write(); });
   file.commit();
 }
 

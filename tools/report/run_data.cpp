@@ -96,6 +96,7 @@ struct Operator {
   double time = 0;  ///< What the whole machine would need, with all its PEs as busy as the operator's.
   std::array<double, cause_count> by_cause{};
   double flops = 0;
+  double executed_flops = 0;
   double sram_bytes = 0;
   double off_chip_bytes = 0;
 };
@@ -107,6 +108,8 @@ void add_operators(Json& run, const Reader& trace) {
   std::map<std::string, std::size_t> by_name;
   std::unordered_map<Name, std::size_t> by_id;
   double sram_bytes = 0;
+  double executed_flops = 0;
+  const bool knows_executed = trace.has_executed_flops();
   trace.each<TaskRow>([&](const TaskRow& row) {
     const auto [known, is_new] = by_id.try_emplace(row.name);
     if (is_new) {
@@ -124,10 +127,15 @@ void add_operators(Json& run, const Reader& trace) {
     sum.sram_bytes += runs * row.bytes;
     sum.off_chip_bytes += runs * row.off_chip_bytes;
     sram_bytes += runs * row.bytes;
+    const double executed = runs * (knows_executed ? row.executed_flops : row.flops);
+    sum.executed_flops += executed;
+    executed_flops += executed;
   });
   std::ranges::stable_sort(operators, std::greater(), &Operator::time);
   run["operator_count"] = operators.size();
   run["sram_bytes"] = sram_bytes;
+  run["executed_flops"] = executed_flops;
+  run["knows_executed"] = knows_executed;
   run["operators"] = Json::array();
   for (const Operator& sum : std::span(operators).first(std::min(operators.size(), most_operators))) {
     run["operators"].push_back({{"name", brief(sum.name)},
@@ -136,6 +144,7 @@ void add_operators(Json& run, const Reader& trace) {
                                 {"time_s", sum.time},
                                 {"by_cause", sum.by_cause},
                                 {"flops", sum.flops},
+                                {"executed_flops", sum.executed_flops},
                                 {"sram_bytes", sum.sram_bytes},
                                 {"off_chip_bytes", sum.off_chip_bytes}});
   }

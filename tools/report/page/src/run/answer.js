@@ -20,7 +20,7 @@ const workOf = ({ model, workload }) => joined(" ", [model, workload.kind]);
 const causeName = (key) => ({ noc: "the NoC", network: "the network", host: "the host" })[key] ?? key;
 const errorOf = ({ expected_error: error }) => (error == null ? "(error unknown)" : `± ${percent(error)}`);
 
-function settingsOf({ workload, mapping }) {
+function settingsOf({ software, workload, mapping }) {
   const given = (values, keys) =>
     keys.map((key) => `${key} ${typeof values[key] === "number" ? number(values[key]) : values[key]}`);
   return joined(" · ", [
@@ -29,6 +29,7 @@ function settingsOf({ workload, mapping }) {
       sizeKeys.filter((key) => key in workload),
     ),
     workload.precision,
+    software && `software ${software}`,
     mapping.strategy && `strategy ${mapping.strategy}`,
     ...given(
       mapping,

@@ -69,11 +69,11 @@ function nameCostliest(points, taken) {
 export function rooflineFigure(run) {
   const { results, machine } = run;
   const memories = levelsOf(run);
-  if (!(results.flops > 0) || memories.length === 0) return null;
+  if (!(run.executed_flops > 0) || memories.length === 0) return null;
   const peaks = machine.peak_flops_per_s;
   const peak = peaks[results.workload.precision] ?? most(Object.values(peaks));
-  const operators = run.operators.filter(({ flops, time_s }) => flops > 0 && time_s > 0);
-  const pointOf = (name, memory, { flops, time_s }, bytes) => {
+  const operators = run.operators.filter(({ executed_flops: flops, time_s }) => flops > 0 && time_s > 0);
+  const pointOf = (name, memory, { executed_flops: flops, time_s }, bytes) => {
     const [x, y] = [flops / bytes, flops / time_s / results.chips];
     const tip = `${name}\n${quantity(x, "FLOP/B")} of ${memory.name}\n${quantity(y, "FLOP/s")}, ${percent(y / peak)} of peak`;
     return { name, memory: memory.name, x, y, tip };
@@ -92,7 +92,14 @@ export function rooflineFigure(run) {
       shape: "diamond",
       size: 150,
       outline: ink,
-      points: [pointOf("Whole run", memory, results, memory.bytes)],
+      points: [
+        pointOf(
+          "Whole run",
+          memory,
+          { executed_flops: run.executed_flops, time_s: results.time_s },
+          memory.bytes,
+        ),
+      ],
     },
   ]);
   const [ofOperators, ofRun] = [0, 1].map((own) =>
@@ -111,6 +118,9 @@ export function rooflineFigure(run) {
         .map(({ name, memory, x, y }) => ({ name, memory, flops_per_byte: x, flops_per_s_per_chip: y })),
     caption:
       "A point has the colour of the memory whose bytes it counts. An operator's rate is that of a chip full of its PEs, " +
-      "while it runs.",
+      "while it runs. " +
+      (run.knows_executed
+        ? "The FLOPs are those executed: recomputation counts, and masked scores and skipped zeros do not."
+        : "This trace has only the model's FLOPs, with masked scores, so attention may lie above its roof."),
   }));
 }

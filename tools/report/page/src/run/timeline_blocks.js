@@ -62,7 +62,7 @@ export function rasterise(row, blocks, from, to, width) {
   return { wide, shares };
 }
 
-const rounded = (pixels) => Math.round(pixels * 100) / 100;
+export const rounded = (pixels) => Math.round(pixels * 100) / 100;
 
 /** The SVG path of columns that rise from `bottom`, with equal neighbours as one step. */
 export function skyline(heights, bottom) {

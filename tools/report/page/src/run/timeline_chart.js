@@ -2,11 +2,10 @@ import { axisPart } from "../charts/axis.js";
 import { causes, compose, ink, inPixels, layer, legendOf } from "../charts/theme.js";
 import { percent } from "../format.js";
 import { clamp } from "../lists.js";
-import { busyShare, rasterise, skyline, stacked, within } from "./timeline_blocks.js";
+import { busyShare, rasterise, rounded, skyline, stacked, within } from "./timeline_blocks.js";
 
 export const width = 900;
 const idle = "#e4e4e4";
-const rounded = (pixels) => Math.round(pixels * 100) / 100;
 
 /** Gives each row its `top` and `height` in pixels. Many rows of units get thin, and only some a label. */
 export function layOut(rows) {

@@ -102,7 +102,7 @@ function rooflineFigure(bench) {
     ...styleOf(index),
     name: `By ${seriesTitles.get(own).toLowerCase()}`,
     points: ranOf(bench, own).map((row) => {
-      const y = row.flops_per_s / row.chips;
+      const y = row.share_of_peak * about.peak_flops_per_s;
       return {
         x: row.arithmetic_intensity,
         y,
@@ -128,7 +128,8 @@ function rooflineFigure(bench) {
           arithmetic_intensity: x,
           flops_per_s_per_chip: y,
         })),
-    caption: "The slope is that of the memory that holds the weights.",
+    caption:
+      "The slope is that of the memory that holds the weights. Rates leave out masked scores and skipped zeros.",
   }));
 }
 

@@ -65,6 +65,13 @@ class Pages(CommandTest):
         # By hand: 15.0 GB of weights beyond the token table and 17.2 GB of cache, over 24 links of 38.4 GB/s.
         self.assertAlmostEqual(self.result("serve.yaml")["time_s"] / (32.2e9 / (24 * 38.4e9)), 1, delta=0.03)
 
+    def test_architecture(self):
+        self.assertEqual(self.follow("docs/architecture.md"), 1)
+        # By hand: 100 products and messages in turn, a hop, and the last product.
+        product = 2 * 1024**3 / 262.144e12 + 30e-9
+        self.assertAlmostEqual(self.result("pipeline.yaml")["time_s"],
+                               100 * (product + 2**21 / 50e9) + 500e-9 + product, 9)
+
     def test_examples_of_the_help(self):
         (self.folder / "my-scenario.yaml").write_text("model: gpt2-small\n")
         text = self.dfsim("--help").stdout + self.dfsim("run", "-h").stdout

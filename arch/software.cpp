@@ -60,6 +60,9 @@ const Schema& software_schema() {
             {"kernels.activations", choice<Format>(), "",
              "The narrowest format of activations between kernels. A product in a narrower one quantises its "
              "input"},
+            {"kernels.gradients", choice<Format>(), "",
+             "The format in which the weights' gradients are summed and sent; by default "
+             "workload.accumulate"},
             {"spare_sram.keeps_activations", flag(), "false",
              "Whether activations stay on the chip between operators, as far as they fit"},
             {"spare_sram.keeps_weights", flag(), "false",
@@ -68,10 +71,12 @@ const Schema& software_schema() {
              "Whether the next weights are fetched while the memory would idle"},
             {"overlap.dp", flag(), "false",
              "Whether a layer's gradients and sharded weights travel while its neighbours compute"},
-            {"overlap.ep", flag(), "false", "Whether all-to-alls run beside the experts, in training"},
+            {"overlap.ep", flag(), "false",
+             "Whether all-to-alls run beside another micro-batch's work on the layer, in training"},
+            {"overlap.pp", flag(), "false",
+             "Whether a stage computes while it sends to the next, in training"},
             {"overlap.tp_pieces", count(64), "1",
-             "Pieces of a product that a tp collective runs beside, in training and under mapping.cp; 1 for "
-             "no overlap"},
+             "Pieces in which a tp or cp collective runs beside its operator, in training; 1 for no overlap"},
             {"overlap.pe_share", number(0, 0.9), "0",
              "The share of the PEs that a collective takes from the computation beside it"},
             {"memory.reserved_share", number(0, 0.9), "0",
@@ -104,11 +109,12 @@ Software read_software(const Keys& keys) {
                                 .replays = in.flag("kernels.replays")},
                     .spare_sram = {in.flag("spare_sram.keeps_activations"),
                                    in.flag("spare_sram.keeps_weights"), in.flag("spare_sram.prefetches")},
-                    .overlap = {in.flag("overlap.dp"), in.flag("overlap.ep"), in.count("overlap.tp_pieces"),
-                                in.number("overlap.pe_share")},
+                    .overlap = {in.flag("overlap.dp"), in.flag("overlap.ep"), in.flag("overlap.pp"),
+                                in.count("overlap.tp_pieces"), in.number("overlap.pe_share")},
                     .collectives = read_collective_library(in),
                     .reserved_share = in.number("memory.reserved_share")};
   if (in.has("kernels.activations")) software.kernels.activations = in.choice<Format>("kernels.activations");
+  if (in.has("kernels.gradients")) software.kernels.gradients = in.choice<Format>("kernels.gradients");
   in.check_the_rest();
   return software;
 }

@@ -20,6 +20,7 @@ struct Kernels {
   bool splits_rows = true;
   bool replays = true;
   std::optional<Format> activations;
+  std::optional<Format> gradients;
 };
 
 /// What it does with the SRAM that its kernels leave free.
@@ -33,6 +34,7 @@ struct SpareSram {
 struct Overlap {
   bool dp = false;
   bool ep = false;
+  bool pp = false;
   Count tp_pieces = 1;
   double pe_share = 0;
 };

@@ -6,7 +6,7 @@ namespace dfsim {
 namespace {
 
 Graph matmul_graph(const Matmul& shape, const Formats& formats) {
-  BlockBuilder out("matmul", BlockKind::layer, formats.precision);
+  BlockBuilder out("matmul", BlockKind::layer, formats.activations);
   const TensorId left = out.input(Wide{shape.m} * shape.k);
   const TensorId result =
       out.linear("product", left, {shape.m, shape.k, shape.n, formats.weights, {{{shape.n}}}});
@@ -66,6 +66,10 @@ const Model* Workload::model() const {
   return as<Transformer>() == nullptr ? nullptr : &as<Transformer>()->model;
 }
 
+bool Workload::is_whole_network() const {
+  return as<UserGraph>() != nullptr || (model() != nullptr && !as<Transformer>()->only);
+}
+
 bool Workload::has_cache() const {
   if (const auto* user = as<UserGraph>())
     return bool(user->file->graph.total([](const Block& block) { return bytes_of(block, Role::cache); }));
@@ -99,8 +103,9 @@ Graph build_graph(const Workload& workload, MicroBatch micro_batch, Recompute re
   Graph graph = forward_graph(workload, micro_batch);
   if (!workload.optimizer) return graph;
   for (Block& block : graph.blocks) {
-    derive_backward(block, workload.formats.accumulate);
+    derive_backward(block, workload.formats.gradients);
     if (block.kind == BlockKind::layer) add_recomputation(block, recompute);
+    for (const TensorId tensor : stashed_tensors(block)) block.tensors[tensor].stashed = true;
     add_update(block, *workload.optimizer, workload.formats.master_weights);
   }
   return graph;

@@ -61,6 +61,8 @@ struct Workload {
 
   /// Whether it is a chain of layers, which a batch passes through in micro-batches.
   bool has_layers() const { return model() != nullptr || as<UserGraph>() != nullptr; }
+  /// Whether it is all of those layers, and not a benchmark of one part.
+  bool is_whole_network() const;
   bool computes() const { return as<CollectiveCall>() == nullptr && as<NocTraffic>() == nullptr; }
   bool trains() const { return optimizer.has_value(); }
   bool has_cache() const;

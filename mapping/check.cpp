@@ -63,8 +63,9 @@ void check_regions(const Program& program, const Mapping& mapping) {
 /// Every chip is taken to do the fullest share, so uneven shares add FLOPs; none may be lost.
 void check_flops(const Program& program, const Mapping& mapping) {
   const Settings& settings = mapping.settings;
-  const double mapped = mapping.graph.model_flops().real() *
-                        real(mapping.micro_batches() * settings.dp * settings.tp * settings.replicas);
+  const double mapped =
+      mapping.graph.model_flops().real() *
+      real(mapping.micro_batches() * settings.data_ways() * settings.tp * settings.replicas);
   const double performed = model_flops(program);
   // No share of a ragged batch need be the fullest in every operator.
   const auto* step = mapping.workload().as<Transformer>();

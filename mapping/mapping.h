@@ -58,6 +58,14 @@ struct Layout {
   const MemoryPolicy* memory = nullptr;  ///< Null for kernels that take turns on the whole chip.
 };
 
+/// What the SRAM that kernels leave free holds of data whose home is off the chip.
+struct KeptOnChip {
+  double weight_share = 0;
+  Bytes activations;  ///< Room for those between two operators.
+  Bytes prefetched;   ///< Room for the next weights.
+  Bytes total;
+};
+
 /// What was decided about a job. A strategy's passes fill it in, and lowering only reads it.
 struct Mapping {
   const Job* job;
@@ -73,6 +81,7 @@ struct Mapping {
   Graph graph;  ///< Of one micro-batch, on the fullest chip of a tp group.
   std::vector<Stage> stages;
   std::vector<Resident> residents;
+  KeptOnChip kept;
 
   const System& system() const { return job->system; }
   const Workload& workload() const { return job->workload; }
@@ -92,10 +101,13 @@ struct Mapping {
   /// then gather the parts over their faster links.
   bool scatters() const;
 
-  Count chip_of(Count slot) const { return slot * settings.tp * (layout.replicas_inside ? settings.dp : 1); }
+  Count chip_of(Count slot) const {
+    return slot * settings.tp * (layout.replicas_inside ? settings.data_ways() : 1);
+  }
   CopyAxis tensor_axis() const { return {settings.tp, 1}; }
+  /// The replicas, each with its cp chips side by side.
   CopyAxis data_axis() const {
-    return {settings.dp, settings.tp * (layout.replicas_inside ? 1 : settings.pp)};
+    return {settings.data_ways(), settings.tp * (layout.replicas_inside ? 1 : settings.pp)};
   }
   /// Experts are divided over a tp group first. The replicas that share the rest of `ep` exchange tokens in
   /// each layer, and so move in step.
@@ -105,8 +117,20 @@ struct Mapping {
   /// Those groups of replicas, which have the same experts and meet only to sum gradients.
   CopyAxis group_axis() const {
     const CopyAxis inner = expert_axis();
-    return {settings.dp / inner.count, inner.stride * inner.count};
+    return {settings.data_ways() / inner.count, inner.stride * inner.count};
   }
+  CopyAxis axis_of(Group group) const;
+
+  /// The chips that have one weight: FSDP divides it over `shards`, and there are so many such `copies`.
+  struct Sharers {
+    CopyAxis shards;
+    CopyAxis copies;
+  };
+  Sharers sharers(bool of_experts) const;
+  /// Whether the step's gradients and new weights travel layer by layer, beside its last and first passes.
+  bool overlaps_update() const;
+  /// The replicas that exchange anything before the step's end, and so move in step.
+  CopyAxis coupled_axis() const;
 };
 
 /// A step in deciding a mapping. It throws DoesNotFit if the machine cannot hold what it has to place.

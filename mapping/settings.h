@@ -38,13 +38,19 @@ struct Parallelism {
   Count tp = 1;
   Count pp = 1;
   Count ep = 1;
+  Count cp = 1;
 
-  Count chips() const { return dp * tp * pp; }
+  /// The tp groups of a stage, which all have the same dense weights.
+  Count data_ways() const { return dp * cp; }
+  Count chips() const { return data_ways() * tp * pp; }
 };
 
 /// The values of the `mapping` keys, given or chosen.
 struct Settings : Parallelism {
   Count replicas = 1;  ///< On one chip.
+  Count tp_hidden = 1;
+  Count fsdp = 1;
+  Count fsdp_stage = 3;
   Count micro_batch_size = 1;
   Count chunk_tokens = 0;  ///< Zero: whole sequences.
   Count virtual_stages = 1;
@@ -56,6 +62,8 @@ struct Settings : Parallelism {
   TierId weights_in = sram;  ///< And their gradients.
   TierId cache_in = sram;
   TierId activations_in = sram;
+  bool keeps_weights = false;
+  bool keeps_activations = false;
   Dispatch dispatch = Dispatch::trace;
   Algorithm algorithm = Algorithm::automatic;
   Count message_chunks = 1;
@@ -65,6 +73,9 @@ struct Settings : Parallelism {
   /// Whether `mapping.disable_passes` leaves a pass or an optimisation on.
   bool enables(std::string_view name) const;
 };
+
+/// The fewest chips of a stage that agree with the settings.
+Count fewest_in_a_stage(const Settings& settings);
 
 /// The keys that belong to no single strategy.
 std::vector<KeySpec> shared_mapping_keys();

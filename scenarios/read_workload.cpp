@@ -37,6 +37,13 @@ class WorkloadReader {
     return in_.has(key) ? in_.choice<Enum>(key) : noted(key, otherwise, std::string(name_of(otherwise)));
   }
 
+  /// `fp4` is whichever 4-bit float the system computes in.
+  Format format(const char* key, Format otherwise, const System& system) {
+    if (!in_.has(key) || in_.choice<std::size_t>(key) < format_count) return choice(key, otherwise);
+    const auto native = [&](Format format) { return bool(system.pe.matrix.rates.at(index_of(format))); };
+    return native(Format::nvfp4) ? Format::nvfp4 : native(Format::bfp4) ? Format::bfp4 : Format::mxfp4;
+  }
+
  private:
   /// The draft's keys are a model's. One stands for them here, and is rejected if the workload has no draft.
   static Keys own_keys(const Keys& keys) {
@@ -84,7 +91,7 @@ constexpr auto names(Attention /*tag*/) {
 
 void read_formats(WorkloadReader& reader, Workload& workload, WorkloadKind kind, const System& system) {
   Formats& formats = workload.formats;
-  formats.precision = reader.choice("precision", system.compiler.precision);
+  formats.precision = reader.format("precision", system.compiler.precision, system);
   if (!system.pe.matrix.native(formats.precision)) {
     std::vector<std::string_view> valid;
     for (std::size_t index = 0; index < format_count; ++index) {
@@ -97,12 +104,19 @@ void read_formats(WorkloadReader& reader, Workload& workload, WorkloadKind kind,
                                                              .origin = "default"};
     entry.reject(fmt::format("{} cannot compute in it. Valid choices: {}", system.name, joined(valid)));
   }
-  formats.kv = formats.weights = formats.activations = formats.precision;
+  formats.kv = formats.weights = formats.precision;
+  const Format between_kernels = system.software.kernels.activations.value_or(formats.precision);
+  const bool widens = is_wider(between_kernels, formats.precision) && kind != WorkloadKind::stencil &&
+                      kind != WorkloadKind::graph;
+  formats.activations =
+      widens ? system.pe.matrix.native(between_kernels).value_or(formats.precision) : formats.precision;
   // A stencil's few weights are in the format of its grid.
-  if (kind != WorkloadKind::stencil) formats.weights = reader.choice("weights", formats.precision);
+  if (kind != WorkloadKind::stencil) formats.weights = reader.format("weights", formats.precision, system);
   formats.mlp_in_weights = formats.weights;
   formats.accumulate = reader.choice(
       "accumulate", formats.precision == Format::fp32 ? Format::fp32 : system.compiler.accumulate);
+  formats.gradients = system.software.kernels.gradients.value_or(formats.accumulate);
+  if (is_wider(formats.activations, formats.gradients)) formats.gradients = formats.accumulate;
   workload.sparsity = reader.in().number("sparsity");
 }
 
@@ -139,13 +153,19 @@ void read_speculation(WorkloadReader& reader, Keys& keys, Transformer& step) {
   keys.apply(draft.moved("model", draft_section));
 }
 
-void read_skew(WorkloadReader& reader, Transformer& step) {
+void read_routing(WorkloadReader& reader, Transformer& step) {
   const Experts& experts = step.model.experts;
-  if (!reader.in().has("expert_skew")) return;
-  const Entry entry = reader.in().entry("expert_skew");
-  step.expert_skew = reader.in().number("expert_skew");
-  if (!experts && step.expert_skew != 1) entry.reject(step.model.name + " has no experts; remove this key");
-  if (step.expert_skew * real(experts.active) > real(experts.count)) {
+  Reader& in = reader.in();
+  Routing& routing =
+      step.routing = {.even = in.choice<int>("routing") == 1, .skew = in.number("expert_skew")};
+  const std::string no_experts = step.model.name + " has no experts; remove this key";
+  if (!experts && routing.even) in.entry("routing").reject(no_experts);
+  if (!experts && in.has("expert_weights")) in.entry("expert_weights").reject(no_experts);
+  if (routing.skew == 1) return;
+  const Entry entry = in.entry("expert_skew");
+  if (!experts) entry.reject(no_experts);
+  if (routing.even) entry.reject("workload.routing=even gives all experts equally many tokens");
+  if (routing.skew * real(experts.active) > real(experts.count)) {
     entry.reject(fmt::format("an expert gets each token once at most, which is a skew of {:.4g}",
                              real(experts.count) / real(experts.active)));
   }
@@ -167,11 +187,12 @@ Sequences read_sequences(WorkloadReader& reader, WorkloadKind kind, Transformer&
         fmt::format("with a batch of {}, that is past the limit of 2^40 tokens", with_commas(count)));
   }
   if (kind == WorkloadKind::generate) step.output_len = reader.count("output_len", 128);
-  const Sequences all{.count = count,
-                      .cached = decodes ? length : 0,
-                      .tokens = decodes ? 1 : length,
-                      .scored = reader.count("head_tokens", kind == WorkloadKind::train ? length : 1),
-                      .decodes = decodes};
+  const Sequences all{
+      .count = count,
+      .cached = decodes ? length : 0,
+      .tokens = decodes ? 1 : length,
+      .scored = step.only ? 0 : reader.count("head_tokens", kind == WorkloadKind::train ? length : 1),
+      .decodes = decodes};
   if (all.scored > all.tokens) {
     reader.in()
         .entry("head_tokens")
@@ -188,20 +209,25 @@ Transformer read_transformer(WorkloadReader& reader, Keys& keys, WorkloadKind ki
                                      " is an encoder, which does not decode. Valid choices: train, prefill");
   }
   Transformer step{.model = std::move(model)};
+  if (reader.in().has("only")) step.only = reader.in().choice<LayerPart>("only");
+  if (step.only == LayerPart::experts && step.model.expert_layers() == 0)
+    reader.in().entry("only").reject(step.model.name + " has no experts");
   const Sequences sequences = read_sequences(reader, kind, step);
   step.batch = {{sequences}};
-  read_skew(reader, step);
-  workload.formats.mlp_in_weights = reader.choice("mlp_in_weights", workload.formats.weights);
+  read_routing(reader, step);
+  workload.formats.mlp_in_weights = reader.format("mlp_in_weights", workload.formats.weights, system);
+  if (step.model.experts && reader.in().has("expert_weights"))
+    workload.formats.expert_weights = reader.format("expert_weights", workload.formats.weights, system);
   step.fused_attention =
       reader.choice("attention", system.compiler.fuses_attention ? Attention::fused : Attention::unfused) ==
       Attention::fused;
   if (kind == WorkloadKind::train) {
     read_training(reader, workload, system);
   } else if (!step.model.encoder) {
-    workload.formats.kv = reader.choice("kv", workload.formats.precision);
+    workload.formats.kv = reader.format("kv", workload.formats.precision, system);
     step.cache_tokens = sequences.cached + sequences.tokens + step.output_len;
   }
-  if (decodes) read_speculation(reader, keys, step);
+  if (decodes && !step.only) read_speculation(reader, keys, step);
   if (sequences.decodes) step.batch = step.decode_batch(sequences.cached);
   return step;
 }
@@ -240,7 +266,7 @@ UserGraph read_graph(WorkloadReader& reader, Workload& workload, const System& s
   if (trains) {
     read_training(reader, workload, system);
   } else if (reader.in().has("kv")) {
-    workload.formats.kv = reader.in().choice<Format>("kv");
+    workload.formats.kv = reader.format("kv", workload.formats.kv, system);
   }
   Listing file = read_named_file(reader.in().entry("file"), Listing::max_bytes);
   Graph graph = read_user_graph(file, workload.formats, trains);
@@ -294,6 +320,11 @@ Listing read_named_file(const Entry& entry, std::size_t max_bytes) {
 
 const Schema& workload_schema() {
   using namespace types;
+  static const Type format = [] {
+    Type any = choice<Format>();
+    any.choices.emplace_back("fp4");
+    return any;
+  }();
   static const Schema schema{
       "workload",
       {
@@ -305,12 +336,16 @@ const Schema& workload_schema() {
            "Tokens that generate decodes after its prefill; by default 128"},
           {"head_tokens", count(1 << 26).or_zero(), "",
            "Tokens a sequence that reach the output head: all in train, else 1. 0 means no head"},
-          {"precision", choice<Format>(), "",
-           "The format of activations and arithmetic; by default the system's own"},
-          {"weights", choice<Format>(), "", "The format of weights; by default the precision"},
-          {"mlp_in_weights", choice<Format>(), "",
+          {"only", choice<LayerPart>(), "",
+           "Times one part of one layer, as a kernel benchmark does. Only that part has to fit"},
+          {"precision", format, "",
+           "The format of arithmetic, and of activations unless the software keeps them wider; by default "
+           "the system's own"},
+          {"weights", format, "", "The format of weights; by default the precision"},
+          {"expert_weights", format, "", "The format of the routed experts; by default that of the weights"},
+          {"mlp_in_weights", format, "",
            "The format of the gate and up matrices; by default that of the weights"},
-          {"kv", choice<Format>(), "", "The format of the cache; by default the precision"},
+          {"kv", format, "", "The format of the cache; by default the precision"},
           {"accumulate", choice<Format>(), "",
            "The format of partial sums and summed gradients; by default the system's own"},
           {"master_weights", choice<Format>(), "",
@@ -320,6 +355,8 @@ const Schema& workload_schema() {
            "Adam and LAMB keep two fp32 moments a weight; by default adam"},
           {"sparsity", number(0, 0.999), "0",
            "The share of zero weights, which only hardware that skips them gains from"},
+          {"routing", choice({"random", "even"}), "random",
+           "Whether tokens choose experts independently, or are dealt to them in turn"},
           {"expert_skew", number(1, 65536), "1",
            "The tokens of a layer's busiest expert over those of the mean one"},
           {"speculative.draft", text(), "",

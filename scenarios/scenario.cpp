@@ -120,8 +120,8 @@ void check_typed_removals(const Keys& keys, const Keys& changes) {
   check_removals(present, changes.section("system"));
 }
 
-Count read_chips(Keys& keys, const Parallelism& ways) {
-  const Wide needed = Wide{std::lcm(ways.dp * ways.tp, ways.ep)} * ways.pp;
+Count read_chips(Keys& keys, const Settings& settings) {
+  const Wide needed = Wide{fewest_in_a_stage(settings)} * settings.pp;
   if (!keys.has("chips")) keys.set("chips", fmt::format("{}", needed));
   Keys own = keys.section("chips");
   respell(own, top_schema());
@@ -188,7 +188,7 @@ const Schema& top_schema() {
   static const Schema schema{"",
                              {{"chips", types::count(limits::chips), "",
                                "Wafers, RDUs, IPUs or sockets; `auto` finds the fewest that hold the "
-                               "scenario. By default dp x tp x pp"}}};
+                               "scenario. By default dp x cp x tp x pp"}}};
   return schema;
 }
 

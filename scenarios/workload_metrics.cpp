@@ -57,14 +57,21 @@ double executed_flops(const Workload& step, const Graph& graph, const System& sy
 }
 
 Seconds hardware_bound(const Workload& step, const Graph& graph, const System& system, Count chips) {
-  const Bytes stored = graph.total([](const Block& block) {
+  const Bytes stored = graph.total([&](const Block& block) {
     Bytes sum;
     for (const Op& op : block.ops) {
       for (const Access& read : op.reads) {
         const bool is_stored = block.role(read) == Role::weight || block.role(read) == Role::cache;
         // What a draft reads again may have stayed in the fastest memory.
         const bool again = block.kind == BlockKind::draft && block.tensors[read.tensor].tied;
-        if (is_stored && !again && op.phase == Phase::forward) sum += block.bytes(read);
+        if (!is_stored || again || op.phase != Phase::forward) continue;
+        // All tokens may choose the same experts, unless they are dealt out.
+        const Tensor& tensor = block.tensors[read.tensor];
+        const bool may_agree =
+            tensor.of_experts && block.kind != BlockKind::draft && !step.as<Transformer>()->routing.even;
+        sum += may_agree ? std::min(block.bytes(read),
+                                    ceil_div(tensor.bytes() * step.model()->experts.active, step.experts()))
+                         : block.bytes(read);
       }
     }
     return sum;
@@ -80,7 +87,8 @@ double arithmetic_intensity(const Workload& step, const Graph& graph) {
   };
   const double everything = bytes(Role::weight) + bytes(Role::cache) + bytes(Role::activation);
   const auto* transformer = step.as<Transformer>();
-  if (transformer == nullptr || transformer->speculation) return graph.model_flops().real() / everything;
+  if (transformer == nullptr || transformer->speculation || transformer->only)
+    return graph.model_flops().real() / everything;
   const double parameters = real(graph.parameters());
   const double active =
       parameters -

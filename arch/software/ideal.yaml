@@ -2,4 +2,4 @@ description: no software costs, and every optimisation, which compares chips alo
 kernels:
   attention_block: 128
 spare_sram: {keeps_activations: true, keeps_weights: true, prefetches: true}
-overlap: {dp: true, ep: true, tp_pieces: 8}
+overlap: {dp: true, ep: true, pp: true, tp_pieces: 8}

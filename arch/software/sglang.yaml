@@ -1,2 +1,2 @@
-base: cuda
+base: cuda-engine
 description: SGLang, with its kernels replayed as graphs

@@ -1,2 +1,2 @@
-base: cuda
+base: cuda-engine
 description: TensorRT-LLM, with its kernels replayed as graphs

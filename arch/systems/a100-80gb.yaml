@@ -1,4 +1,4 @@
-# A PE is an SM. The NoC stands for the crossbar to the L2 cache, whose capacity is not modelled.
+# A PE is an SM. The NoC stands for the crossbar to the L2 cache, and the SMs' own memory for its capacity.
 description: NVIDIA A100 SXM 80 GB, in DGX nodes on InfiniBand
 family: nvidia
 software:
@@ -19,11 +19,10 @@ pe:
       int8: {value: 4096 FLOP/cycle, estimate: [2048 FLOP/cycle, 4096 FLOP/cycle], note: twice the 16-bit rate}
     tile: {value: 64x32x128, estimate: [16x16x16, 256x64x128], note: the smallest thread block of an efficient GEMM}
     efficiency: {value: 0.9161, fitted: [0.6, 1]}
-    attention_efficiency: {value: 0.7, estimate: [0.3, 1]}
+    ramp_time: {value: 4000 cycles, fitted: [1000 cycles, 12000 cycles]}
   vector:
     rate:
-      fp32: {value: 128 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: 19.5 TFLOP/s"}
-    efficiency: {value: 0.07260, fitted: [0.02, 1]}
+      fp32: {value: 128 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: four schedulers, each a warp a cycle"}
 noc:
   topology: crossbar
   link_bandwidth: {value: 64 B/cycle, estimate: [32 B/cycle, 64 B/cycle], note: an SM's port to the L2}
@@ -34,7 +33,7 @@ memory:
     bandwidth: {value: 2.048 TB/s, source: calculon-ai/calculon system files}
     latency: {value: 400 ns, estimate: [200 ns, 800 ns]}
     efficiency: {value: 0.8852, fitted: [0.6, 1]}
-    cache_efficiency: {value: 0.6121, fitted: [0.3, 1], note: a paged cache}
+    cache_efficiency: {value: 0.6121, fitted: [0.3, 1], note: a paged cache gathered by plain loads}
     energy: {value: 32 pJ, estimate: [25 pJ, 60 pJ]}
 network:
   node:
@@ -55,7 +54,8 @@ host:
 compiler:
   precision: bf16
 power:
-  idle: {value: 90 W, estimate: [50 W, 150 W], note: "400 W at most, NVIDIA A100 architecture whitepaper"}
+  idle: {value: 90 W, estimate: [50 W, 150 W]}
+  limit: {value: 400 W, source: NVIDIA A100 architecture whitepaper}
   flop: {value: 0.8 pJ, estimate: [0.5 pJ, 1.2 pJ]}
   sram_byte: {value: 2 pJ, estimate: [1 pJ, 5 pJ]}
   noc_byte: {value: 10 pJ, estimate: [3 pJ, 25 pJ]}

@@ -12,12 +12,11 @@ pe:
       bf16: {value: 4096 FLOP/cycle, source: "NVIDIA's H100 page: 989.5 TFLOP/s dense"}
       fp8: {value: 8192 FLOP/cycle, estimate: [4096 FLOP/cycle, 8192 FLOP/cycle], note: twice the 16-bit rate}
       int8: {value: 8192 FLOP/cycle, estimate: [4096 FLOP/cycle, 8192 FLOP/cycle], note: twice the 16-bit rate}
-  vector:
-    rate:
-      fp32: {value: 256 FLOP/cycle, source: "NVIDIA's H100 page: 67 TFLOP/s"}
 memory:
   hbm:
     bandwidth: {value: 3.35 TB/s, source: NVIDIA's H100 page}
+    efficiency: {value: 0.92, fitted: [0.6, 1]}
+    cache_efficiency: {value: 0.98, fitted: [0.5, 1], note: gathered by copy engines}
 network:
   node:
     bandwidth: {value: 450 GB/s, source: "NVIDIA's H100 page: 900 GB/s both ways"}
@@ -26,5 +25,6 @@ network:
 host:
   bandwidth: {value: 50 GB/s, estimate: [32 GB/s, 63 GB/s], note: PCIe 5 x16}
 power:
-  idle: {value: 120 W, estimate: [70 W, 200 W], note: "700 W at most, NVIDIA's H100 page"}
-  flop: {value: 0.5 pJ, estimate: [0.3 pJ, 0.9 pJ]}
+  idle: {value: 120 W, estimate: [70 W, 200 W]}
+  limit: {value: 700 W, source: NVIDIA's H100 page}
+  flop: {value: 0.8 pJ, fitted: [0.3 pJ, 1.5 pJ], note: at the boost clock}

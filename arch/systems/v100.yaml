@@ -25,5 +25,6 @@ host:
 compiler:
   precision: fp16
 power:
-  idle: {value: 60 W, estimate: [40 W, 100 W], note: "300 W at most, NVIDIA A100 architecture whitepaper"}
+  idle: {value: 60 W, estimate: [40 W, 100 W]}
+  limit: {value: 300 W, source: NVIDIA A100 architecture whitepaper}
   flop: {value: 1.6 pJ, estimate: [1 pJ, 2.5 pJ]}

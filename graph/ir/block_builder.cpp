@@ -83,6 +83,7 @@ TensorId BlockBuilder::norm(const std::string& name, TensorId x, Norm kind, Coun
                                   .elements = elements,
                                   .parameters = weights_per_column.at(index_of(kind)) * width});
   last_op().reads.front().elements = last_op().elements;
+  last_op().rows = static_cast<Count>(last_op().elements / width);
   return y;
 }
 

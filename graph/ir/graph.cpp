@@ -1,6 +1,8 @@
 #include "graph/ir/graph.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 namespace dfsim {
 
@@ -75,6 +77,25 @@ Wide Graph::parameters() const {
       sum += tensor.role == Role::weight && !tensor.tied ? tensor.elements : 0;
     return sum;
   });
+}
+
+void narrow(Block& block, const std::function<bool(const Op&)>& wanted) {
+  std::erase_if(block.ops, std::not_fn(wanted));
+  const std::vector<Tensor> all = std::exchange(block.tensors, {});
+  std::map<TensorId, TensorId> ids;
+  int origin = -1;
+  for (Op& op : block.ops) {
+    op.origin = origin += op.kind == OpKind::collective ? 0 : 1;
+    for (auto* accesses : {&op.reads, &op.writes}) {
+      for (Access& access : *accesses) {
+        const auto [id, is_new] = ids.try_emplace(access.tensor);
+        if (is_new) id->second = block.add(all[access.tensor]);
+        access.tensor = id->second;
+      }
+    }
+  }
+  block.input = block.ops.front().reads.front().tensor;
+  block.output = block.ops.back().writes.front().tensor;
 }
 
 Bytes bytes_of(const Block& block, Role role) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,7 @@ struct Tensor {
   Split split;
   bool differentiable = true;
   bool tied = false;     ///< Stored by another block or operator, as a tied head's table is by the embedding.
+  bool stashed = false;  ///< An activation that the backward pass reads.
   bool escapes = false;  ///< In an extract: something outside it reads the tensor.
   bool of_experts = false;  ///< Weights of routed experts, or their gradients or optimiser state.
 
@@ -76,6 +78,9 @@ constexpr auto names(Collective /*tag*/) {
   return name_list("all-reduce", "all-gather", "reduce-scatter", "all-to-all", "broadcast");
 }
 
+/// The chips that a collective of the graph runs over. With tp over two axes, `hidden` and `heads` are those.
+enum class Group : std::uint8_t { tensor, hidden, heads, experts, context };
+
 enum class Phase : std::uint8_t { forward, backward, update };
 constexpr auto names(Phase /*tag*/) {
   return name_list("forward", "backward", "update");
@@ -103,6 +108,8 @@ struct Op {
   Saves saves = Saves::inputs;
   bool attention_core = false;  ///< Between the projections: what selective recomputation repeats.
   Collective collective = Collective::all_reduce;
+  Group group = Group::tensor;
+  Count rows = 0;    ///< The tokens of a norm or an activation, for kernels that give each to one PE.
   double share = 1;  ///< Below 1 in a part of an operator that was cut without changing its shape.
   int origin = 0;    ///< The forward operator, by its number when the block was built, that this one serves.
   /// The routed experts whose weights it holds, in equal parts. Each product is then a set of experts with
@@ -169,6 +176,9 @@ struct Graph {
     return sum;
   }
 };
+
+/// Keeps only the forward operators that are `wanted`, and their tensors.
+void narrow(Block& block, const std::function<bool(const Op&)>& wanted);
 
 /// The bytes of a block's tensors of one role, tied ones left out.
 Bytes bytes_of(const Block& block, Role role);

@@ -60,11 +60,16 @@ class AttentionBuilder {
   Access whole(TensorId tensor) { return out_.block().whole(tensor); }
   Count within_window(Count tokens) const { return window_ == 0 ? tokens : std::min(tokens, window_); }
   /// The tokens that a sequence's last one attends to.
-  Count context(const Chunks& group) const { return within_window(group.cached + group.tokens); }
+  Count context(const Chunks& group) const {
+    const Count all = within_window(group.cached + group.tokens);
+    // Where chips share a sequence, each has its own queries of a prompt, and its own keys in decoding.
+    return group.decodes ? ceil_div(all, call_.context_ways) : all;
+  }
 
   /// The cached tokens of a sequence that its chunk reads.
   Count earlier(const Chunks& group) const {
-    return within_window(group.cached + (group.tokens - group.chunk) / 2 + 1) - 1;
+    const Count before = std::max<Count>(group.tokens - group.chunk * call_.context_ways, 0) / 2;
+    return (within_window(group.cached + before + 1) - 1) / call_.context_ways;
   }
 
   /// The scores of a sequence and head that a causal mask hides: the first tokens see less than the context.
@@ -110,7 +115,7 @@ class AttentionBuilder {
   /// Narrows the last product's output to `elements`, and has it write the `others` as well.
   void divide_output(const char* name, Wide elements, Split split, const std::vector<Access>& others) {
     std::vector<Access>& writes = out_.last_op().writes;
-    out_.block().tensors[writes[0].tensor] = {name, elements, formats_.precision, Role::activation,
+    out_.block().tensors[writes[0].tensor] = {name, elements, formats_.activations, Role::activation,
                                               std::move(split)};
     writes[0].elements = elements;
     writes.insert(writes.end(), others.begin(), others.end());
@@ -124,7 +129,8 @@ class AttentionBuilder {
   std::optional<Cache> cache(const char* name, Count width, const Split& split) {
     if (!caches_) return std::nullopt;
     const Wide elements = width * call_.total([&](const Chunks& group) {
-      return group.count * within_window(std::max(call_.cache_tokens, group.cached + group.tokens));
+      return group.count * ceil_div(within_window(std::max(call_.cache_tokens, group.cached + group.tokens)),
+                                    call_.context_ways);
     });
     return Cache{out_.block().add({name, elements, formats_.kv, Role::cache, split}), width};
   }
@@ -283,7 +289,7 @@ class AttentionBuilder {
             .n = n,
             .split_axis = Product::Axis::m,
             .kv_heads = kv_heads,
-            .right = from_cache ? formats_.kv : formats_.precision,
+            .right = from_cache ? formats_.kv : formats_.activations,
             .right_is_stored = group.decodes,
             .executed = executed};
   }

@@ -41,6 +41,7 @@ struct MicroBatch {
   Count sequences = 1;
   Count tokens = 1;      ///< Of the longest sequence. The other prompts are cut into as many chunks as it is.
   ExpertSpread experts;  ///< The graph has only the experts of the busiest chip.
+  Count context_ways = 1;  ///< The chips that share each sequence. The graph has one's tokens and cache.
 };
 
 }  // namespace dfsim

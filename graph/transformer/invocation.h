@@ -16,6 +16,12 @@ struct Chunks : Sequences {
   Count rows() const { return count * chunk; }
 };
 
+/// How tokens choose their experts.
+struct Routing {
+  bool even = false;  ///< They are dealt out in turn, and not at random.
+  double skew = 1;    ///< The tokens of a layer's busiest expert over those of the mean one.
+};
+
 /// One run of a model over one micro-batch: all that the builders of its blocks need to know.
 struct Invocation {
   const Model& model;
@@ -24,8 +30,9 @@ struct Invocation {
   Count cache_tokens = 0;
   bool trains = false;
   bool fused_attention = true;
-  double expert_skew = 1;
+  Routing routing;
   ExpertSpread experts;
+  Count context_ways = 1;
 
   /// The sum over the groups of `measure(group)`.
   template <class Measure>

@@ -44,25 +44,30 @@ TensorId mlp(BlockBuilder& out, TensorId x, const Invocation& call, const MlpSha
   const Model& model = call.model;
   const bool gated = model.mlp == Mlp::gated;
   const Count ffn = shape.by_neuron.parts[0].units;
-  x = out.linear(shape.prefix + (gated ? "gate_up" : "up"), x,
-                 {.rows = shape.rows,
-                  .in = model.hidden,
-                  .out = (gated ? 2 : 1) * ffn,
-                  .format = call.formats.mlp_in_weights,
-                  .split = shape.by_neuron,
-                  .bias = model.mlp_bias});
+  x = out.linear(
+      shape.prefix + (gated ? "gate_up" : "up"), x,
+      {.rows = shape.rows,
+       .in = model.hidden,
+       .out = (gated ? 2 : 1) * ffn,
+       .format = shape.load != nullptr && call.formats.expert_weights ? *call.formats.expert_weights
+                                                                      : call.formats.mlp_in_weights,
+       .split = shape.by_neuron,
+       .bias = model.mlp_bias});
   if (shape.load != nullptr) spread_over(out, *shape.load);
   x = out.elementwise(
       shape.prefix + "activation", {x},
       {.flops_per_element = gated ? gated_flops : gelu_flops, .elements = Wide{shape.rows} * ffn});
-  x = out.linear(shape.prefix + "down", x,
-                 {.rows = shape.rows,
-                  .in = ffn,
-                  .out = model.hidden,
-                  .format = call.formats.weights,
-                  .split = shape.by_neuron,
-                  .split_axis = Product::Axis::k,
-                  .bias = model.mlp_bias});
+  out.last_op().rows = shape.rows;
+  x = out.linear(
+      shape.prefix + "down", x,
+      {.rows = shape.rows,
+       .in = ffn,
+       .out = model.hidden,
+       .format = shape.load != nullptr && call.formats.expert_weights ? *call.formats.expert_weights
+                                                                      : call.formats.weights,
+       .split = shape.by_neuron,
+       .split_axis = Product::Axis::k,
+       .bias = model.mlp_bias});
   if (shape.load != nullptr) spread_over(out, *shape.load);
   return x;
 }
@@ -80,16 +85,17 @@ TensorId exchange(BlockBuilder& out, TensorId rows, ExpertSpread spread) {
   const TensorId arrived =
       out.elementwise(name, {rows}, {.kind = OpKind::collective, .flops_per_element = 0});
   out.last_op().collective = Collective::all_to_all;
+  out.last_op().group = Group::experts;
   return arrived;
 }
 
 }  // namespace
 
-ExpertLoad expert_load(const Experts& experts, Count tokens, double skew, ExpertSpread spread) {
+ExpertLoad expert_load(const Experts& experts, Count tokens, Routing routing, ExpertSpread spread) {
   tokens *= spread.replicas;
   const Count held = ceil_div(experts.count, spread.ways);
   // The chances that a token picks the busiest expert, and that it picks a given other one.
-  const double hot = std::min(skew * real(experts.active) / real(experts.count), 1.0);
+  const double hot = std::min(routing.skew * real(experts.active) / real(experts.count), 1.0);
   const double other = (real(experts.active) - hot) / real(std::max<Count>(experts.count - 1, 1));
   const auto picked = [&](double chance) { return 1 - std::pow(1 - chance, real(tokens)); };
 
@@ -97,6 +103,7 @@ ExpertLoad expert_load(const Experts& experts, Count tokens, double skew, Expert
                   .rows = spread.ways == 1 ? tokens * experts.active
                                            : rounded_up(real(tokens) * (hot + real(held - 1) * other)),
                   .touched = picked(hot) + real(held - 1) * picked(other)};
+  if (routing.even) load.touched = real(std::min(held, load.rows));
   const Count used = std::clamp(rounded_up(load.touched), Count{1}, std::min(held, load.rows));
   // Chips wait for one that has more than the mean.
   if (spread.ways > 1) load.touched = real(used);
@@ -122,7 +129,7 @@ TensorId add_experts(BlockBuilder& out, TensorId x, const Invocation& call) {
   const Model& model = call.model;
   const Experts& experts = model.experts;
   const Count tokens = call.rows();
-  const ExpertLoad load = expert_load(experts, tokens, call.expert_skew, call.experts);
+  const ExpertLoad load = expert_load(experts, tokens, call.routing, call.experts);
   const Wide routed = Wide{load.rows} * model.hidden;
   Block& block = out.block();
 

@@ -18,9 +18,9 @@ struct ExpertLoad {
   std::vector<Set> sets;  ///< The busiest first. Their rows sum to `rows`.
 };
 
-/// Tokens choose independently. One expert is `skew` times as likely as the mean one, and the others are
-/// alike. `tokens` are those of one replica.
-ExpertLoad expert_load(const Experts& experts, Count tokens, double skew, ExpertSpread spread);
+/// At random, tokens choose independently: one expert is `skew` times as likely as the mean one, and the
+/// others are alike. `tokens` are those of one replica.
+ExpertLoad expert_load(const Experts& experts, Count tokens, Routing routing, ExpertSpread spread);
 
 /// Adds a plain MLP, and returns its output.
 TensorId add_mlp(BlockBuilder& out, TensorId x, const Invocation& call);

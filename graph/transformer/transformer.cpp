@@ -34,6 +34,28 @@ class TransformerBuilder {
     return graph;
   }
 
+  /// A part of the last layer, or of the last that has experts.
+  Graph part(LayerPart part) const {
+    Count index = model_.layers - 1;
+    while (model_.expert_layers() > 0 && !model_.experts.in(index)) --index;
+    Block block = layer(model_.window_of(index), model_.experts.in(index));
+    const std::string gate = model_.experts.in(index) ? "experts.activation" : "activation";
+    narrow(block, [&](const Op& op) {
+      const bool routed =
+          op.name.starts_with("experts.") || op.name.starts_with("dispatch") || op.name == "combine";
+      return std::array{true,
+                        op.attention_core,
+                        routed,
+                        op.name == gate,
+                        op.name == "attention_norm",
+                        op.name == "attention_residual"}
+          .at(index_of(part));
+    });
+    Graph graph;
+    graph.append(std::move(block));
+    return graph;
+  }
+
  private:
   Block embedding() const {
     BlockBuilder out = start("embedding", BlockKind::embedding);
@@ -121,7 +143,7 @@ class TransformerBuilder {
   }
 
   BlockBuilder start(const std::string& name, BlockKind kind) const {
-    BlockBuilder out(name, kind, formats_.precision);
+    BlockBuilder out(name, kind, formats_.activations);
     out.set_parameter_format(formats_.weights);
     return out;
   }
@@ -159,7 +181,7 @@ Graph draft_pass(const Invocation& call, const Model& draft, std::vector<Chunks>
     group.scored = group.decodes ? 1 : 0;
   }
   Graph pass = TransformerBuilder({draft, call.formats, std::move(groups), call.cache_tokens, false,
-                                   call.fused_attention, call.expert_skew, call.experts})
+                                   call.fused_attention, call.routing, call.experts, call.context_ways})
                    .graph();
   for (Block& block : pass.blocks) {
     block.name.insert(0, "draft_");
@@ -205,13 +227,20 @@ Batch Transformer::decode_batch(Count cached) const {
 
 Graph transformer_graph(const Transformer& step, const Formats& formats, bool trains,
                         MicroBatch micro_batch) {
-  Invocation call{
-      step.model,         formats, {}, step.cache_tokens, trains, step.fused_attention, step.expert_skew,
-      micro_batch.experts};
+  Invocation call{step.model,
+                  formats,
+                  {},
+                  step.cache_tokens,
+                  trains,
+                  step.fused_attention,
+                  step.routing,
+                  micro_batch.experts,
+                  micro_batch.context_ways};
   const Count longest = step.batch.longest();
   for (const Sequences& group : step.batch.share(micro_batch.sequences).groups)
     call.groups.push_back(
         {group, group.decodes ? group.tokens : ceil_div(group.tokens * micro_batch.tokens, longest)});
+  if (step.only) return TransformerBuilder(call).part(*step.only);
   Graph own = TransformerBuilder(call).graph();
   if (!step.speculation) return own;
   Graph graph = draft_graph(call, *step.speculation);

@@ -2,9 +2,7 @@
 
 #include <optional>
 
-#include "graph/ir/formats.h"
-#include "graph/transformer/batch.h"
-#include "graph/transformer/model.h"
+#include "graph/transformer/invocation.h"
 
 namespace dfsim {
 
@@ -18,6 +16,11 @@ struct Speculation {
   double yield() const;
 };
 
+enum class LayerPart : std::uint8_t { layer, attention, experts, activation, norm, residual };
+constexpr auto names(LayerPart /*tag*/) {
+  return name_list("layer", "attention", "experts", "activation", "norm", "residual");
+}
+
 /// A transformer's step over a batch.
 struct Transformer {
   Model model;
@@ -25,7 +28,8 @@ struct Transformer {
   Count output_len = 0;    ///< The decode steps that follow this one, in `generate`.
   Count cache_tokens = 0;  ///< The room that each sequence has in the cache.
   bool fused_attention = true;
-  double expert_skew = 1;  ///< The tokens of a layer's busiest expert over those of the mean one.
+  Routing routing;
+  std::optional<LayerPart> only;  ///< Of one layer, as a kernel benchmark runs it.
   std::optional<Speculation> speculation;
 
   bool has_head() const;

@@ -86,7 +86,7 @@ std::optional<Count> fewest_within(Job& job, const Strategy& strategy, Keys keys
   const Settings given = read_settings(keys, job.system);
   const bool tp_open = strategy.tensor_parallel && !keys.has("mapping.tp");
   const bool pp_open = has_open_depth(strategy, keys);
-  const Count stage = std::lcm(given.dp * given.tp, given.ep);
+  const Count stage = fewest_in_a_stage(given);
   const auto verdict_on = [&](Count chips) {
     job.chips = chips;
     return try_out(job, strategy, keys);
@@ -128,7 +128,8 @@ std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys) 
   const Count limit = max_chips(job.system);
   const bool only_replicas =
       !has_open_depth(strategy, keys) && (!strategy.tensor_parallel || keys.has("mapping.tp"));
-  if (keys.has("mapping.dp") || only_replicas || read_settings(keys, job.system).ep > 1)
+  if (keys.has("mapping.dp") || keys.has("mapping.fsdp") || only_replicas ||
+      read_settings(keys, job.system).ep > 1)
     return fewest_within(job, strategy, keys, limit);
   // Replicas add no room for dense weights, and with them open each try would go through many parallelisms.
   // They do divide the experts and the cache, which counts where one operator's share is too large.

@@ -26,7 +26,7 @@ void reject_unused(const Keys& keys, const std::vector<Knob>& knobs, const Job& 
     const bool is_used =
         std::ranges::count(always, key) > 0 || std::ranges::count(knobs, key, &Knob::key) > 0;
     if (entry.unset || (is_used && !is_void)) continue;
-    if (key == "ep" && entry.text == "1") continue;
+    if ((key == "ep" || key == "cp" || key == "fsdp") && entry.text == "1") continue;
     if (key == "ep" && job.workload.experts() == 0)
       entry.reject("the workload has no experts; remove this key");
     entry.reject(fmt::format("strategy {} does not use this key for a {} workload; remove it", strategy.name,
@@ -66,6 +66,7 @@ Count widest_group(const Job& job) {
     reject("mapping.tp", fmt::format("more chips than model.hidden, which is {}", widest_group(job)));
   if (given.pp > 1 && !strategy.pipeline_parallel)
     reject("mapping.pp", fmt::format("strategy {} has no pipeline", strategy.name));
+  if (job.chips % given.cp != 0) reject("mapping.cp", "it must divide the " + counted(job.chips, "chip"));
   if (given.dp > job.workload.samples())
     reject("mapping.dp",
            fmt::format("more replicas than the batch of {} has sequences", job.workload.samples()));
@@ -74,9 +75,17 @@ Count widest_group(const Job& job) {
   if (given.ep > 1 && !parallelisms(job, strategy, others).empty())
     reject("mapping.ep", fmt::format("it must divide dp x tp, and no division of the {} allows that",
                                      counted(job.chips, "chip")));
+  for (const char* key : {"mapping.fsdp", "mapping.tp_hidden"}) {
+    others = keys;
+    others.erase(key);
+    if (keys.has(key) && keys.find(key)->text != "1" && !parallelisms(job, strategy, others).empty())
+      reject(key,
+             fmt::format("it must divide {}, and no division of the {} allows that",
+                         key == std::string_view("mapping.fsdp") ? "dp" : "tp", counted(job.chips, "chip")));
+  }
   const std::string problem =
-      fmt::format("dp x tp x pp must be the {}, with dp at most the batch of {}{}{}",
-                  counted(job.chips, "chip"), job.workload.samples(),
+      fmt::format("dp x {}tp x pp must be the {}, with dp at most the batch of {}{}{}",
+                  given.cp > 1 ? "cp x " : "", counted(job.chips, "chip"), job.workload.samples(),
                   strategy.tensor_parallel ? "" : ", tp 1", strategy.pipeline_parallel ? "" : ", pp 1");
   for (const char* key : {"mapping.dp", "mapping.tp", "mapping.pp", "mapping.layers_per_stage"})
     reject(key, problem);
@@ -223,12 +232,14 @@ std::vector<Parallelism> parallelisms(const Job& job, const Strategy& strategy, 
   std::vector<Parallelism> all;
   for (const Count tp : divisors(job.chips)) {
     for (const Count pp : divisors(job.chips / tp)) {
-      const Count dp = job.chips / tp / pp;
+      const Count dp = job.chips / tp / pp / given.cp;
+      const Parallelism ways{dp, tp, pp, given.ep, given.cp};
       const bool agrees = (!keys.has("mapping.dp") || dp == given.dp) &&
                           (!keys.has("mapping.tp") || tp == given.tp) && (!has_pp || pp == given.pp);
       const bool possible = tp <= (strategy.tensor_parallel ? widest_group(job) : 1) && real(pp) <= deepest &&
-                            dp <= job.workload.samples() && dp * tp % given.ep == 0;
-      if (agrees && possible) all.push_back({dp, tp, pp, given.ep});
+                            dp <= job.workload.samples() && ways.data_ways() * tp % given.ep == 0 &&
+                            dp % given.fsdp == 0 && tp % given.tp_hidden == 0;
+      if (ways.chips() == job.chips && agrees && possible) all.push_back(ways);
     }
   }
   if (all.empty()) reject_parallelism(job, strategy, keys, given);

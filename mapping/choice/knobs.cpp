@@ -46,7 +46,7 @@ Knob micro_batch_knob(const Job& job, const Settings& settings, Count preferred)
 /// Dividing each expert over the tp group keeps all its chips at work on any batch. Only going beyond that
 /// group saves memory.
 Knob expert_knob(Count experts, const Settings& settings) {
-  std::vector<Count> all = divisors(settings.dp * settings.tp);
+  std::vector<Count> all = divisors(settings.data_ways() * settings.tp);
   std::erase_if(all, [&](Count ways) { return ways > experts; });
   std::vector<Count> leaner;
   Count replicas = 0;
@@ -93,6 +93,11 @@ Knob chunk_knob(const Job& job, const Settings& settings, Count largest, std::si
   return knob;
 }
 
+Knob dispatch_knob(const System& system) {
+  return {"dispatch", values_for(&Settings::dispatch,
+                                 {system.software.kernels.replays ? Dispatch::trace : Dispatch::host})};
+}
+
 Knob recompute_knob(const std::vector<Recompute>& choices) {
   const Knob::Values values = values_for(&Settings::recompute, choices);
   return {"recompute", values, values};
@@ -115,14 +120,27 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Kn
   if (!workload.has_layers()) return knobs;
 
   const Model* model = workload.model();
+  // Where the user has said where data lies, all of it lies there.
+  const auto keep = [&](const char* key, bool Settings::*member, bool is_open) {
+    knobs.push_back({key});
+    if (is_open && !system.tiers.empty() && workload.is_whole_network())
+      knobs.back().fallbacks = values_for(member, {true});
+  };
+  const SpareSram& spare = system.software.spare_sram;
+  if (!workload.trains())
+    keep("keep.weights", &Settings::keeps_weights, spare.keeps_weights && settings.weights_in == sram);
+  keep("keep.activations", &Settings::keeps_activations,
+       spare.keeps_activations && settings.activations_in == sram);
   knobs.push_back({"layers_per_stage"});
-  if (model != nullptr) knobs.push_back({"sequence_parallel"});
+  if (workload.trains()) knobs.insert(knobs.end(), {{"fsdp"}, {"fsdp_stage"}});
+  if (model != nullptr) knobs.insert(knobs.end(), {{"cp"}, {"tp_hidden"}, {"sequence_parallel"}});
   if (model != nullptr && settings.tp > 1 && !workload.decodes())
     knobs.back().searched = open_or(values_for(&Settings::sequence_parallel, {true}));
   if (workload.experts() > 0) knobs.push_back(expert_knob(workload.experts(), settings));
   if (workload.trains()) {
     std::vector places{OptimizerPlace::resident};
-    if (settings.dp > 1) places.push_back(OptimizerPlace::sharded);
+    if (settings.data_ways() > settings.fsdp * (settings.fsdp > 1 ? settings.cp : 1))
+      places.push_back(OptimizerPlace::sharded);
     if (!system.tiers.empty()) places.push_back(OptimizerPlace::off_chip);
     knobs.insert(knobs.end(), {{"optimizer", values_for(&Settings::optimizer, places)},
                                recompute_knob(defaults.recompute),

@@ -54,6 +54,7 @@ Knob place_knob(std::string key, TierId Settings::*member, const System& system,
                 const std::vector<TierId>& tiers);
 /// The chunks of a prompt, from `largest` down. `sizes` limits their number.
 Knob chunk_knob(const Job& job, const Settings& settings, Count largest, std::size_t sizes = SIZE_MAX);
+Knob dispatch_knob(const System& system);
 Knob recompute_knob(const std::vector<Recompute>& choices);
 
 /// What tells one strategy's usual knobs from another's.

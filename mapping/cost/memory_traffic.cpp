@@ -29,6 +29,19 @@ double fetches(const Mapping& mapping, const Block& block, const Op& op, std::si
 
 }  // namespace
 
+double off_chip_share(const Mapping& mapping, const Tensor& tensor, bool must_be_stored) {
+  if (tensor.role == Role::weight) return 1 - mapping.kept.weight_share;
+  if (tensor.role != Role::activation || must_be_stored || !tensor.bytes()) return 1;
+  // An operator's input and its output share the room.
+  return std::max(1 - mapping.kept.activations / (tensor.bytes() * 2), 0.0);
+}
+
+bool quantises(const Mapping& mapping, const Block& block, const Op& op) {
+  const Formats& formats = mapping.workload().formats;
+  return op.kind == OpKind::matmul && op.products[0].weighted && formats.activations != formats.precision &&
+         block.tensors[op.reads[0].tensor].format == formats.activations;
+}
+
 MemoryTraffic traffic_of(const Mapping& mapping, const Block& block, const std::vector<const Op*>& ops,
                          Operands operands) {
   const auto tier_of = [&](Role role) {
@@ -45,17 +58,21 @@ MemoryTraffic traffic_of(const Mapping& mapping, const Block& block, const std::
       if (tier == sram || on_chip.contains(read.tensor) ||
           (role == Role::gradient && mapping.system().applies_updates(tier)))
         continue;
-      moved[tier].read += block.bytes(read).real() *
+      const Tensor& tensor = block.tensors[read.tensor];
+      const bool is_quantised = role == Role::activation && quantises(mapping, block, *op);
+      const Bytes bytes =
+          is_quantised ? size_of(read.elements, mapping.workload().formats.precision) : block.bytes(read);
+      moved[tier].read += bytes.real() *
+                          off_chip_share(mapping, tensor, tensor.stashed && op->phase != Phase::forward) *
                           (operands == Operands::blocked ? fetches(mapping, block, *op, index) : 1);
-      if (role == Role::activation && read.elements == block.tensors[read.tensor].elements)
-        on_chip.insert(read.tensor);
+      if (role == Role::activation && read.elements == tensor.elements) on_chip.insert(read.tensor);
     }
     for (const Access& write : op->writes) {
       const Tensor& tensor = block.tensors[write.tensor];
       const TierId tier = tier_of(tensor.role);
       if (tensor.role == Role::activation) on_chip.insert(write.tensor);
       if (tier != sram && (tensor.escapes || tensor.role != Role::activation))
-        moved[tier].written += block.bytes(write).real();
+        moved[tier].written += block.bytes(write).real() * off_chip_share(mapping, tensor, tensor.stashed);
     }
   }
   return moved;
@@ -66,7 +83,7 @@ Seconds stacked_time(const MemoryTraffic& traffic, const System& system, double 
   for (const auto& [tier, moved] : traffic) {
     const MemoryTier& memory = system.tiers[tier];
     const Bandwidth share = memory.bandwidth * (pes / real(system.pes()) * memory.efficiency);
-    if (system.lies_on_pes(tier))
+    if (system.lies_on_pes(tier) && moved.on_a_channel(memory) > 0)
       longest = std::max(longest, memory.latency + Seconds(moved.on_a_channel(memory) / share.real()));
   }
   return longest;

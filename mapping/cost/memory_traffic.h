@@ -28,6 +28,12 @@ enum class Operands : std::uint8_t {
   routed,    ///< Over the NoC, from other operators.
 };
 
+/// The share of an access that goes to its memory, and is not served by what the chip keeps.
+double off_chip_share(const Mapping& mapping, const Tensor& tensor, bool must_be_stored = false);
+
+/// Whether a product has to turn its first operand into the format of its arithmetic.
+bool quantises(const Mapping& mapping, const Block& block, const Op& op);
+
 /// What `ops` move by tier. Activations that they keep among themselves stay on the chip.
 MemoryTraffic traffic_of(const Mapping& mapping, const Block& block, const std::vector<const Op*>& ops,
                          Operands operands);

@@ -14,10 +14,16 @@ CostModel::CostModel(const System& system, const Workload& workload)
       density_(system.pe.skips_zeros ? 1 - workload.sparsity : 1) {
   const ProcessingElement& pe = system.pe;
   const FlopRate matrix = pe.matrix.rate(formats_.precision);
-  const FlopRate vector = pe.vector.rate(formats_.precision);
+  const FlopRate vector = pe.vector.rate(formats_.activations);
+  const Kernels& kernels = system.software.kernels;
   const bool widens = formats_.accumulate == Format::fp32 && formats_.precision != Format::fp32;
-  matrix_rate_ = matrix.real() * pe.matrix.efficiency * (widens ? pe.wide_accumulate : 1);
-  vector_rate_ = vector.real() * pe.vector.efficiency;
+  const double efficiency =
+      pe.matrix.efficiency * kernels.matrix_efficiency * (widens ? pe.wide_accumulate : 1);
+  matrix_rate_ = matrix.real() * efficiency;
+  // Attention multiplies activations as they are, without quantising them.
+  attention_rate_ = pe.matrix.rate(formats_.activations).real() * efficiency * pe.attention_efficiency *
+                    kernels.attention_efficiency;
+  vector_rate_ = vector.real() * pe.vector.efficiency * kernels.vector_efficiency;
   peak_ = std::max(matrix, vector);
 }
 
@@ -67,7 +73,7 @@ OpCost CostModel::partition(const Product& shape, Count pes, Count k_ways, bool 
       area * real(shape.m) / m * bytes_per_element(k_ways > 1 ? formats_.accumulate : formats_.precision);
 
   const double tiles = area * depth / real(pe.tile.m * pe.tile.k * pe.tile.n);
-  const double rate = matrix_rate_ * (shape.weighted ? 1 : pe.attention_efficiency);
+  const double rate = shape.weighted ? matrix_rate_ : attention_rate_;
   OpCost cost{.compute = Seconds(2 * area * depth * density * real(pe.passes[index_of(shape.right)]) / rate) +
                          pe.tile_overhead * tiles,
               .memory = Seconds((left + right + sums) / pe.memory_bandwidth.real()),
@@ -121,7 +127,7 @@ OpCost CostModel::products(const std::vector<Product>& shapes, Count pes, bool g
   OpCost cost;
   for (const Product& shape : shapes) {
     const OpCost part = product(shape, pes);
-    cost.compute += part.compute;
+    cost.compute += part.compute * (grouped ? 1 / system_->software.kernels.expert_efficiency : 1);
     cost.memory += part.memory;
     cost.noc += part.noc;
     cost.latency = grouped ? std::max(cost.latency, part.latency) : cost.latency + part.latency;
@@ -153,12 +159,72 @@ OpCost CostModel::busiest_expert(const Op& op, Count pes) const {
   return cost;
 }
 
+/// Each PE takes a block of queries through the blocks of keys that the mask leaves it, and where those are
+/// fewer than the PEs, the context is split. The softmax of one block runs beside the products of the next.
+OpCost CostModel::fused_attention(const Op& op, Count pes) const {
+  const ProcessingElement& pe = system_->pe;
+  const double width = bytes_per_element(formats_.activations);
+  std::vector<Product> absorbed;
+  OpCost cost;
+  double scores = 0;
+  double query_blocks = 0;
+  double streamed = 0;
+  for (std::size_t index = 0; index < op.products.size(); ++index) {
+    const Product& product = op.products[index];
+    if (product.weighted) absorbed.push_back(product);
+    if (product.weighted) continue;
+    // Forward, the scores and their mix alternate. Backward, all products follow from the first, the scores.
+    const bool is_backward = op.products.size() % 2 == 1 && !op.products[0].counted;
+    const Product& shape = op.products[is_backward ? 0 : index / 2 * 2];
+    const double depth = product.flops().real() / (2 * real(shape.batch) * real(shape.m) * real(shape.n));
+    // A block's queries, keys, values and sums have to fit in a PE.
+    const double block = std::clamp(pe.memory.real() / (real(shape.k) * (3 * width + 4)), 1.0,
+                                    real(system_->software.kernels.attention_block));
+    const double queries = real(shape.batch) * real(ceil_div(shape.m, pe.tile.m) * pe.tile.m);
+    // Tiles that the mask cuts through are computed whole.
+    const double keys = std::min(real(shape.n) * shape.executed + real(pe.tile.n - 1) / 2,
+                                 real(ceil_div(shape.n, pe.tile.n) * pe.tile.n));
+    cost.compute +=
+        Seconds(2 * queries * keys * depth * real(pe.passes[index_of(product.right)]) / attention_rate_);
+    cost.flops += product.flops().real() * product.executed;
+    const double blocks = real(shape.batch) * std::ceil(real(shape.m) / block);
+    if (!shape.right_is_stored) streamed += blocks * keys * depth * width;
+    if (&product != &shape) continue;
+    scores += queries * keys;
+    query_blocks += blocks;
+  }
+  cost.pes = static_cast<Count>(std::clamp(std::ceil(scores / real(pe.tile.m * pe.tile.n)), 1.0, real(pes)));
+  const double share = 1 / real(cost.pes);
+  const Seconds softmax(op.vector_flops().real() /
+                        (pe.vector.rate(formats_.activations).real() * pe.vector.efficiency));
+  cost.compute =
+      std::max(cost.compute, softmax) * share + pe.ramp_time * std::max(query_blocks * share - 1, 0.0);
+  cost.memory = Seconds(streamed * share / pe.memory_bandwidth.real());
+  if (cost.pes > 1) {
+    const Noc& noc = system_->noc;
+    cost.noc = Seconds(streamed * share / (noc.link_bandwidth.real() * noc.efficiency));
+    cost.noc_byte_hops = streamed;
+    cost.latency = noc.hop_latency * system_->hops_across(real(cost.pes)) + noc.ramp_latency * 2;
+  }
+  const OpCost rest = products(absorbed, pes, false);
+  cost.compute += rest.compute;
+  cost.flops += rest.flops;
+  return cost;
+}
+
 OpCost CostModel::of(const Block& block, const Op& op, Count pes, bool experts_apart) const {
+  const Kernels& kernels = system_->software.kernels;
   const bool grouped = op.experts_at_work() > 0;
-  OpCost cost = grouped && experts_apart ? busiest_expert(op, pes) : products(op.products, pes, grouped);
+  const bool in_blocks = op.kind == OpKind::attention && kernels.attention_block > 0;
+  OpCost cost = in_blocks                  ? fused_attention(op, pes)
+                : grouped && experts_apart ? busiest_expert(op, pes)
+                                           : products(op.products, pes, grouped);
   const Wide elements = std::max(op.elements, op.writes.empty() ? 0 : op.writes[0].elements);
-  if (op.products.empty()) cost.pes = static_cast<Count>(std::clamp<Wide>(elements, 1, pes));
-  cost.compute += Seconds(real(ceil_div(op.elements, cost.pes)) * real(op.flops_per_element) / vector_rate_);
+  const Wide pieces = kernels.splits_rows || op.rows == 0 ? elements : op.rows;
+  if (op.products.empty()) cost.pes = static_cast<Count>(std::clamp<Wide>(pieces, 1, pes));
+  const double each =
+      pieces == elements ? real(ceil_div(op.elements, cost.pes)) : real(op.elements) / real(cost.pes);
+  if (!in_blocks) cost.compute += Seconds(each * real(op.flops_per_element) / vector_rate_);
   cost.flops += op.vector_flops().real();
   if (op.kind == OpKind::reduction && cost.pes > 1) {
     // A row's statistic is gathered along one side of the group and sent back.

@@ -32,6 +32,7 @@ class CostModel {
   FlopRate peak() const { return peak_; }
 
  private:
+  OpCost fused_attention(const Op& op, Count pes) const;
   OpCost products(const std::vector<Product>& shapes, Count pes, bool grouped) const;
   OpCost busiest_expert(const Op& op, Count pes) const;
   OpCost product(const Product& shape, Count pes) const;
@@ -41,7 +42,8 @@ class CostModel {
   Formats formats_;
 
   double density_;
-  double matrix_rate_;
+  double matrix_rate_;  ///< Of one PE, for products with weights.
+  double attention_rate_;
   double vector_rate_;
   FlopRate peak_;
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "mapping/program/analysis.h"
 
 namespace dfsim {
 
@@ -83,6 +84,13 @@ void ProgramBuilder::prepare_input(Thread& thread, Bytes bytes) {
   overhead(thread, "prepare an input", bytes / system().host.input_rate, Cause::host);
 }
 
+void ProgramBuilder::lend_pes(Thread& thread, RoutineId collectives) {
+  const double share = system().software.overlap.pe_share;
+  if (share > 0)
+    overhead(thread, "PEs lent to a collective",
+             Seconds(share * least_ticks(program_)[collectives] / ticks_per_second), Cause::network);
+}
+
 void ProgramBuilder::run_section(Thread& thread, RoutineId section) {
   overhead(thread, "section load", system().overhead.section);
   thread.call(section);
@@ -96,7 +104,7 @@ void ProgramBuilder::hand_back_tokens(Thread& thread, Count micro_batches) {
 void ProgramBuilder::start_step(Thread& thread, Count micro_batches) {
   const Workload& workload = mapping_->workload();
   const auto* step = workload.as<Transformer>();
-  if (step == nullptr) return;
+  if (step == nullptr || step->only) return;
   overhead(thread, "step start", system().overhead.step);
   if (workload.trains()) overhead(thread, "optimiser call", system().overhead.update);
   if (const TierId weights = mapping_->settings.weights_in; workload.trains() && weights != sram)
@@ -109,7 +117,8 @@ void ProgramBuilder::start_step(Thread& thread, Count micro_batches) {
 RoutineId ProgramBuilder::beside_input(RoutineId step) {
   const Workload& workload = mapping_->workload();
   const Seconds loading = system().host.load_time * ceil_div(workload.samples(), mapping_->settings.dp);
-  if (workload.model() == nullptr || !workload.trains() || !loading) return step;
+  if (workload.model() == nullptr || !workload.is_whole_network() || !workload.trains() || !loading)
+    return step;
   Routine both{.name = "step and input", .threads = {{"chips"}}};
   if (mapping_->settings.enables("overlap-input")) both.threads.push_back({"input workers"});
   both.threads.back().work(

@@ -63,15 +63,17 @@ class ProgramBuilder {
   ResourceId resource(const Resource& description);
   Resource pe_group(std::string name, Region region) const;
 
-  /// Operators that are launched together on all PEs. Operands that lie off chip stream in and out.
-  TaskId kernel(const Block& ops);
+  /// Operators that are launched together on all PEs. Operands that lie off chip stream in and out. Kernels
+  /// that
+  /// follow one another hand on `prefetched`: the weights that have arrived while the memory was idle.
+  TaskId kernel(const Block& ops, double* prefetched = nullptr);
   /// The same on a fixed schedule, which cannot wait for memory and so sets its time aside. `operands` holds
   /// the chip's memory while `work` holds all PEs, or the given `unit`.
   struct ScheduledKernel {
     TaskId work;
     TaskId operands;
   };
-  ScheduledKernel scheduled_kernel(const Block& ops, std::optional<ResourceId> unit);
+  ScheduledKernel scheduled_kernel(const Block& ops, std::optional<ResourceId> unit, double* prefetched);
   TaskId placed(const PlacedOps& work, ResourceId pes, std::string name = "");
   /// A task like another, on an equal group of PEs.
   TaskId alike(TaskId task, ResourceId pes, std::string name = "");
@@ -82,6 +84,8 @@ class ProgramBuilder {
   void dispatch(Thread& thread);
   void compile(Thread& thread, Count kernels);
   void prepare_input(Thread& thread, Bytes bytes);
+  /// The time that computation loses to the PEs which run a routine of collectives beside it.
+  void lend_pes(Thread& thread, RoutineId collectives);
   /// The loading of a section, and then the section itself.
   void run_section(Thread& thread, RoutineId section);
   /// What the machine does between two decode steps of so many micro-batches.
@@ -108,8 +112,11 @@ class ProgramBuilder {
   Resource replica_share(Resource link, std::string name) const;
   ResourceId channel(TierId tier, bool writes);
 
-  Task compute(const PlacedOps& work) const;
-  Task launched(const Block& ops);
+  Task compute(const PlacedOps& work, Seconds crossing = {}) const;
+  Task launched(const Block& ops, double* prefetched);
+  void add_passes_before(Task& task, const Block& ops);
+  void prefetch(Task& task, const Block& ops, MemoryTraffic& traffic, double& prefetched);
+  void limit_power(Task& task, const MemoryTraffic& traffic, double share_of_chip) const;
   void add_streams(Task& task, const MemoryTraffic& traffic);
 
   const Mapping* mapping_;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "mapping/cost/power_limit.h"
 #include "mapping/lowering/builder.h"
 #include "mapping/program/analysis.h"
 
@@ -22,28 +23,59 @@ void wait_for_memory(Task& task, Ticks time) {
 /// The least time in which an operator can collect its KV cache from off the chip.
 Seconds cache_gather_time(const Mapping& mapping, const Block& block, const Op& op) {
   const TierId tier = mapping.settings.cache_in;
-  if (tier == sram || mapping.system().tiers[tier].cache_efficiency == 1) return {};
+  if (tier == sram) return {};
   const MemoryTier& memory = mapping.system().tiers[tier];
+  const double efficiency = memory.cache_efficiency * mapping.system().software.kernels.cache_efficiency;
+  if (efficiency == 1) return {};
   Bytes bytes;
   for (const Access& read : op.reads) bytes += block.role(read) == Role::cache ? block.bytes(read) : Bytes();
-  return bytes / (memory.bandwidth * (memory.efficiency * memory.cache_efficiency));
+  return bytes / (memory.bandwidth * (memory.efficiency * efficiency));
 }
 
 /// How long the products among `ops` take to write their outputs off the chip.
 Seconds epilogue_time(const Mapping& mapping, const Block& ops) {
   Seconds time;
   for (const Op& op : ops.ops) {
-    if (op.kind != OpKind::matmul) continue;
+    if (op.kind != OpKind::matmul &&
+        (op.kind != OpKind::attention || mapping.system().software.kernels.attention_block == 0))
+      continue;
     for (const Access& write : op.writes) {
       const Role role = ops.role(write);
       const TierId tier = mapping.tier_of(role);
       if (tier == sram) continue;
       const MemoryTier& memory = mapping.system().tiers[tier];
       // A gradient is added to the sum so far, which has to be read first.
-      time += ops.bytes(write) * (role == Role::gradient ? 2 : 1) / (memory.bandwidth * memory.efficiency);
+      const Tensor& tensor = ops.tensors[write.tensor];
+      time += ops.bytes(write) * (role == Role::gradient ? 2 : 1) / (memory.bandwidth * memory.efficiency) *
+              off_chip_share(mapping, tensor, tensor.stashed);
     }
   }
   return time;
+}
+
+/// One kernel leaves its output laid out for itself, so the next one's activations first move to where it
+/// wants them, and a quarter of them cross the chip's middle each way. That adds to the kernel's own use of
+/// those links.
+Seconds bisection_time(const System& system, const Block& ops) {
+  if (system.pes() == 1 || system.noc.topology == NocTopology::crossbar) return {};
+  Bytes bytes;
+  for (const Op& op : ops.ops) {
+    for (const Access& read : op.reads)
+      bytes += !op.products.empty() && ops.role(read) == Role::activation ? ops.bytes(read) : Bytes();
+  }
+  const Count links =
+      std::min(system.pe.grid.x, system.pe.grid.y) * (system.noc.topology == NocTopology::mesh ? 1 : 2);
+  return bytes / (system.noc.link_bandwidth * (4 * real(links) * system.noc.efficiency));
+}
+
+Seconds streaming_time(const MemoryTraffic& traffic, const System& system) {
+  Seconds longest;
+  for (const auto& [tier, moved] : traffic) {
+    const MemoryTier& memory = system.tiers[tier];
+    longest = std::max(longest,
+                       Seconds(moved.on_a_channel(memory) / (memory.bandwidth * memory.efficiency).real()));
+  }
+  return longest;
 }
 
 Bytes bytes_touched(const Block& ops) {
@@ -58,7 +90,7 @@ Bytes bytes_touched(const Block& ops) {
 }  // namespace
 
 /// The work on the chip, without its off-chip traffic.
-Task ProgramBuilder::compute(const PlacedOps& work) const {
+Task ProgramBuilder::compute(const PlacedOps& work, Seconds crossing) const {
   const Block& block = *work.block;
   const Op& first = *work.ops.front();
   Task task{.name = block.name + "." + first.name, .kind = std::string(name_of(first.kind))};
@@ -67,14 +99,20 @@ Task ProgramBuilder::compute(const PlacedOps& work) const {
   const double pace = slowdown_ * (work.has_slow_pe.value_or(!faults.slow_pes.empty()) ? faults.slowdown : 1);
   double flops = 0;
   double byte_hops = 0;
+  double flop_bytes = 0;
   for (const Op* op : work.ops) {
     OpCost cost = costs_.of(block, *op, work.pes, work.experts_apart);
     cost.memory = std::max(cost.memory, cache_gather_time(*mapping_, block, *op));
+    if (!op->products.empty()) cost.noc += std::exchange(crossing, {});
     const std::array<Seconds, cause_count> elapsed = costs_.elapsed(cost);
     for (std::size_t cause = 0; cause < cause_count; ++cause)
       task.time.parts[cause] += to_ticks(elapsed[cause] * (part * pace));
     if (task.time.total() > max_ticks) reject_too_long();
     flops += cost.flops * part;
+    const Formats& formats = mapping_->workload().formats;
+    flop_bytes +=
+        cost.flops * part *
+        bytes_per_element(quantises(*mapping_, block, *op) ? formats.precision : formats.activations);
     byte_hops += cost.noc_byte_hops * part;
     task.sram_bytes += cost.sram_bytes * part;
     task.model_flops += op->model_flops().real() * op->share * part;
@@ -86,9 +124,8 @@ Task ProgramBuilder::compute(const PlacedOps& work) const {
   task.compute_floor = task.roofline.total();
   raise_roofline(task, Cause::memory, task.sram_bytes / (system().pe.memory_bandwidth * work.pes).real());
   if (const std::optional<Power>& power = system().power) {
-    const double width = bytes_per_element(mapping_->workload().formats.precision) / 2;
     task.energy =
-        power->flop * (flops * width) + power->sram_byte * task.sram_bytes + power->noc_byte * byte_hops;
+        power->flop * (flop_bytes / 2) + power->sram_byte * task.sram_bytes + power->noc_byte * byte_hops;
   }
   return task;
 }
@@ -107,7 +144,85 @@ void ProgramBuilder::add_streams(Task& task, const MemoryTraffic& traffic) {
   }
 }
 
-Task ProgramBuilder::launched(const Block& ops) {
+void ProgramBuilder::limit_power(Task& task, const MemoryTraffic& traffic, double share_of_chip) const {
+  const std::optional<Power>& power = system().power;
+  if (!power || !power->limit) return;
+  Draw draw{to_seconds(task.time.total()),
+            task.energy,
+            streaming_time(traffic, system()),
+            {},
+            to_seconds(task.launch.total())};
+  for (const auto& [tier, moved] : traffic)
+    draw.memory_energy += system().tiers[tier].energy * (moved.read + moved.written);
+  for (const auto& [channel, bytes] : task.reserved_bytes)
+    draw.memory_energy += program_.resources[channel].energy * bytes;
+  const Throttle slower = throttle(draw, (power->limit - power->idle) * share_of_chip);
+  if (slower.clock == 1) return;
+  task.energy = task.energy * slower.energy;
+  for (Ticks& part : task.time.parts) part = to_ticks(to_seconds(part) * (1 / slower.clock));
+}
+
+/// What passes before a kernel's main loop: launches, the ramp of its pipeline, and the quantising of its
+/// input.
+void ProgramBuilder::add_passes_before(Task& task, const Block& ops) {
+  Count launches = 1;
+  Count ramps = 0;
+  const TierId home = mapping_->settings.activations_in;
+  for (const Op& op : ops.ops) {
+    ramps = std::max<Count>(ramps, op.products.empty() ? 0 : 1);
+    if (op.kind == OpKind::attention && system().software.kernels.attention_block > 0) {
+      // One kernel appends to the cache, and in decoding another merges the parts of the split context.
+      const bool merges = op.products[0].right_is_stored;
+      launches += std::ranges::any_of(op.writes,
+                                      [&](const Access& write) { return ops.role(write) == Role::cache; }) +
+                  merges;
+      ramps += merges;
+    }
+    if (!quantises(*mapping_, ops, op)) continue;
+    // It reads the input once for its scale and once more to convert it.
+    const Access& input = op.reads[0];
+    const double bytes =
+        (ops.bytes(input) * 2 + size_of(input.elements, mapping_->workload().formats.precision)).real();
+    const double off_chip = home == sram ? 0 : bytes * off_chip_share(*mapping_, ops.tensors[input.tensor]);
+    const Seconds streaming = off_chip > 0 ? streaming_time({{home, {off_chip}}}, system()) : Seconds();
+    task.launch[Cause::memory] +=
+        to_ticks(std::max(streaming, Seconds(bytes / system().bandwidth(sram).real())));
+    if (off_chip > 0) task.reserved_bytes.emplace_back(channel(home, false), off_chip);
+    ++launches;
+  }
+  task.launch[Cause::latency] = to_ticks(system().overhead.kernel * launches + system().pe.ramp_time * ramps);
+}
+
+/// A compiler knows when the memory will idle, and schedules the next weights for then. They wait in a
+/// buffer.
+void ProgramBuilder::prefetch(Task& task, const Block& ops, MemoryTraffic& traffic, double& prefetched) {
+  const TierId home = mapping_->settings.weights_in;
+  const MemoryTier& memory = system().tiers[home];
+  const Bandwidth achieved = memory.bandwidth * memory.efficiency;
+  const Bandwidth rate =
+      memory.attach == Attach::pe ? achieved : std::min(achieved, system().edge_bandwidth());
+  const auto fill = [&](Ticks idle) {
+    prefetched =
+        std::min(prefetched + to_seconds(idle).real() * rate.real(), mapping_->kept.prefetched.real());
+  };
+  fill(task.launch[Cause::latency]);
+  double weights = 0;
+  for (const Op& op : ops.ops) {
+    // Which experts are needed is known only once the router has run.
+    for (const Access& read : op.reads)
+      weights += ops.role(read) == Role::weight && op.experts == 0 && op.kind != OpKind::lookup
+                     ? ops.bytes(read).real() * (1 - mapping_->kept.weight_share)
+                     : 0;
+  }
+  TierTraffic& own = traffic[home];
+  const double arrived = std::min({prefetched, weights, own.read});
+  prefetched -= arrived;
+  own.read -= arrived;
+  if (arrived > 0) task.reserved_bytes.emplace_back(channel(home, false), arrived);
+  fill(std::max<Ticks>(task.time.total() - to_ticks(Seconds(own.on_a_channel(memory) / rate.real())), 0));
+}
+
+Task ProgramBuilder::launched(const Block& ops, double* prefetched) {
   const Op& first = ops.ops.front();
   if (const TierId weights = mapping_->settings.weights_in;
       first.phase == Phase::update && system().applies_updates(weights)) {
@@ -118,22 +233,26 @@ Task ProgramBuilder::launched(const Block& ops) {
             .time = TimeByCause::of(Cause::memory, to_ticks(bytes_touched(ops) / memory.update_bandwidth))};
   }
   const PlacedOps work{&ops, all_ops(ops), system().pes()};
-  Task task = compute(work);
+  Task task = compute(work, bisection_time(system(), ops));
   const Grid grid = system().pe.grid;
   task.resource = resource(pe_group(system().pe.compute_unit + "s", {0, 0, grid.x, grid.y}));
-  task.launch = TimeByCause::of(Cause::latency, to_ticks(system().overhead.kernel));
+  add_passes_before(task, ops);
   if (!system().pe.overlaps_output) task.time[Cause::memory] += to_ticks(epilogue_time(*mapping_, ops));
-  add_streams(task, traffic_of(*mapping_, ops, work.ops, Operands::blocked));
+  MemoryTraffic traffic = traffic_of(*mapping_, ops, work.ops, Operands::blocked);
+  if (prefetched != nullptr && mapping_->kept.prefetched) prefetch(task, ops, traffic, *prefetched);
+  limit_power(task, traffic, 1);
+  add_streams(task, traffic);
   return task;
 }
 
-TaskId ProgramBuilder::kernel(const Block& ops) {
-  return program_.add(launched(ops));
+TaskId ProgramBuilder::kernel(const Block& ops, double* prefetched) {
+  return program_.add(launched(ops, prefetched));
 }
 
 ProgramBuilder::ScheduledKernel ProgramBuilder::scheduled_kernel(const Block& ops,
-                                                                 std::optional<ResourceId> unit) {
-  Task task = launched(ops);
+                                                                 std::optional<ResourceId> unit,
+                                                                 double* prefetched) {
+  Task task = launched(ops, prefetched);
   task.resource = unit.value_or(task.resource);
   Ticks streaming = 0;
   for (const TransferId id : std::exchange(task.streams, {})) {
@@ -146,8 +265,8 @@ ProgramBuilder::ScheduledKernel ProgramBuilder::scheduled_kernel(const Block& op
   wait_for_memory(task, streaming);
 
   const Bandwidth bandwidth = system().bandwidth(sram);
-  const Ticks reading =
-      streaming > 0 ? task.time.total() : to_ticks(Seconds(task.sram_bytes / bandwidth.real()));
+  const Ticks reading = !task.reserved_bytes.empty() ? task.time.total()
+                                                     : to_ticks(Seconds(task.sram_bytes / bandwidth.real()));
   Task operands{.name = task.name + ".operands",
                 .kind = "memory",
                 .resource = resource({.name = "memory slices", .cause = Cause::memory, .peak = bandwidth}),
@@ -165,6 +284,8 @@ TaskId ProgramBuilder::placed(const PlacedOps& work, ResourceId pes, std::string
   if (work.model_flops) task.executed_flops = std::min(task.executed_flops, *work.model_flops);
   task.time[Cause::latency] += std::max<Ticks>(
       to_ticks(system().compiler.token_interval * work.section_tokens) - task.time.total(), 0);
+
+  limit_power(task, work.traffic, real(work.pes * mapping_->settings.replicas) / real(system().pes()));
 
   // The PEs have the memory that is stacked over them to themselves, and share that at the edge with all.
   MemoryTraffic at_the_edge = work.traffic;

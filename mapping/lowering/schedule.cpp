@@ -22,7 +22,9 @@ class Pipeline {
         stages_(std::ssize(code)),
         micro_batches_(micro_batches),
         rounds_(rounds) {
-    routine_ = {.name = "pipeline", .axes = {mapping_.group_axis()}};
+    const CopyAxis coupled = mapping_.coupled_axis();
+    routine_ = {.name = "pipeline",
+                .axes = {{mapping_.data_axis().count / coupled.count, coupled.stride * coupled.count}}};
     for (Count slot = 0; slot < mapping_.settings.pp; ++slot)
       routine_.threads.push_back({fmt::format("stage {}", slot), mapping_.chip_of(slot)});
     for (Count stage = 0; stage < stages_; ++stage) {
@@ -104,21 +106,24 @@ class Pipeline {
       const OneFOneBOrder order(mapping_, slot);
       const Count passes = order.passes();
       const Count period = order.period();
-      const auto ahead = [&](Count pass) { forward(order.forward_stage(pass)); };
-      const auto back = [&](Count pass) { backward(order.backward_stage(pass)); };
-      const auto periodic = [&](Count count, const auto& step) {
-        thread.repeat(count / period, [&] {
-          for (Count pass = 0; pass < period; ++pass) step(pass);
-        });
-        for (Count pass = 0; pass < count % period; ++pass) step(pass);
-      };
       const Count warm_up = order.warm_up();
-      periodic(warm_up, ahead);
-      periodic(passes - warm_up, [&](Count pass) {
-        ahead(pass + warm_up);
-        back(pass);
-      });
-      periodic(warm_up, [&](Count pass) { back(pass + passes - warm_up); });
+      // In turn t the chip runs forward pass t and backward pass t - warm_up, where there are such. Between
+      // these turns, what it does repeats with the period.
+      std::set<Count> changes{0, warm_up, passes, passes + warm_up};
+      if (mapping_.overlaps_update())
+        changes.insert({std::min(period, passes), std::max(passes - period, Count{0}) + warm_up});
+      const auto take = [&](Count turn) {
+        if (turn < passes) forward(order.forward_stage(turn), turn < period);
+        if (turn >= warm_up)
+          backward(order.backward_stage(turn - warm_up), turn - warm_up >= passes - period);
+      };
+      for (auto from = changes.begin(), to = std::next(from); to != changes.end(); from = to++) {
+        const Count periods = (*to - *from) / period;
+        thread.repeat(periods, [&] {
+          for (Count turn = *from; turn < *from + period; ++turn) take(turn);
+        });
+        for (Count turn = *from + periods * period; turn < *to; ++turn) take(turn);
+      }
     }
   }
 
@@ -179,26 +184,38 @@ class Pipeline {
 
   Ticks on_cycle(Ticks time) const { return on_next_cycle(time, mapping_.system().clock); }
 
+  bool sends_beside() const { return mapping_.workload().trains() && mapping_.system().software.overlap.pp; }
+
   TransferId send_between(const char* what, Bytes bytes, Count from, Count to, QueueId queue) {
-    return builder_.add(builder_.stage_route(what, bytes, thread_of(from).chip, thread_of(to).chip)
+    Transfer transfer = builder_.stage_route(what, bytes, thread_of(from).chip, thread_of(to).chip)
                             .deliver(queue)
-                            .done(mapping_.settings.tp * mapping_.expert_axis().count));
+                            .done(mapping_.settings.tp * mapping_.coupled_axis().count);
+    if (Hop& hop = transfer.hops.front(); sends_beside() && hop.resource != none) {
+      // These messages queue among themselves. If they met the collectives too, no stage's run could be
+      // memoised.
+      Resource own = builder_.program().resources[hop.resource];
+      own.name += " between stages";
+      own.sharing = Sharing::exclusive;
+      hop.resource = builder_.resource(own);
+    }
+    return builder_.add(std::move(transfer));
   }
 
-  void forward(Count stage) {
+  void forward(Count stage, bool is_first = false) {
     Thread& thread = thread_of(stage);
     if (stage > 0 || rounds_ > 1) thread.receive(inputs_[stage]);
     thread.hold(mapping_.settings.activations_in, mapping_.stages[stage].stash);
-    thread.call(code_[stage].forward);
-    if (stage < std::ssize(onward_)) thread.send(onward_[stage], Until::left);
+    thread.call(is_first ? code_[stage].first_forward : code_[stage].forward);
+    if (stage < std::ssize(onward_))
+      thread.send(onward_[stage], sends_beside() ? Until::posted : Until::left);
   }
 
-  void backward(Count stage) {
+  void backward(Count stage, bool is_last = false) {
     Thread& thread = thread_of(stage);
     if (stage + 1 < stages_) thread.receive(gradients_[stage]);
-    thread.call(code_[stage].backward);
+    thread.call(is_last ? code_[stage].last_backward : code_[stage].backward);
     thread.hold(mapping_.settings.activations_in, Bytes() - mapping_.stages[stage].stash);
-    if (stage > 0) thread.send(back_[stage - 1], Until::left);
+    if (stage > 0) thread.send(back_[stage - 1], sends_beside() ? Until::posted : Until::left);
   }
 
   ProgramBuilder& builder_;

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "mapping/lowering/launches.h"
 #include "mapping/lowering/stages.h"
 
 namespace dfsim {

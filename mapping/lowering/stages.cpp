@@ -8,78 +8,65 @@
 
 namespace dfsim {
 
-StageLowering::StageLowering(ProgramBuilder& builder, LowerOps lower_ops, Options options)
+StageLowering::StageLowering(ProgramBuilder& builder, LowerOps lower_ops, LoweringOptions options)
     : builder_(&builder),
       mapping_(&builder.mapping()),
-      lower_ops_(std::move(lower_ops)),
       options_(options),
-      collectives_(builder, options.scheduled) {}
+      blocks_(builder, std::move(lower_ops), options),
+      overlaps_(builder.system().software.overlap.dp && mapping_->workload().trains() &&
+                mapping_->settings.data_ways() > 1 && !options.scheduled && !options.unrolled) {}
 
 std::vector<StageCode> StageLowering::run() {
-  std::vector<StageCode> code;
+  std::vector<StageCode> all;
   const bool scatters = mapping_->scatters();
+  const bool ends_differ = overlaps_ && mapping_->overlaps_update();
   const std::vector<Stage>& stages = mapping_->stages;
-  for (std::size_t index = 0; index < stages.size(); ++index) {
-    const Stage& stage = stages[index];
+  for (Count index = 0; index < std::ssize(stages); ++index) {
+    const Bytes output = stages[index].output;
+    const bool is_last = index + 1 == std::ssize(stages);
+    StageCode& code =
+        all.emplace_back(StageCode{.sent = scatters ? ceil_div(output, mapping_->settings.tp) : output});
+    const Walk forward = walk_of(index, Phase::forward);
     const Bytes input = scatters && index > 0 ? stages[index - 1].output : Bytes();
-    code.push_back({.forward = stage_routine(stage, Phase::forward, input),
-                    .sent = scatters ? ceil_div(stage.output, mapping_->settings.tp) : stage.output});
-    if (mapping_->workload().decodes() && index + 1 == stages.size()) {
+    code.forward = stage_routine(forward, Phase::forward, input, false);
+    if (mapping_->workload().decodes() && is_last) {
       // Each micro-batch's tokens are handed back by themselves.
       Thread last{"last stage"};
-      last.call(code.back().forward);
+      last.call(code.forward);
       builder_->hand_back_tokens(last);
-      code.back().forward = add_routine(std::move(last));
+      code.forward = blocks_.add_routine(std::move(last));
     }
+    code.first_forward = ends_differ ? stage_routine(forward, Phase::forward, input, true) : code.forward;
     if (!mapping_->workload().trains()) continue;
-    code.back().backward =
-        stage_routine(stage, Phase::backward, scatters && index + 1 < stages.size() ? stage.output : Bytes());
-    code.back().update = update_routine(stage);
+    const Walk backward = walk_of(index, Phase::backward);
+    const Bytes gradient = scatters && !is_last ? output : Bytes();
+    code.backward = stage_routine(backward, Phase::backward, gradient, false);
+    code.last_backward = stage_routine(backward, Phase::backward, gradient, ends_differ);
+    code.update = update_routine(index);
   }
-  return code;
+  return all;
 }
 
-RoutineId StageLowering::add_routine(Thread thread, std::vector<CopyAxis> axes, int block) {
-  Routine routine{
-      .name = thread.name, .axes = std::move(axes), .scheduled = options_.scheduled, .block = block};
-  routine.threads.push_back(std::move(thread));
-  return builder_->add(std::move(routine));
-}
-
-void StageLowering::in_step(Thread& thread, const std::function<void(Thread&)>& add) {
-  if (mapping_->expert_axis().count == 1) return add(thread);
-  Thread each{thread.name + " of a replica"};
-  add(each);
-  thread.call(add_routine(std::move(each), {mapping_->expert_axis()}));
-}
-
-void StageLowering::add_ops(Thread& thread, const Block& ops) {
-  const Extractor part(ops);
-  const auto bytes_of = [&](const Op& op) {
-    return size_of(op.elements, ops.tensors[op.reads[0].tensor].format);
-  };
-  const auto add_range = [&](Thread& own, std::size_t first, std::size_t last) {
-    for (std::size_t index = first; index <= last; ++index) {
-      if (index < last && ops.ops[index].kind != OpKind::collective) continue;
-      if (index > first) lower_ops_(own, index - first == ops.ops.size() ? ops : part(first, index));
-      first = index + 1;
-      if (index < last)
-        collectives_.run(own, ops.ops[index].collective, bytes_of(ops.ops[index]), mapping_->tensor_axis());
-    }
-  };
-  if (ops.ops.empty() || ops.ops.front().phase == Phase::update) return add_range(thread, 0, ops.ops.size());
-  const auto exchanges = [](const Op& op) {
-    return op.kind == OpKind::collective && op.collective == Collective::all_to_all;
-  };
-  for (std::size_t first = 0; first < ops.ops.size();) {
-    const std::size_t last =
-        std::find_if(ops.ops.begin() + static_cast<Count>(first), ops.ops.end(), exchanges) - ops.ops.begin();
-    if (last > first) in_step(thread, [&](Thread& own) { add_range(own, first, last); });
-    if (last < ops.ops.size())
-      collectives_.run(thread, Collective::all_to_all, bytes_of(ops.ops[last]), mapping_->expert_axis(),
-                       mapping_->tensor_axis());
-    first = last + 1;
+StageLowering::Walk StageLowering::walk_of(Count stage, Phase phase) const {
+  const std::vector<Stage>& stages = mapping_->stages;
+  const Count pp = mapping_->settings.pp;
+  Walk walk{stages[stage].segments};
+  if (overlaps_ && mapping_->settings.virtual_stages > 1) {
+    if (stage >= pp) walk.before = stages[stage - pp].segments.back();
+    if (stage + pp < std::ssize(stages)) walk.after = stages[stage + pp].segments.front();
   }
+  if (phase == Phase::backward) {
+    std::ranges::reverse(walk.segments);
+    std::swap(walk.before, walk.after);
+  }
+  return walk;
+}
+
+const ReplicaTraffic& StageLowering::traffic_of(Segment segment) {
+  segment.repeat = 1;
+  const auto [traffic, is_new] = traffic_.try_emplace(segment);
+  if (is_new) traffic->second = replica_traffic(*mapping_, segment);
+  return traffic->second;
 }
 
 RoutineId StageLowering::segment_routine(Segment segment, Phase phase) {
@@ -88,100 +75,100 @@ RoutineId StageLowering::segment_routine(Segment segment, Phase phase) {
   if (is_new) {
     const Block ops = extract(mapping_->graph, segment, phase);
     Thread thread{fmt::format("{} {}", ops.name, name_of(phase))};
-    add_ops(thread, ops);
-    routine->second = add_routine(std::move(thread), {}, phase == Phase::update ? none : segment.block);
+    blocks_.add_ops(thread, ops);
+    routine->second =
+        blocks_.add_routine(std::move(thread), {}, phase == Phase::update ? none : segment.block);
   }
   return routine->second;
 }
 
-RoutineId StageLowering::stage_routine(const Stage& stage, Phase phase, Bytes received) {
-  const auto [routine, is_new] = stages_.try_emplace({stage.segments, phase, received});
+RoutineId StageLowering::stage_routine(const Walk& walk, Phase phase, Bytes received, bool ends_step) {
+  const auto [routine, is_new] = stages_.try_emplace({walk, phase, received, ends_step});
   if (!is_new) return routine->second;
   Thread thread{fmt::format("stage {}", name_of(phase))};
   if (received)
-    in_step(thread, [&](Thread& own) {
-      collectives_.run(own, Collective::all_gather, received, mapping_->tensor_axis());
-    });
-  std::vector<Segment> segments = stage.segments;
-  if (phase == Phase::backward) std::ranges::reverse(segments);
+    blocks_.add_exchanges(thread, {{Collective::all_gather, received, mapping_->settings.tp, 1}},
+                          mapping_->coupled_axis());
+  overlaps_ ? add_overlapped(thread, walk, phase, ends_step) : add_serial(thread, walk, phase);
+  return routine->second = blocks_.add_routine(std::move(thread));
+}
+
+void StageLowering::add_serial(Thread& thread, const Walk& walk, Phase phase) {
+  const auto around = [&](const Exchanges& gather, const Exchanges& scatter, const auto& add) {
+    blocks_.add_exchanges(thread, gather, mapping_->coupled_axis());
+    add();
+    if (phase == Phase::backward) blocks_.add_exchanges(thread, scatter, mapping_->coupled_axis());
+  };
   Block unrolled{.name = std::string(name_of(phase))};
-  for (const Segment& segment : segments) {
-    if (!options_.unrolled || phase == Phase::update) {
+  ReplicaTraffic of_all;
+  for (const Segment& segment : walk.segments) {
+    const ReplicaTraffic& traffic = traffic_of(segment);
+    if (!options_.unrolled) {
       const RoutineId once = segment_routine(segment, phase);
-      thread.repeat(segment.repeat, [&] { thread.call(once); });
+      thread.repeat(segment.repeat,
+                    [&] { around(traffic.gather, traffic.scatter, [&] { thread.call(once); }); });
       continue;
     }
     const Block ops = extract(mapping_->graph, segment, phase);
     for (Count layer = 0; layer < segment.repeat; ++layer) concatenate(unrolled, ops);
+    merge(of_all.gather, traffic.gather, segment.repeat);
+    merge(of_all.scatter, traffic.scatter, segment.repeat);
   }
-  add_ops(thread, unrolled);
-  return routine->second = add_routine(std::move(thread));
+  around(of_all.gather, of_all.scatter, [&] { blocks_.add_ops(thread, unrolled); });
 }
 
-RoutineId StageLowering::update_routine(const Stage& stage) {
-  const Settings& settings = mapping_->settings;
-  const auto [routine, is_new] = updates_.try_emplace(stage.segments);
+/// While a layer runs, the weights of the next arrive, and the gradients of the one before leave.
+void StageLowering::add_overlapped(Thread& thread, const Walk& walk, Phase phase, bool ends_step) {
+  const bool backward = phase == Phase::backward;
+  const Count passes = mapping_->settings.virtual_stages > 1 ? mapping_->settings.pp : 1;
+  const auto add = [&](const Segment& segment, Count times, std::optional<Segment> before,
+                       std::optional<Segment> after) {
+    if (times <= 0) return;
+    Exchanges exchanges;
+    if (after) merge(exchanges, traffic_of(*after).gather);
+    if (after && ends_step && !backward) merge(exchanges, traffic_of(*after).spread_weights, 1, passes);
+    if (before && backward) merge(exchanges, traffic_of(*before).scatter);
+    if (before && backward && ends_step) merge(exchanges, traffic_of(*before).sum_gradients, 1, passes);
+    const RoutineId routine = blocks_.beside(segment_routine(segment, phase), exchanges, Role::weight);
+    thread.repeat(times, [&] { thread.call(routine); });
+  };
+  const std::vector<Segment>& segments = walk.segments;
+  if (!walk.before)
+    blocks_.add_exchanges(thread, traffic_of(segments.front()).gather, mapping_->coupled_axis());
+  for (auto segment = segments.begin(); segment != segments.end(); ++segment) {
+    const std::optional<Segment> before = segment == segments.begin() ? walk.before : segment[-1];
+    const std::optional<Segment> after = segment + 1 == segments.end() ? walk.after : segment[1];
+    add(*segment, 1, before, segment->repeat > 1 ? *segment : after);
+    add(*segment, segment->repeat - 2, *segment, *segment);
+    add(*segment, segment->repeat > 1 ? 1 : 0, *segment, after);
+  }
+  if (!walk.after && backward)
+    blocks_.add_exchanges(thread, traffic_of(segments.back()).scatter, mapping_->coupled_axis());
+}
+
+RoutineId StageLowering::update_routine(Count stage) {
+  const std::vector<Segment>& segments = mapping_->stages[stage].segments;
+  const bool overlapped = overlaps_ && mapping_->overlaps_update();
+  const bool is_first_of_chip = overlapped && stage < mapping_->settings.pp;
+  const auto [routine, is_new] = updates_.try_emplace({segments, is_first_of_chip});
   if (!is_new) return routine->second;
-  std::map<std::pair<Role, bool>, Bytes> stored;
-  for (const Segment& segment : stage.segments) {
-    for (const Tensor& tensor : extract(mapping_->graph, segment, Phase::update).tensors) {
-      const bool apart = tensor.of_experts && mapping_->expert_axis().count > 1;
-      if (!tensor.tied) stored[{tensor.role, apart}] += tensor.bytes() * segment.repeat;
-    }
-  }
+  ReplicaTraffic exposed;
   Thread replica{"optimiser"};
-  replica.call(stage_routine(stage, Phase::update, {}));
-  const RoutineId optimiser = add_routine(std::move(replica), {mapping_->data_axis()});
-
+  for (const Segment& segment : segments) {
+    // A chip's first layer has no neighbour to hide behind.
+    const Count times = !overlapped                                       ? segment.repeat
+                        : is_first_of_chip && &segment == segments.data() ? 1
+                                                                          : 0;
+    if (times > 0) merge(exposed.sum_gradients, traffic_of(segment).sum_gradients, times);
+    if (times > 0) merge(exposed.spread_weights, traffic_of(segment).spread_weights, times);
+    const RoutineId once = segment_routine(segment, Phase::update);
+    replica.repeat(segment.repeat, [&] { replica.call(once); });
+  }
   Thread thread{"weight update"};
-  const bool summed_by_memory = mapping_->system().applies_updates(settings.weights_in);
-  const bool sharded = settings.optimizer != OptimizerPlace::resident;
-  const auto over_replicas = [&](Collective kind, Role role) {
-    if (summed_by_memory) return;
-    collectives_.run(thread, kind, stored[{role, false}], mapping_->data_axis(), mapping_->tensor_axis());
-    const Bytes experts = stored[{role, true}];
-    if (experts && mapping_->group_axis().count > 1)
-      in_step(thread, [&](Thread& own) {
-        collectives_.run(own, kind, experts, mapping_->group_axis(), mapping_->tensor_axis());
-      });
-  };
-  over_replicas(sharded ? Collective::reduce_scatter : Collective::all_reduce, Role::gradient);
-  thread.call(optimiser);
-  if (sharded) over_replicas(Collective::all_gather, Role::weight);
-  return routine->second = add_routine(std::move(thread));
-}
-
-StageLowering::LowerOps kernel_by_kernel(ProgramBuilder& builder, KernelRules rules) {
-  return [&builder, rules = std::move(rules)](Thread& thread, const Block& ops) {
-    const Mapping& mapping = builder.mapping();
-    const Extractor part(ops);
-    const bool from_host = mapping.settings.dispatch == Dispatch::host;
-    Routine routine{.name = ops.name + " kernels", .axes = {mapping.tensor_axis()}};
-    const QueueId launched =
-        from_host
-            ? routine.add_queue({"launched kernels", unbounded, mapping.system().host.runs_ahead ? 1 : 0})
-            : none;
-    Thread device{"device"};
-    Thread host{"host"};
-    for (std::size_t first = 0, last = 1; first < ops.ops.size(); first = last++) {
-      while (rules.fuses && last < ops.ops.size() && rules.fuses(ops.ops[last - 1], ops.ops[last])) ++last;
-      if (from_host) {
-        builder.dispatch(host);
-        host.signal(launched);
-        device.receive(launched);
-      }
-      const Block kernel = part(first, last);
-      if (const RoutineId own = rules.routine_of ? rules.routine_of(kernel) : none; own != none) {
-        builder.start_kernel(device);
-        device.call(own);
-      } else {
-        device.work(builder.kernel(kernel));
-      }
-    }
-    routine.threads.push_back(std::move(device));
-    if (from_host) routine.threads.push_back(std::move(host));
-    thread.call(builder.add(std::move(routine)));
-  };
+  blocks_.add_exchanges(thread, exposed.sum_gradients, mapping_->data_axis());
+  thread.call(blocks_.add_routine(std::move(replica), {mapping_->data_axis()}));
+  blocks_.add_exchanges(thread, exposed.spread_weights, mapping_->data_axis());
+  return routine->second = blocks_.add_routine(std::move(thread));
 }
 
 }  // namespace dfsim

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <vector>
 
-#include "mapping/lowering/collectives.h"
+#include "mapping/lowering/block_lowering.h"
 
 namespace dfsim {
 
@@ -12,52 +11,48 @@ namespace dfsim {
 struct StageCode {
   RoutineId forward = none;
   RoutineId backward = none;
+  /// What a step's first forward passes and its last backward passes run instead: one of each, or with
+  /// virtual stages pp of each. New weights and summed gradients travel beside them.
+  RoutineId first_forward = none;
+  RoutineId last_backward = none;
   RoutineId update = none;
   Bytes sent;  ///< By each chip of the stage to the next.
 };
 
 /// Lowers stages for the strategies that give the whole chip to one piece of work after another. It keeps
-/// layers rolled, lowers collectives, and leaves to the strategy what lies between two of them.
+/// layers rolled, and adds what the replicas exchange.
 class StageLowering {
  public:
-  /// Adds to the thread what runs `ops` on each chip of the tp group.
-  using LowerOps = std::function<void(Thread& thread, const Block& ops)>;
-
-  struct Options {
-    bool unrolled = false;   ///< The strategy sees a stage's layers together, not one at a time.
-    bool scheduled = false;  ///< All routines have fixed start times.
-  };
-
-  StageLowering(ProgramBuilder& builder, LowerOps lower_ops, Options options);
+  StageLowering(ProgramBuilder& builder, LowerOps lower_ops, LoweringOptions options);
   std::vector<StageCode> run();
 
  private:
-  RoutineId stage_routine(const Stage& stage, Phase phase, Bytes received);
+  /// A stage's segments in the order of a pass, and those that its chip has just before and after them.
+  struct Walk {
+    std::vector<Segment> segments;
+    std::optional<Segment> before;
+    std::optional<Segment> after;
+
+    friend auto operator<=>(const Walk&, const Walk&) = default;
+  };
+
+  Walk walk_of(Count stage, Phase phase) const;
+  const ReplicaTraffic& traffic_of(Segment segment);
   RoutineId segment_routine(Segment segment, Phase phase);
-  RoutineId update_routine(const Stage& stage);
-  void add_ops(Thread& thread, const Block& ops);
-  RoutineId add_routine(Thread thread, std::vector<CopyAxis> axes = {}, int block = none);
-  /// Lets all replicas that exchange tokens do what `add` adds to a thread.
-  void in_step(Thread& thread, const std::function<void(Thread&)>& add);
+  RoutineId stage_routine(const Walk& walk, Phase phase, Bytes received, bool ends_step);
+  void add_serial(Thread& thread, const Walk& walk, Phase phase);
+  void add_overlapped(Thread& thread, const Walk& walk, Phase phase, bool ends_step);
+  RoutineId update_routine(Count stage);
 
   ProgramBuilder* builder_;
   const Mapping* mapping_;
-  LowerOps lower_ops_;
-  Options options_;
-  Collectives collectives_;
+  LoweringOptions options_;
+  BlockLowering blocks_;
+  bool overlaps_;
+  std::map<Segment, ReplicaTraffic> traffic_;
   std::map<std::pair<Segment, Phase>, RoutineId> segments_;
-  std::map<std::tuple<std::vector<Segment>, Phase, Bytes>, RoutineId> stages_;
-  std::map<std::vector<Segment>, RoutineId> updates_;
+  std::map<std::tuple<Walk, Phase, Bytes, bool>, RoutineId> stages_;
+  std::map<std::pair<std::vector<Segment>, bool>, RoutineId> updates_;
 };
-
-struct KernelRules {
-  /// Whether an operator joins the kernel of the one before it. Without this, none does.
-  std::function<bool(const Op& previous, const Op& next)> fuses;
-  /// The routine that runs a kernel PE by PE, or `none` to make it a single task on all PEs.
-  std::function<RoutineId(const Block& kernel)> routine_of;
-};
-
-/// A LowerOps that launches kernels one after another.
-StageLowering::LowerOps kernel_by_kernel(ProgramBuilder& builder, KernelRules rules = {});
 
 }  // namespace dfsim

@@ -15,11 +15,13 @@ void build(Mapping& mapping) {
   const Count batch = ceil_div(workload.samples(), settings.dp * settings.replicas);
   const Count tokens = workload.tokens();
   const bool chunked = settings.chunk_tokens > 0 && !workload.decodes();
+  const Count chunk = chunked ? std::min(settings.chunk_tokens, tokens) : tokens;
   mapping.micro_batch = {std::min(settings.micro_batch_size, batch),
-                         chunked ? std::min(settings.chunk_tokens, tokens) : tokens,
-                         {settings.ep, mapping.expert_axis().count}};
+                         workload.decodes() ? chunk : ceil_div(chunk, settings.cp),
+                         {settings.ep, mapping.expert_axis().count},
+                         settings.cp};
   mapping.batch_parts = ceil_div(batch, mapping.micro_batch.sequences);
-  mapping.chunks_per_sequence = ceil_div(tokens, mapping.micro_batch.tokens);
+  mapping.chunks_per_sequence = ceil_div(tokens, chunk);
   if (settings.virtual_stages > 1 && settings.schedule == Schedule::one_f_one_b &&
       mapping.micro_batches() % settings.pp != 0) {
     throw KeyError("mapping.virtual_stages", std::to_string(settings.virtual_stages),
@@ -44,7 +46,8 @@ std::vector<Pass> usual() {
           {"shard", shard},
           {"balance", balance, true},
           {"cut", cut},
-          {"account-memory", account_memory}};
+          {"account-memory", account_memory},
+          {"use-spare-sram", use_spare_sram}};
 }
 
 std::vector<Pass> usual_with(Pass own) {

@@ -209,12 +209,19 @@ std::vector<Count> layer_starts(const Graph& graph) {
 std::vector<Count> layers_of_stages(const Mapping& mapping, Count stages, Count layers) {
   std::vector<Count> counts = mapping.settings.layers_per_stage;
   if (counts.empty()) {
-    if (stages > layers) {
+    // The embedding and the head each count as a layer.
+    const Count has_embedding = mapping.graph.blocks.front().kind != BlockKind::layer;
+    const Count has_head = mapping.graph.blocks.back().kind == BlockKind::head && !mapping.head_on_first_chip;
+    const Count ends = has_embedding + has_head;
+    if (stages > layers + ends) {
       throw KeyError("mapping.pp", std::to_string(mapping.settings.pp),
-                     fmt::format("{} stages are more than the {} layers", stages, layers));
+                     fmt::format("{} stages are more than the {} layers{}", stages, layers,
+                                 ends == 2 ? " with the embedding and the head" : ""));
     }
-    // The last stage also has the head, so it is the last to get a spare layer.
+    // So their stages are the last to get a spare layer.
     for (Count stage = 0; stage < stages; ++stage) counts.push_back(even_piece(layers, stages, stage));
+    if (has_embedding > 0 && stages > 1)
+      std::rotate(counts.begin(), counts.end() - 1 - has_head, counts.end() - has_head);
   }
   const Count sum = std::accumulate(counts.begin(), counts.end(), Count{0});
   if (std::ssize(counts) != stages || sum != layers) {

@@ -102,11 +102,13 @@ std::string least_chips(const Mapping& mapping, TierId tier) {
   }
   const Bytes need = total(ledger);
   const Bytes room = room_in(mapping, tier);
-  throw DoesNotFit(fmt::format("{} on chip {} needs {} ({}) but has {}{}, which is {} short.{}",
-                               mapping.system().tier_name(tier), mapping.chip_of(slot), to_text(need),
-                               fmt::join(parts, ", "), to_text(room),
-                               mapping.settings.replicas > 1 ? " for a replica" : "", to_text(need - room),
-                               least_chips(mapping, tier)));
+  throw DoesNotFit(fmt::format(
+      "{} on chip {} needs {} ({}) but has {}{}, which is {} short.{}", mapping.system().tier_name(tier),
+      mapping.chip_of(slot), to_text(need), fmt::join(parts, ", "), to_text(room),
+      mapping.settings.replicas > 1                               ? " for a replica"
+      : tier == 0 && mapping.system().software.reserved_share > 0 ? " beside the software's reserve"
+                                                                  : "",
+      to_text(need - room), least_chips(mapping, tier)));
 }
 
 /// Names the memory that is fullest. `ledgers` run over each slot's memories.
@@ -134,8 +136,11 @@ void refuse_overfull(const Mapping& mapping, const std::vector<Ledger>& ledgers)
 std::vector<Footprint> footprints_of(const Mapping& mapping, const Block& block) {
   std::vector<Footprint> needs(block.origins() + 1);
   const std::vector<Life> lives = lives_of(block);
+  // Sharding has added tensors since the graph marked its stash.
   std::vector<bool> stashed(block.tensors.size());
   for (const TensorId tensor : stashed_tensors(block)) stashed[tensor] = true;
+  const Settings& settings = mapping.settings;
+  Bytes gathered;
   // Each tensor is added where its life begins and taken away where it ends, and running sums do the rest.
   std::vector<Bytes> live(block.ops.size() + 1);
   std::vector<Bytes> crossing(needs.size() + 1);
@@ -150,8 +155,13 @@ std::vector<Footprint> footprints_of(const Mapping& mapping, const Block& block)
     if (life.first < 0 || tensor.tied) continue;
     const int owner = block.ops[life.first].origin;
     if (tensor.role != Role::activation) {
+      const bool is_sharded =
+          tensor.role == Role::gradient || (tensor.role == Role::weight && settings.fsdp_stage == 3);
+      const Count shards = is_sharded ? mapping.sharers(tensor.of_experts).shards.count : 1;
       needs[owner].stored.at(index_of(tensor.role)) +=
-          tensor.bytes() * (tensor.role == Role::cache ? mapping.batch_parts : 1);
+          ceil_div(tensor.bytes(), shards) * (tensor.role == Role::cache ? mapping.batch_parts : 1);
+      // A layer in use is whole, and so are the weights of the one that is being gathered.
+      if (shards > 1) gathered += tensor.bytes() * (tensor.role == Role::weight ? 2 : 1);
       continue;
     }
     if (stashed[id]) needs[block.ops[life.last].origin].stash += tensor.bytes();
@@ -166,7 +176,7 @@ std::vector<Footprint> footprints_of(const Mapping& mapping, const Block& block)
   for (std::size_t op = 0; op < needs.size(); ++op) needs[op].crossing = crossing[op];
   for (std::size_t op = 0; op < block.ops.size(); ++op) {
     Bytes& workspace = needs[block.ops[op].origin].workspace;
-    workspace = std::max(workspace, live[op]);
+    workspace = std::max(workspace, live[op] + gathered);
   }
   for (Footprint& op : needs) memory_policy(mapping).adjust(op);
   return needs;
@@ -199,7 +209,8 @@ Count MemoryPolicy::in_flight(const Mapping& mapping, Count stage) const {
 }
 
 Bytes room_in(const Mapping& mapping, TierId tier) {
-  const double fill = memory_policy(mapping).usable_share(mapping.system(), tier);
+  const double reserved = tier == 0 ? mapping.system().software.reserved_share : 0;
+  const double fill = memory_policy(mapping).usable_share(mapping.system(), tier) * (1 - reserved);
   return Bytes(part_of(mapping.system().capacity(tier).value(), 0, fill) / mapping.settings.replicas);
 }
 

@@ -30,6 +30,10 @@ void cut(Mapping& mapping);
 /// Lists what stays in each memory, and throws DoesNotFit if one is overfull.
 void account_memory(Mapping& mapping);
 
+/// Gives the SRAM that is left to the activations between operators, the next weights, and a part of all
+/// weights.
+void use_spare_sram(Mapping& mapping);
+
 /// All of those, and the same with a strategy's `own` in place of the one of its name.
 std::vector<Pass> usual();
 std::vector<Pass> usual_with(Pass own);

@@ -2,6 +2,7 @@
 #include <map>
 #include <utility>
 
+#include "mapping/passes/more_axes.h"
 #include "mapping/passes/passes.h"
 
 namespace dfsim::passes {
@@ -36,6 +37,7 @@ class TensorSharder {
       }
       if (by_rows) product.m = ceil_div(product.m, ways_);
     }
+    if (by_rows) op.rows = ceil_div(op.rows, ways_);
     op.elements = by_rows ? ceil_div(op.elements, ways_) : op.split.share(op.elements, ways_);
 
     for (Access& read : op.reads) {
@@ -123,7 +125,8 @@ void keep_whole(Block& block, std::string_view module) {
 /// Each of the replicas that have the same weights keeps the optimiser's state for, and updates, one part.
 void shard_optimizer(Block& block, const Mapping& mapping) {
   const auto ways_for = [&](bool experts) {
-    return experts ? mapping.group_axis().count : mapping.settings.dp;
+    const auto [shards, copies] = mapping.sharers(experts);
+    return shards.count * (mapping.settings.optimizer == OptimizerPlace::resident ? 1 : copies.count);
   };
   for (Tensor& tensor : block.tensors) {
     if (tensor.role == Role::optimizer)
@@ -147,7 +150,9 @@ void shard(Mapping& mapping) {
       if (module.starts_with(block.name + ".")) keep_whole(block, module.substr(block.name.size() + 1));
     }
     if (settings.tp > 1) TensorSharder(block, settings.tp, settings.sequence_parallel).run();
-    if (settings.optimizer != OptimizerPlace::resident) shard_optimizer(block, mapping);
+    if (settings.tp_hidden > 1) divide_hidden_width(block, mapping);
+    if (settings.cp > 1) share_context(block, settings.cp);
+    if (settings.optimizer != OptimizerPlace::resident || settings.fsdp > 1) shard_optimizer(block, mapping);
   }
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 std::vector<Knob> kernel_knobs(const Job& job, const Settings& settings) {
   std::vector<Knob> all = usual_knobs(job, settings, {.prefers_sram = false});
-  all.push_back({"dispatch", values_for(&Settings::dispatch, {Dispatch::trace})});
+  all.push_back(dispatch_knob(job.system));
   return all;
 }
 
@@ -39,7 +39,7 @@ Strategy kernels_strategy() {
           .serial_layers = true,
           .knobs = kernel_knobs,
           .passes = passes::usual(),
-          .optimisations = {"scatter", "fuse-pointwise"},
+          .optimisations = {"scatter", "overlap-update", "fuse-pointwise"},
           .lower = launch_fused_kernels};
 }
 

@@ -18,7 +18,7 @@ std::vector<Knob> pipeline_knobs(const Job& job, const Settings& settings) {
 
 /// In training, the embedding has the first chip to itself.
 bool keeps_embedding_apart(const Workload& workload) {
-  return workload.model() != nullptr && workload.trains();
+  return workload.model() != nullptr && workload.is_whole_network() && workload.trains();
 }
 
 /// The head joins it there, so that a tied table is stored once. 1F1B has no way back to the first chip.
@@ -46,7 +46,7 @@ Strategy pipeline_strategy() {
               [](const Workload& workload) { return Count{keeps_embedding_apart(workload) ? 2 : 1}; },
           .knobs = pipeline_knobs,
           .passes = all,
-          .optimisations = {"scatter"},
+          .optimisations = {"scatter", "overlap-update"},
           .lower = [](ProgramBuilder& builder) { return launch_kernels(builder); }};
 }
 

@@ -38,10 +38,11 @@ class ListScheduler {
       inputs_[edge.consumer].push_back(queue);
     }
     const Extractor part(ops);
+    double prefetched = 0;
     for (std::size_t op = 0; op < ops.ops.size(); ++op) {
       std::optional<ResourceId> unit;
       if (slice_of(op) == vector_slice) unit = builder.resource({.name = "vector slices"});
-      kernels_.push_back(builder.scheduled_kernel(part(op, op + 1), unit));
+      kernels_.push_back(builder.scheduled_kernel(part(op, op + 1), unit, &prefetched));
     }
   }
 

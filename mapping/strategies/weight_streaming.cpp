@@ -16,7 +16,8 @@ std::vector<Knob> streaming_knobs(const Job& job, const Settings& settings) {
                      job.system.name + " has none; add one under system.memory");
   }
   std::vector<Knob> all = usual_knobs(job, settings, {.recompute = {Recompute::none, Recompute::full}});
-  drop_knobs(all, {"layers_per_stage", "sequence_parallel", "virtual_stages", "schedule", "optimizer"});
+  drop_knobs(all, {"layers_per_stage", "tp_hidden", "fsdp", "fsdp_stage", "sequence_parallel",
+                   "virtual_stages", "schedule", "optimizer"});
   const std::vector<TierId> memories = job.system.memories();
   set_knob(all, place_knob("place.weights", &Settings::weights_in, job.system,
                            {memories.begin() + 1, memories.end()}));

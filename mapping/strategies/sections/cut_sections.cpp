@@ -25,6 +25,9 @@ SectionRules::SectionRules(const Mapping& mapping) : mapping_(&mapping) {
   keeps_weights_ = tiles > 1;
 
   budget_ = std::max<Count>(static_cast<Count>(real(system.pes()) * system.compiler.fill), 1);
+  const auto kept =
+      static_cast<Count>(std::ceil(mapping.kept.total / (system.pe.memory - system.pe.reserved)));
+  memory_budget_ = std::clamp<Count>(system.pes() - kept, 1, budget_);
 }
 
 Count SectionRules::least_compute_units(const Op& op) const {
@@ -60,12 +63,12 @@ void SectionRules::shard(const Block& lone, std::vector<Block>& sections) const 
                          ? std::min(cuttable_units(lone, op), most_shards)
                          : most_shards;
   Count shards = 1;
-  while (memory_units(lone, part_of(lone, op, 0, 1 / real(shards)), nothing) > budget_) {
+  while (memory_units(lone, part_of(lone, op, 0, 1 / real(shards)), nothing) > memory_budget_) {
     if (shards == most) {
       const System& system = mapping_->system();
       throw DoesNotFit(fmt::format(
           "sram has {} for a section, but even one of {} shards of '{}' needs {}.",
-          to_text(system.pe.memory * budget_), shards, op.name,
+          to_text(system.pe.memory * memory_budget_), shards, op.name,
           to_text(system.pe.memory * memory_units(lone, part_of(lone, op, 0, 1 / real(shards)), nothing))));
     }
     shards = std::min(most, shards + 1 + shards / 16);
@@ -91,14 +94,14 @@ std::vector<Block> SectionRules::cut(const Block& ops) const {
       const bool begins = level == Level::o0 || (level == Level::o1 && op.module != ops.ops[first].module);
       const Count wanted = memory + memory_units(ops, op, is_buffered);
       compute += least_compute_units(op);
-      if (last > first && (begins || compute > budget_ || wanted > budget_)) break;
+      if (last > first && (begins || compute > budget_ || wanted > memory_budget_)) break;
       memory = wanted;
       for (const auto* accesses : {&op.reads, &op.writes}) {
         for (const Access& access : *accesses) is_buffered[buffered.emplace_back(access.tensor)] = true;
       }
     }
     for (const TensorId tensor : buffered) is_buffered[tensor] = false;
-    if (memory > budget_) {
+    if (memory > memory_budget_) {
       shard(part(first, last), sections);
     } else {
       sections.push_back(part(first, last));

@@ -42,6 +42,7 @@ class SectionRules {
   Count slices_;
   bool keeps_weights_;
   Count budget_;
+  Count memory_budget_;  ///< Less the units that keep data between sections.
 };
 
 }  // namespace dfsim

@@ -195,14 +195,16 @@ StepRoutines load_sections(ProgramBuilder& builder) {
     }
   };
   const std::vector<StageCode> code =
-      StageLowering(builder, lower_ops, {.unrolled = mapping.options<SectionOptions>().level == Level::o3})
+      StageLowering(builder, lower_ops,
+                    {.unrolled = mapping.options<SectionOptions>().level == Level::o3, .fuses_ranges = true})
           .run();
   const Settings& settings = mapping.settings;
   if (settings.weights_in != sram && settings.activations_in != sram &&
       (settings.cache_in != sram || !mapping.workload().has_cache())) {
     const Bytes unit = mapping.system().pe.memory - mapping.system().pe.reserved;
-    builder.add(Resident{0, sram, "buffers of the largest section",
-                         unit * std::min(most_memory_units, mapping.system().pes())});
+    builder.add(
+        Resident{0, sram, "buffers of the largest section",
+                 std::min(unit * most_memory_units, mapping.system().capacity(sram) - mapping.kept.total)});
   }
   StepRoutines step = schedule_pipeline(builder, code);
   step.sections = loads;
@@ -233,7 +235,7 @@ Strategy sections_strategy() {
           .read_options = read_section_options,
           .knobs = section_knobs,
           .passes = all,
-          .optimisations = {"scatter", "even-pace", "deepen-buffers"},
+          .optimisations = {"scatter", "overlap-update", "even-pace", "deepen-buffers"},
           .lower = load_sections};
 }
 

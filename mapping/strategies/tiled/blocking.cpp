@@ -57,7 +57,8 @@ Blocking choose_blocking(const Mapping& mapping, const Product& shape) {
   const double shards =
       sharded ? real(own_rows) * (real(ceil_div(depth, blocking.columns)) * left + real(own_columns) * output)
               : 0;
-  const double room = (system.pe.memory - system.pe.reserved).real();
+  const double room =
+      (system.pe.memory - system.pe.reserved).real() - mapping.kept.total.real() / real(system.pes());
   const auto need = [&](Count slab) {
     const double block_rows = real(blocking.block_rows);
     const double block_columns = real(blocking.block_columns);

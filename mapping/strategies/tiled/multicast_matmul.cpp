@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "graph/ir/block_builder.h"
+#include "mapping/passes/extract.h"
 
 namespace dfsim {
 namespace {
@@ -21,7 +22,15 @@ class MatmulBuilder {
         blocking_(choose_blocking(mapping_, shape_)),
         routine_{.name = std::move(name)},
         right_home_(shape_.right_is_stored ? mapping_.settings.weights_in : mapping_.settings.activations_in),
-        output_home_(mapping_.tier_of(ops.role(op_.writes[0]))) {}
+        output_home_(mapping_.tier_of(ops.role(op_.writes[0]))) {
+    const auto share = [&](const Access& access, bool stored) {
+      const Tensor& tensor = ops.tensors[access.tensor];
+      return off_chip_share(mapping_, tensor, tensor.stashed && stored);
+    };
+    const bool backward = op_.phase != Phase::forward;
+    off_chip_ = {share(op_.reads[0], backward), share(op_.reads[1], backward), share(op_.writes[0], true)};
+    if (off_chip_.output == 0) output_home_ = sram;
+  }
 
   RoutineId build() && {
     for (std::size_t core = 0; core < blocking_.cores.size(); ++core) {
@@ -33,12 +42,12 @@ class MatmulBuilder {
     for (Count row = 0; row < blocking_.rows; ++row) {
       add_reader("left", row, blocking_.rows, every(lefts_, row * blocking_.columns, 1, blocking_.columns),
                  blocking_.block_rows, size_of(tile_.m * tile_.k, precision),
-                 mapping_.settings.activations_in, 1);
+                 mapping_.settings.activations_in, off_chip_.left, 1);
     }
     for (Count column = 0; column < blocking_.columns; ++column) {
       add_reader("right", column, blocking_.columns,
                  every(rights_, column, blocking_.columns, blocking_.rows), blocking_.block_columns,
-                 size_of(tile_.k * tile_.n, shape_.right), right_home_, 0);
+                 size_of(tile_.k * tile_.n, shape_.right), right_home_, off_chip_.right, 0);
     }
     add_cores();
     return builder_.add(std::move(routine_));
@@ -67,17 +76,18 @@ class MatmulBuilder {
   }
 
   void add_reader(const char* operand, Count index, Count readers, const Targets& cores, Count width,
-                  Bytes tile_bytes, TierId home, int noc) {
+                  Bytes tile_bytes, TierId home, double off_chip, int noc) {
     const Count tiles = width * blocking_.slab;
     const std::string name = fmt::format("{} {} slab", routine_.name, operand);
     const QueueId fetched = routine_.add_queue({name});
     std::vector<TransferId> reads;
-    if (home != sram) {
+    if (home != sram && off_chip > 0) {
       const std::vector<Count> controllers = controllers_for(home, index, readers);
       const auto parts = std::ssize(controllers);
       for (const Count controller : controllers) {
         reads.push_back(
-            routes_.read({name, ceil_div(tile_bytes * tiles, parts), ceil_div(tiles, parts), network(noc)},
+            routes_.read({name, ceil_div(Bytes(part_of((tile_bytes * tiles).value(), 0, off_chip)), parts),
+                          ceil_div(tiles, parts), network(noc)},
                          home, controller, {cores[0].node, fetched}));
       }
     }
@@ -147,7 +157,9 @@ class MatmulBuilder {
 
   void add_writer(std::size_t core, QueueId finished, QueueId emptied) {
     const Count tiles = blocking_.block_rows * blocking_.block_columns;
-    const Bytes bytes = size_of(tile_.m * tile_.n, mapping_.workload().formats.precision) * tiles;
+    const Bytes bytes(
+        part_of((size_of(tile_.m * tile_.n, mapping_.workload().formats.precision) * tiles).value(), 0,
+                off_chip_.output));
     const std::vector<Count> controllers =
         controllers_for(output_home_, static_cast<Count>(core), std::ssize(blocking_.cores));
     const auto parts = std::ssize(controllers);
@@ -176,6 +188,12 @@ class MatmulBuilder {
   Routine routine_;
   TierId right_home_;
   TierId output_home_;
+  /// The share of each that the cores do not keep between operators.
+  struct {
+    double left;
+    double right;
+    double output;
+  } off_chip_{};
   Targets lefts_;
   Targets rights_;
 };

@@ -66,7 +66,7 @@ std::vector<Knob> tiled_knobs(const Job& job, const Settings& settings) {
                          {"fidelity"},
                          {"kernel", {{"default"}}},
                          {"layout", {{"interleaved"}}},
-                         {"dispatch", {{"trace"}}},
+                         dispatch_knob(job.system),
                          {"call", {{"resident"}}}});
   if (options.sharded)
     set_knob(all, place_knob("place.activations", &Settings::activations_in, job.system, {sram}));
@@ -150,7 +150,7 @@ Strategy tiled_strategy() {
           .read_options = read_tiled_options,
           .knobs = tiled_knobs,
           .passes = all,
-          .optimisations = {"scatter", "multicast"},
+          .optimisations = {"scatter", "overlap-update", "multicast"},
           .lower = run_operators};
 }
 

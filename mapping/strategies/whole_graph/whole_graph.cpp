@@ -1,5 +1,7 @@
 // Cerebras: every operator of every layer is a kernel with PEs of its own, and micro-batches flow through
 // all.
+#include <algorithm>
+
 #include "mapping/passes/memory.h"
 #include "mapping/passes/passes.h"
 #include "mapping/strategies/builtin.h"
@@ -45,7 +47,8 @@ Knob replicas_knob(const Job& job, const Settings& settings) {
 std::vector<Knob> whole_graph_knobs(const Job& job, const Settings& settings) {
   const Workload& workload = job.workload;
   std::vector<Knob> all = usual_knobs(job, settings, {.micro_batch = sequences_together(workload, settings)});
-  drop_knobs(all, {"sequence_parallel", "virtual_stages", "schedule", "optimizer"});
+  drop_knobs(all, {"cp", "tp_hidden", "fsdp", "fsdp_stage", "keep.activations", "sequence_parallel",
+                   "virtual_stages", "schedule", "optimizer"});
   // The host hands a stencil's tiles over one by one.
   if (workload.as<Stencil>() != nullptr) drop_knobs(all, {"micro_batch"});
   // Training stashes a whole sequence however it is cut, so tiny chunks would save next to nothing.
@@ -76,7 +79,7 @@ void balance_work(Mapping& mapping) {
 Strategy whole_graph_strategy() {
   static const PlacedKernels memory;
   std::vector<Pass> all = passes::usual_with({"balance", balance_work, true});
-  all.insert(all.end() - 1, {"adopt-regions", passes::adopt_regions});
+  all.insert(std::ranges::find(all, "account-memory", &Pass::name), {"adopt-regions", passes::adopt_regions});
   all.push_back({"allocate-and-place", passes::allocate_and_place});
   return {.name = "whole-graph",
           .description = "Cerebras: a placed kernel for each operator of each layer, all resident",

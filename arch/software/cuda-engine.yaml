@@ -1,0 +1,7 @@
+base: cuda
+description: what today's serving engines on GPUs share
+memory:
+  reserved_share: {value: 0.05, estimate: [0.02, 0.1], note: with its graphs and the allocator's slack}
+overhead:
+  step: {value: 0.3 ms, estimate: [0.05 ms, 2 ms], note: what scheduling does not hide}
+  sample: {value: 5 us, estimate: [1 us, 30 us]}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "base/schema.h"
@@ -9,6 +10,13 @@ namespace dfsim {
 /// How a software's collectives use the network, beyond their start (`overhead.collective`).
 struct CollectiveLibrary {
   double efficiency = 1;
+  Seconds step_latency;
+  /// A call either waits this long and then runs at the peak rate, or is eager and runs at a share of it.
+  Seconds rendezvous;
+  double eager_efficiency = 1;
+  /// As `mapping.algorithm` names them: for the network's first level, and for those above it.
+  std::vector<std::string> algorithms;
+  std::vector<std::string> outer_algorithms;
 };
 
 /// Its keys below `software`.

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "base/errors.h"
 #include "base/limits.h"
@@ -13,12 +15,45 @@ namespace {
 
 using Shape = NetworkAxis::Shape;
 
-Grid squarest(Count size) {
-  Count rows = 1;
-  for (Count candidate = 1; candidate * candidate <= size; ++candidate) {
-    if (size % candidate == 0) rows = candidate;
+/// The extents with that product and the least sum, longest first.
+std::vector<Count> most_cubic(Count size, Count dimensions) {
+  if (dimensions == 1) return {size};
+  const auto sum = [](const std::vector<Count>& extents) {
+    return std::reduce(extents.begin(), extents.end());
+  };
+  std::vector<Count> best;
+  for (Count last = 1; last * last <= size; ++last) {
+    if (size % last != 0) continue;
+    std::vector<Count> extents = most_cubic(size / last, dimensions - 1);
+    extents.push_back(last);
+    if (best.empty() || sum(extents) < sum(best)) best = extents;
   }
-  return {size / rows, rows};
+  std::ranges::sort(best, std::greater());
+  return best;
+}
+
+/// A torus is made of whole blocks where its size allows, since only those wrap round.
+std::vector<Count> extents_of_level(const NetworkLevel& level, Count size) {
+  if (!level.shape.empty()) return level.shape;
+  const Count side = level.topology == Topology::torus ? level.wraps_every : 1;
+  const Count block = side * side * (level.dimensions == 3 ? side : 1);
+  if (size % block != 0) return most_cubic(size, level.dimensions);
+  std::vector<Count> extents = most_cubic(size / block, level.dimensions);
+  for (Count& extent : extents) extent *= side;
+  return extents;
+}
+
+void add_grid_axes(std::vector<NetworkAxis>& axes, const NetworkLevel& level, Count size, Count stride) {
+  const std::vector<Count> extents = extents_of_level(level, size);
+  const auto is_whole = [&](Count extent) { return extent % level.wraps_every == 0; };
+  const bool may_wrap =
+      level.topology == Topology::torus && (extents.size() == 2 || std::ranges::all_of(extents, is_whole));
+  char letter = 'x';
+  for (const Count extent : extents) {
+    axes.push_back({&level, fmt::format("{} {}", level.name, letter++),
+                    may_wrap && is_whole(extent) ? Shape::ring : Shape::line, stride, extent});
+    stride *= extent;
+  }
 }
 
 }  // namespace
@@ -40,13 +75,11 @@ Network::Network(const System& system, Count chips) {
   for (const NetworkLevel& level : system.network) {
     if (stride >= chips) break;
     const Count size = level.size == 0 ? ceil_div(chips, stride) : level.size;
-    constexpr std::array shapes{Shape::ring, Shape::full, Shape::switched, Shape::line, Shape::ring};
-    const Shape shape = shapes.at(index_of(level.topology));
     if (level.topology == Topology::mesh || level.topology == Topology::torus) {
-      const Grid grid = level.shape.value_or(squarest(size));
-      axes_.push_back({&level, level.name + " x", shape, stride, grid.x});
-      axes_.push_back({&level, level.name + " y", shape, stride * grid.x, grid.y});
+      add_grid_axes(axes_, level, size, stride);
     } else {
+      constexpr std::array shapes{Shape::ring, Shape::full, Shape::switched};
+      const Shape shape = shapes.at(index_of(level.topology));
       // A port for each member takes memory. Twice those in use keeps the ports of the two directions apart.
       const Count members = shape == Shape::full ? std::min(size, 2 * ceil_div(chips, stride)) : size;
       axes_.push_back({&level, level.name, shape, stride, members});

@@ -17,6 +17,8 @@ struct NetworkAxis {
   Count size;
 
   Count position(Count chip) const { return chip / stride % size; }
+  /// Whether chips pass on the messages of others.
+  bool relays() const { return shape == Shape::ring || shape == Shape::line; }
   /// Links that a chip has on this axis: forward and back, out and in, or one for each distance.
   Count ports() const { return shape == Shape::full ? size : 2; }
 };

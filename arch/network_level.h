@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,9 +14,12 @@ constexpr auto names(Topology /*tag*/) {
 
 struct NetworkLevel {
   std::string name;
-  Count size = 0;  ///< Members, each a group of the level below. Zero: as many as the chips need.
-  std::optional<Grid> shape;
+  Count size = 0;            ///< Members, each a group of the level below. Zero: as many as the chips need.
+  std::vector<Count> shape;  ///< Of a mesh or torus. Empty: the most cubic one of so many `dimensions`.
+  Count dimensions = 2;
+  Count wraps_every = 1;
   Topology topology = Topology::ring;
+  bool reduces = false;  ///< Its switches can sum.
   Bandwidth bandwidth;
   Seconds latency;
   double efficiency = 1;

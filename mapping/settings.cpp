@@ -72,8 +72,9 @@ std::vector<KeySpec> shared_mapping_keys() {
       {"fidelity", choice({"LoFi", "HiFi2", "HiFi3", "HiFi4"}), "",
        "One to four passes over each product; by default as its format needs"},
       {"algorithm", choice<Algorithm>(), "auto",
-       "How collectives run; auto follows the topology and the size"},
-      {"chunks", count(1024), "1", "Pieces that each message of a ring or tree is pipelined in"},
+       "How collectives run; auto takes the fastest that the software has"},
+      {"chunks", count(1024), "",
+       "Pieces that each message of a ring or tree is pipelined in; by default by cost"},
       {"file", text(), "", "A mapping of one's own, as `dfsim run --save-mapping` writes it"},
       {"disable_passes", list(), "", "Optional passes to leave out, for an ablation"},
   };
@@ -107,7 +108,7 @@ Settings read_shared_settings(Reader& in, const System& system) {
   settings.dispatch =
       in.choice_or("dispatch", system.software.kernels.replays ? Dispatch::trace : Dispatch::host);
   settings.algorithm = in.choice<Algorithm>("algorithm");
-  settings.message_chunks = in.count("chunks");
+  settings.message_chunks = in.count_or("chunks", 0);
   if (in.has("disable_passes")) settings.disabled = in.list("disable_passes");
   if (settings.optimizer == OptimizerPlace::off_chip && system.tiers.empty())
     in.entry("optimizer").reject(system.name + " has no off-chip memory");

@@ -66,7 +66,7 @@ struct Settings : Parallelism {
   bool keeps_activations = false;
   Dispatch dispatch = Dispatch::trace;
   Algorithm algorithm = Algorithm::automatic;
-  Count message_chunks = 1;
+  Count message_chunks = 0;           ///< Zero: chosen by cost.
   std::vector<std::string> disabled;  ///< Passes and optimisations.
   std::any options;                   ///< What `Strategy::read_options` made of the strategy's own keys.
 

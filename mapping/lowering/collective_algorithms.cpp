@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "mapping/program/analysis.h"
 
@@ -11,105 +12,172 @@ namespace {
 
 using Shape = NetworkAxis::Shape;
 
-/// Beyond this many members, a buffer that does not divide evenly is padded, which keeps them symmetric.
-constexpr Count most_uneven_members = 16;
 /// Where its direct routes would list more links than this, an all-to-all goes round a ring in bundles.
 constexpr Count most_direct_hops = 1 << 20;
 
 class RowLowering {
  public:
-  RowLowering(ProgramBuilder& builder, const RowCollective& collective)
+  RowLowering(ProgramBuilder& builder, const RowPlan& plan)
       : builder_(builder),
-        job_(collective),
-        axis_(builder.network().axes()[collective.row.axis]),
-        size_(collective.row.members.count),
-        chunks_(builder.mapping().settings.message_chunks),
-        uneven_(collective.bytes.value() % size_ != 0 && size_ <= most_uneven_members &&
-                !collective.scheduled) {}
+        job_(plan.collective),
+        axis_(builder.network().axes()[job_.row.axis]),
+        method_(plan.method),
+        size_(job_.row.members.count),
+        chunks_(plan.chunks),
+        uneven_(job_.bytes.value() % size_ != 0 && size_ <= most_unlike_members && !job_.scheduled) {}
 
   RoutineId run() {
-    Algorithm algorithm = builder_.mapping().settings.algorithm;
-    const bool automatic = algorithm == Algorithm::automatic;
-    if (automatic) algorithm = choose();
-    if (job_.kind == Collective::broadcast) return broadcast(algorithm);
-    if (job_.kind == Collective::all_to_all && relayed()) {
-      // Messages that are relayed meet on their way, which a fixed schedule does not allow.
-      if (job_.scheduled) return job_.row.closed ? bundles() : bundles_one_way();
-      if (automatic && job_.row.closed && size_ * size_ / 4 > most_direct_hops) return bundles();
+    if (job_.kind == Collective::broadcast)
+      return method_ == Method::halves ? broadcast_halves() : broadcast();
+    if (job_.kind == Collective::all_to_all) return all_to_all();
+    switch (method_) {
+      case Method::tree:
+        return tree();
+      case Method::doubling:
+        return doubling();
+      case Method::direct:
+      case Method::one_shot:
+        return direct();
+      case Method::in_switch:
+        return in_switch();
+      default:
+        if (method_ == Method::two_way && !job_.row.closed && !runs_as_closed(job_)) return line();
+        return method_ == Method::ring && uneven_ ? uneven_ring() : ring();
     }
-    if (job_.kind == Collective::all_to_all || algorithm == Algorithm::direct) {
-      return direct(automatic && in_one_shot(), algorithm == Algorithm::ring);
-    }
-    if (algorithm == Algorithm::ring) return ring();
-    return job_.kind == Collective::all_reduce && !automatic ? tree() : doubling();
   }
 
  private:
-  bool relayed() const { return axis_.shape == Shape::ring || axis_.shape == Shape::line; }
-  Seconds time_of(Bytes bytes) const { return bytes / axis_.level->bandwidth; }
-
-  Algorithm choose() const {
-    if (relayed()) return job_.kind == Collective::all_to_all ? Algorithm::direct : Algorithm::ring;
-    if (job_.kind == Collective::broadcast)
-      return axis_.shape == Shape::full ? Algorithm::direct : Algorithm::tree;
-    if (axis_.shape == Shape::full || size_ <= 16 || job_.scheduled || job_.kind == Collective::all_to_all)
-      return Algorithm::direct;
-    return time_of(piece(0)) < axis_.level->latency * 4 ? Algorithm::tree : Algorithm::ring;
-  }
-
-  /// While latency dominates, an all-reduce sends the whole buffer to every peer: one hop in place of two.
-  bool in_one_shot() const {
-    const Count per_port = axis_.shape == Shape::full ? 1 : size_ - 1;
-    return job_.kind == Collective::all_reduce &&
-           time_of((job_.bytes - piece(0) * 2) * per_port) <= axis_.level->latency * 3;
-  }
-
   Bytes piece(Count index) const {
     return Bytes(even_piece(job_.bytes.value(), size_, uneven_ ? index % size_ : 0));
   }
   Count phases() const { return job_.kind == Collective::all_reduce ? 2 : 1; }
-  Peers peers(bool symmetric, int channels) const {
-    return {builder_, job_.row, fmt::format("{} over {}", name_of(job_.kind), axis_.name), symmetric,
-            channels};
-  }
-  RoutineId finish(Peers& group) const { return std::move(group).finish(job_.parallel, job_.scheduled); }
+  Peers peers(bool symmetric, int channels) const { return {builder_, job_, symmetric, channels}; }
+  static RoutineId finish(Peers& group) { return std::move(group).finish(); }
   const Transfer& transfer(TransferId id) const { return builder_.program().transfers[id]; }
 
+  /// Messages that leave by different ports go together, and the thread stays with the last.
+  static void send_together(Thread& thread, const std::vector<TransferId>& messages) {
+    for (const TransferId& message : messages)
+      thread.send(message, &message == &messages.back() ? Until::left : Until::posted);
+  }
+
+  /// On a fixed schedule, a thread whose message has left idles until those of its peers have come.
+  void await_peers(Thread& thread, TransferId sent) const {
+    if (job_.scheduled) thread.idle(uncontended_time(transfer(sent)) - transfer(sent).hops[0].duration);
+  }
+
   RoutineId ring() {
-    Peers group = peers(!uneven_, 1);
-    const Count steps = phases() * (size_ - 1);
+    const bool both_ways =
+        method_ == Method::two_way && job_.row.closed && (size_ > 2 || (axis_.relays() && job_.row.step > 1));
+    RowCollective job = job_;
+    job.row.closed = job_.row.closed || runs_as_closed(job_);
+    Peers group(builder_, job, true, 2);
+    if (method_ == Method::ring && runs_as_closed(job_))
+      group.delay(axis_.level->latency * (real(job_.row.step * (size_ - 2)) / real(size_)));
     for (Count rank = 0; rank < group.ranks(); ++rank) {
       Thread& thread = group.thread(rank);
-      const auto message = [&](Count step) {
-        return group.message(rank, 1, ceil_div(piece(rank + steps * size_ - step), chunks_), 0, true);
+      const auto receive = [&] {
+        thread.receive(group.inbox(rank, 0));
+        if (both_ways) thread.receive(group.inbox(rank, 1));
       };
-      const TransferId first = message(0);
-      if (job_.scheduled) {
-        // On an open row the way back from the last member is the longest, and sets everyone's pace.
-        const Ticks pace = uncontended_time(transfer(group.message(group.ranks() - 1, 1, piece(0), 0, true)));
-        thread.repeat(steps, [&] {
-          thread.send(first, Until::posted);
-          thread.idle(pace);
-          thread.receive(group.inbox(rank));
+      Count unprompted = 1;
+      for (const RingSteps& steps : ring_steps(job_, both_ways)) {
+        const Bytes chunk = ceil_div(steps.bytes, chunks_);
+        std::vector<TransferId> messages{group.message(rank, 1, chunk, 0, Way::forward)};
+        if (both_ways) messages.push_back(group.message(rank, size_ - 1, chunk, 1, Way::back));
+        const auto send = [&] {
+          send_together(thread, messages);
+          await_peers(thread, messages.back());
+        };
+        thread.repeat(unprompted * chunks_, send);
+        thread.repeat((steps.count - std::exchange(unprompted, 0)) * chunks_, [&] {
+          receive();
+          send();
         });
-        continue;
       }
-      const auto pass_on = [&](TransferId next, Count steps_alike) {
-        thread.repeat(steps_alike * chunks_, [&] {
-          thread.receive(group.inbox(rank));
-          thread.send(next, Until::left);
+      thread.repeat(chunks_, receive);
+    }
+    return finish(group);
+  }
+
+  /// One way round, with pieces that differ by a byte.
+  RoutineId uneven_ring() {
+    Peers group = peers(false, 1);
+    const Count steps = phases() * (size_ - 1);
+    for (Count rank = 0; rank < size_; ++rank) {
+      Thread& thread = group.thread(rank);
+      for (Count step = 0; step < steps; ++step) {
+        const TransferId chunk =
+            group.message(rank, 1, ceil_div(piece(rank + steps * size_ - step), chunks_), 0, Way::forward);
+        thread.repeat(chunks_, [&] {
+          if (step > 0) thread.receive(group.inbox(rank));
+          thread.send(chunk, Until::left);
         });
-      };
-      thread.repeat(chunks_, [&] { thread.send(first, Until::left); });
-      for (Count step = 1; step < steps && uneven_; ++step) pass_on(message(step), 1);
-      if (!uneven_) pass_on(first, steps - 1);
+      }
       thread.repeat(chunks_, [&] { thread.receive(group.inbox(rank)); });
     }
     return finish(group);
   }
 
-  RoutineId direct(bool one_shot, bool one_way) {
-    Peers group = peers(!uneven_, 2);
+  /// Both ways along an open row. Sums travel from the ends to each piece's owner, and pieces back out.
+  RoutineId line() {
+    Thread thread{fmt::format("{} over {}", name_of(job_.kind), axis_.name)};
+    if (job_.kind != Collective::all_gather) thread.call(line_phase(false));
+    if (job_.kind != Collective::reduce_scatter) thread.call(line_phase(true));
+    return builder_.add(Routine{.name = thread.name, .threads = {thread}});
+  }
+
+  RoutineId line_phase(bool gathers) {
+    Peers group = peers(false, 2);
+    for (int back = 0; back < 2; ++back) {
+      for (Count behind = 0; behind + 1 < size_; ++behind) {
+        const Count rank = back == 1 ? size_ - 1 - behind : behind;
+        const TransferId chunk =
+            group.message(rank, back == 1 ? size_ - 1 : 1, ceil_div(piece(0), chunks_), back);
+        const Count pieces = gathers ? behind + 1 : size_ - 1 - behind;
+        const Count unprompted = behind == 0 ? pieces : Count{gathers};
+        Thread& thread = back == 1 ? group.add_thread(rank) : group.thread(rank);
+        thread.repeat(unprompted * chunks_, [&] { thread.send(chunk, Until::left); });
+        thread.repeat((pieces - unprompted) * chunks_, [&] {
+          thread.receive(group.inbox(rank, back));
+          thread.send(chunk, Until::left);
+        });
+      }
+    }
+    return finish(group);
+  }
+
+  /// To scatter, a member sends the switch all pieces and gets the sum of its own. To gather, it sends its
+  /// own and gets all. An all-reduce does both at once, so that each direction carries the buffer and a
+  /// piece.
+  RoutineId in_switch() {
+    Peers group = peers(true, 1);
+    const Count scatters = job_.kind == Collective::all_gather ? 0 : 1;
+    const Count gathers = job_.kind == Collective::reduce_scatter ? 0 : 1;
+    if (phases() == 2)
+      group.delay(axis_.level->latency + builder_.system().software.collectives.step_latency);
+    const TransferId up = group.to_switch(piece(0) * (scatters * size_ + gathers));
+    const TransferId down = group.from_switch(piece(0) * (gathers * size_ + scatters));
+    Thread& thread = group.thread(0);
+    thread.send(up, Until::posted);
+    thread.send(down, Until::posted);
+    if (job_.scheduled)
+      thread.idle(std::max(uncontended_time(transfer(up)), uncontended_time(transfer(down))));
+    thread.repeat(2, [&] { thread.receive(group.inbox(0)); });
+    return finish(group);
+  }
+
+  RoutineId all_to_all() {
+    if (!axis_.relays()) return direct();
+    // Messages that are relayed meet on their way, which a fixed schedule does not allow.
+    if (job_.scheduled) return job_.row.closed ? bundles() : bundles_one_way();
+    const bool is_long = size_ * size_ / 4 > most_direct_hops;
+    return is_long && job_.row.closed && method_ != Method::ring ? bundles() : direct();
+  }
+
+  RoutineId direct() {
+    const bool one_shot = method_ == Method::one_shot;
+    Peers group = peers(!uneven_ || one_shot, 2);
     for (Count rank = 0; rank < group.ranks(); ++rank) {
       Thread& thread = group.thread(rank);
       for (int phase = 0; phase < (one_shot ? 1 : phases()); ++phase) {
@@ -117,7 +185,7 @@ class RowLowering {
         TransferId message = none;
         for (Count ahead = 1; ahead < size_; ++ahead) {
           message = group.message(rank, ahead, one_shot ? job_.bytes : piece(gathers ? rank : rank + ahead),
-                                  phase, one_way);
+                                  phase, method_ == Method::ring ? Way::forward : Way::shortest);
           thread.send(message, axis_.shape == Shape::switched ? Until::left : Until::posted);
         }
         const Ticks sent = axis_.shape == Shape::switched ? transfer(message).hops[0].duration : 0;
@@ -155,7 +223,7 @@ class RowLowering {
     for (Count pieces = size_ - 1; pieces > 0; --pieces) {
       TransferId bundle = none;
       for (Count rank = 0; rank < size_; ++rank) {
-        bundle = group.message(rank, 1, piece(0) * pieces, 0, true);
+        bundle = group.message(rank, 1, piece(0) * pieces, 0, Way::forward);
         group.thread(rank).send(bundle, Until::posted);
       }
       for (Count rank = 0; rank < size_; ++rank) {
@@ -178,7 +246,9 @@ class RowLowering {
     for (Count rank = 0; rank < group.ranks(); ++rank) {
       for (int step = 0; step < std::ssize(steps); ++step) {
         const Bytes bytes = piece(0) * std::min(steps[step], size_ - steps[step]);
-        group.thread(rank).send(group.message(rank, steps[step], bytes, step), Until::left);
+        const TransferId message = group.message(rank, steps[step], bytes, step);
+        group.thread(rank).send(message, Until::left);
+        await_peers(group.thread(rank), message);
         group.thread(rank).receive(group.inbox(rank, step));
       }
     }
@@ -187,14 +257,18 @@ class RowLowering {
 
   /// Each chunk is received, except at the root, and then sent on to `targets`.
   void relay(Peers& group, Count rank, const std::vector<Count>& targets, int channel) const {
+    std::vector<TransferId> messages;
+    for (const Count target : targets) {
+      if (target < size_)
+        messages.push_back(
+            group.message(rank, (target - rank + size_) % size_, ceil_div(job_.bytes, chunks_), channel));
+    }
+    const bool own_ports = axis_.shape == Shape::full || (axis_.relays() && method_ == Method::two_way);
     Thread& thread = group.thread(rank);
     thread.repeat(chunks_, [&] {
       if (rank > 0) thread.receive(group.inbox(rank, channel));
-      for (const Count target : targets) {
-        const Until until = axis_.shape == Shape::full ? Until::posted : Until::left;
-        if (target < size_)
-          thread.send(group.message(rank, target - rank, ceil_div(job_.bytes, chunks_), channel), until);
-      }
+      if (own_ports) return send_together(thread, messages);
+      for (const TransferId message : messages) thread.send(message, Until::left);
     });
   }
 
@@ -216,15 +290,38 @@ class RowLowering {
     return finish(group);
   }
 
-  RoutineId broadcast(Algorithm algorithm) {
+  std::vector<Count> broadcast_targets(Count rank) const {
+    if (method_ == Method::tree) return {2 * rank + 1, 2 * rank + 2};
+    std::vector<Count> targets;
+    if (method_ == Method::direct) {
+      for (Count peer = 1; rank == 0 && peer < size_; ++peer) targets.push_back(peer);
+      return targets;
+    }
+    const Count last_forward = method_ == Method::two_way && job_.row.closed ? size_ / 2 : size_ - 1;
+    if (rank < last_forward) targets.push_back(rank + 1);
+    if (const Count before = (rank + size_ - 1) % size_; before > last_forward) targets.push_back(before);
+    return targets;
+  }
+
+  RoutineId broadcast() {
     Peers group = peers(false, 1);
-    for (Count rank = 0; rank < size_; ++rank) {
-      std::vector<Count> targets;
-      if (algorithm == Algorithm::ring) targets = {rank + 1};
-      if (algorithm == Algorithm::tree) targets = {2 * rank + 1, 2 * rank + 2};
-      for (Count peer = 1; algorithm == Algorithm::direct && rank == 0 && peer < size_; ++peer)
-        targets.push_back(peer);
-      relay(group, rank, targets, 0);
+    for (Count rank = 0; rank < size_; ++rank) relay(group, rank, broadcast_targets(rank), 0);
+    return finish(group);
+  }
+
+  RoutineId broadcast_halves() {
+    Peers group = peers(false, 2);
+    for (int back = 0; back < 2; ++back) {
+      for (Count behind = 0; behind + 1 < size_; ++behind) {
+        const Count rank = back == 1 ? (size_ - behind) % size_ : behind;
+        const TransferId chunk =
+            group.message(rank, back == 1 ? size_ - 1 : 1, ceil_div(job_.bytes, 2 * chunks_), back);
+        Thread& thread = back == 1 ? group.add_thread(rank) : group.thread(rank);
+        thread.repeat(chunks_, [&] {
+          if (behind > 0) thread.receive(group.inbox(rank, back));
+          thread.send(chunk, Until::left);
+        });
+      }
     }
     return finish(group);
   }
@@ -232,6 +329,7 @@ class RowLowering {
   ProgramBuilder& builder_;
   const RowCollective& job_;
   const NetworkAxis& axis_;
+  Method method_;
   Count size_;
   Count chunks_;
   bool uneven_;
@@ -239,8 +337,22 @@ class RowLowering {
 
 }  // namespace
 
-RoutineId lower_along_row(ProgramBuilder& builder, const RowCollective& collective) {
-  return RowLowering(builder, collective).run();
+RoutineId lower_along_row(ProgramBuilder& builder, const RowPlan& plan) {
+  return RowLowering(builder, plan).run();
+}
+
+RoutineId lower_rendezvous(ProgramBuilder& builder, RowCollective collective) {
+  // It carries no payload, so it takes no turn on the links.
+  const ResourceId peer = builder.resource({.name = "rendezvous", .cause = Cause::latency});
+  Route route(builder.program(), "rendezvous", {});
+  route.cross({.resource = peer}, builder.system().software.collectives.rendezvous, Seconds());
+  Routine routine{.name = "rendezvous",
+                  .axes = std::move(collective.parallel),
+                  .threads = {{"rendezvous"}},
+                  .scheduled = collective.scheduled};
+  routine.axes.push_back(collective.row.members);
+  routine.threads[0].send(builder.add(route.deliver().done()), Until::delivered);
+  return builder.add(std::move(routine));
 }
 
 }  // namespace dfsim

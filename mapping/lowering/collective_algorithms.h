@@ -1,20 +1,13 @@
 #pragma once
 
-#include <vector>
-
-#include "mapping/lowering/peers.h"
+#include "mapping/lowering/collective_costs.h"
 
 namespace dfsim {
 
-struct RowCollective {
-  Collective kind;
-  Bytes bytes;
-  Row row;
-  std::vector<CopyAxis> parallel;  ///< Further rows that do the same.
-  bool scheduled;
-};
+/// The messages of a collective along one row.
+RoutineId lower_along_row(ProgramBuilder& builder, const RowPlan& plan);
 
-/// Runs `mapping.algorithm` along one row, or else what suits its topology and the size.
-RoutineId lower_along_row(ProgramBuilder& builder, const RowCollective& collective);
+/// The software's handshake before a call at the peak rate: an empty message from each member to the next.
+RoutineId lower_rendezvous(ProgramBuilder& builder, RowCollective collective);
 
 }  // namespace dfsim

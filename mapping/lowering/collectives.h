@@ -8,8 +8,7 @@
 
 namespace dfsim {
 
-/// Lowers collectives to messages. One that spans several axes of the network runs along each in turn: an
-/// all-reduce scatters inward to outward, reduces on the outermost axis, and gathers back.
+/// Lowers collectives to messages, in the way that collective_plan.h finds fastest.
 class Collectives {
  public:
   /// `scheduled` fixes the start of every message, so that none ever waits.
@@ -17,15 +16,15 @@ class Collectives {
       : builder_(&builder), scheduled_(scheduled) {}
 
   /// Adds a collective over `group` to a thread. `bytes` is the whole buffer on one chip, and along `others`
-  /// further groups do the same.
-  void run(Thread& thread, Collective kind, Bytes bytes, CopyAxis group, CopyAxis others = {});
+  /// further groups do the same. An all-to-all's buffer holds `copies_a_token` of each token, of which only
+  /// one goes to each node.
+  void run(Thread& thread, Collective kind, Bytes bytes, CopyAxis group, CopyAxis others = {},
+           Count copies_a_token = 1);
 
  private:
-  RoutineId lower(Collective kind, Bytes bytes, CopyAxis group, CopyAxis others);
-
   ProgramBuilder* builder_;
   bool scheduled_;
-  std::map<std::tuple<Collective, Bytes, Count, Count, Count>, RoutineId> lowered_;
+  std::map<std::tuple<Collective, Bytes, Count, Count, Count, Count, Count>, RoutineId> lowered_;
 };
 
 }  // namespace dfsim

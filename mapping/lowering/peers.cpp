@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+#include <utility>
+
 #include "base/errors.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -31,38 +34,56 @@ std::vector<Row> rows_of(const Network& network, CopyAxis group) {
   return rows;
 }
 
-Peers::Peers(ProgramBuilder& builder, const Row& row, std::string name, bool symmetric, int channels)
-    : builder_(&builder), row_(row), symmetric_(symmetric && row.closed), routine_{.name = std::move(name)} {
-  if (symmetric_) routine_.axes.push_back(row.members);
-  for (Count rank = 0; rank < ranks(); ++rank)
-    routine_.threads.push_back({routine_.name, rank * row.members.stride});
+Peers::Peers(ProgramBuilder& builder, RowCollective collective, bool symmetric, int channels)
+    : builder_(&builder),
+      job_(std::move(collective)),
+      axis_(&builder.network().axes()[job_.row.axis]),
+      delay_(builder.system().software.collectives.step_latency),
+      symmetric_(symmetric && job_.row.closed),
+      routine_{.name = fmt::format("{} over {}", name_of(job_.kind), axis_->name)} {
+  if (symmetric_) routine_.axes.push_back(job_.row.members);
+  for (Count rank = 0; rank < ranks(); ++rank) add_thread(rank);
   routine_.queues.resize(channels * ranks(), {routine_.name});
+}
+
+Thread& Peers::add_thread(Count rank) {
+  return routine_.threads.emplace_back(Thread{routine_.name, rank * job_.row.members.stride});
 }
 
 Hop Peers::port_of(Count rank, Count member, Count port) const {
   member = (member + size()) % size();
-  return {.resource = builder_->link(row_.axis),
+  return {.resource = builder_->link(job_.row.axis),
           .port = static_cast<std::int32_t>(port),
-          .chip = static_cast<std::int32_t>(symmetric_ ? 0 : (member - rank) * row_.members.stride),
+          .chip = static_cast<std::int32_t>(symmetric_ ? 0 : (member - rank) * job_.row.members.stride),
           .shift = static_cast<std::int32_t>(symmetric_ ? member : 0)};
 }
 
-TransferId Peers::message(Count rank, Count ahead, Bytes bytes, int channel, bool one_way) {
-  const NetworkAxis& axis = builder_->network().axes()[row_.axis];
-  const Seconds latency = axis.level->latency;
-  const Count to = (rank + ahead) % size();
-  const bool relayed = axis.shape == Shape::ring || axis.shape == Shape::line;
+Route Peers::route_of(Bytes payload) const {
+  const Bytes flags(static_cast<Wide>(std::ceil(payload.real() * (1 / job_.payload_share - 1))));
   // Members that are `step` links apart share each of those links with as many other rows.
-  Route route(builder_->program(), routine_.name, bytes * (relayed ? row_.step : 1));
-  if (axis.shape == Shape::full) {
-    route.cross(port_of(rank, rank, (ahead - 1) % (axis.size - 1) + 1), latency);
-  } else if (axis.shape == Shape::switched) {
-    route.cross(port_of(rank, rank, 0), latency).cross(port_of(rank, to, 1));
+  return {builder_->program(), routine_.name, (payload + flags) * (axis_->relays() ? job_.row.step : 1)};
+}
+
+TransferId Peers::over_own_port(Count port, Bytes bytes) {
+  return builder_->add(
+      route_of(bytes).cross(port_of(0, 0, port), axis_->level->latency + delay_).deliver(inbox(0)).done());
+}
+
+TransferId Peers::message(Count rank, Count ahead, Bytes bytes, int channel, Way way) {
+  const Seconds latency = axis_->level->latency;
+  const Count to = (rank + ahead) % size();
+  Route route = route_of(bytes);
+  if (axis_->shape == Shape::full) {
+    route.cross(port_of(rank, rank, (ahead - 1) % (axis_->size - 1) + 1), latency + delay_);
+  } else if (axis_->shape == Shape::switched) {
+    route.cross(port_of(rank, rank, 0), latency + delay_).cross(port_of(rank, to, 1));
   } else {
-    const bool forward = row_.closed ? one_way || 2 * ahead <= size() : to > rank;
+    if (way == Way::shortest) way = 2 * ahead <= size() ? Way::forward : Way::back;
+    const bool forward = job_.row.closed ? way == Way::forward : to > rank;
     const Count direction = forward ? 1 : -1;
     for (Count at = rank; (at + size()) % size() != to; at += direction)
-      route.cross(port_of(rank, at, forward ? 0 : 1), latency * row_.step);
+      route.cross(port_of(rank, at, forward ? 0 : 1),
+                  latency * job_.row.step + (at == rank ? delay_ : Seconds()));
   }
   listed_hops_ += route.last_link() + 1;
   if (listed_hops_ > limits::listed_hops) {
@@ -74,9 +95,9 @@ TransferId Peers::message(Count rank, Count ahead, Bytes bytes, int channel, boo
   return builder_->add(route.deliver(inbox(to, channel), symmetric_ ? ahead : 0).done());
 }
 
-RoutineId Peers::finish(const std::vector<CopyAxis>& others, bool scheduled) && {
-  routine_.axes.insert(routine_.axes.end(), others.begin(), others.end());
-  routine_.scheduled = scheduled;
+RoutineId Peers::finish() && {
+  routine_.axes.insert(routine_.axes.end(), job_.parallel.begin(), job_.parallel.end());
+  routine_.scheduled = job_.scheduled;
   return builder_->add(std::move(routine_));
 }
 

@@ -14,8 +14,9 @@ StepRoutines run_collective(ProgramBuilder& builder) {
 
 std::vector<Knob> collective_knobs(const Job& /*job*/, const Settings& /*settings*/) {
   const Knob::Values all = values_for(
-      &Settings::algorithm, {Algorithm::automatic, Algorithm::ring, Algorithm::tree, Algorithm::direct});
-  return {{"algorithm", {all.front()}, all}, {"chunks", {{"1"}}}};
+      &Settings::algorithm,
+      {Algorithm::automatic, Algorithm::ring, Algorithm::two_way_ring, Algorithm::tree, Algorithm::direct});
+  return {{"algorithm", {all.front()}, all}, {"chunks", {{""}}}};
 }
 std::vector<Knob> no_knobs(const Job& /*job*/, const Settings& /*settings*/) {
   return {};

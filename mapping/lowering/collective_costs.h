@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "mapping/lowering/peers.h"
+
+namespace dfsim {
+
+/// The forms that the algorithms of `mapping.algorithm` take along a row.
+enum class Method : std::uint8_t {
+  ring,
+  two_way,   ///< Each piece goes to either side, and so halfway round.
+  halves,    ///< A broadcast sends one half of the buffer each way, all the way round.
+  tree,      ///< A binary tree.
+  doubling,  ///< Each step doubles the distance.
+  direct,
+  one_shot,  ///< An all-reduce sends the whole buffer to every peer: one step in place of two.
+  in_switch,
+};
+
+struct RowPlan {
+  RowCollective collective;
+  Method method = Method::ring;
+  Count chunks = 1;
+  Seconds time;  ///< Estimated, for choosing. The time that a run reports comes from its events.
+};
+
+/// Up to this many members, those of a row may differ: in their pieces, or in their place on an open row.
+constexpr Count most_unlike_members = 16;
+
+/// Whether a ring on this open row is simulated as a closed one with the same messages and latencies, whose
+/// members are all alike and so fold.
+inline bool runs_as_closed(const RowCollective& job) {
+  return !job.row.closed && (job.scheduled || job.row.members.count > most_unlike_members);
+}
+
+/// Steps of a ring in which a member passes on equally many bytes, in each direction that it uses.
+struct RingSteps {
+  Bytes bytes;
+  Count count;
+};
+std::vector<RingSteps> ring_steps(const RowCollective& job, bool both_ways);
+
+/// The method and chunks for one row: what the mapping names, and otherwise the fastest that the software
+/// has. An `eager` call has no rendezvous, which some methods need.
+RowPlan plan_row(const ProgramBuilder& builder, const RowCollective& job, bool eager);
+
+/// The first of some options, listed from the simplest, that is about as fast as any. A gain that small is
+/// not worth more events.
+template <class Option>
+Option simplest_fast(std::vector<Option> options) {
+  constexpr double tolerance = 1.015;
+  const Seconds limit = std::ranges::min_element(options, {}, &Option::time)->time * tolerance;
+  return std::move(
+      *std::ranges::find_if(options, [&](const Option& option) { return option.time <= limit; }));
+}
+
+}  // namespace dfsim

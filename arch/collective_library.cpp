@@ -28,7 +28,9 @@ std::vector<KeySpec> collective_library_keys() {
   const Type time = quantity(Dimension::time).or_zero();
   return {
       {"collectives.efficiency", share(), "1", "The share of a link's payload rate that its messages reach"},
-      {"collectives.step_latency", time, "0 s", "What it adds to the latency of each message"},
+      {"collectives.step_latency", time, "0 s", "What it adds to each hop from one member to the next"},
+      {"collectives.outer_step_latency", time, "",
+       "The same above the network's first level; by default `step_latency`"},
       {"collectives.rendezvous", time, "0 s",
        "What a call waits before it runs at the peak rate; an eager call does not"},
       {"collectives.eager_efficiency", share(), "1", "The share of the peak rate that an eager call reaches"},
@@ -40,8 +42,12 @@ std::vector<KeySpec> collective_library_keys() {
 CollectiveLibrary read_collective_library(Reader& in) {
   const std::vector<std::string> algorithms =
       read_algorithms(in, "collectives.algorithms", {all_algorithms.begin(), all_algorithms.end()});
+  const auto step_latency = in.get<Seconds>("collectives.step_latency");
   return {.efficiency = in.number("collectives.efficiency"),
-          .step_latency = in.get<Seconds>("collectives.step_latency"),
+          .step_latency = step_latency,
+          .outer_step_latency = in.has("collectives.outer_step_latency")
+                                    ? in.get<Seconds>("collectives.outer_step_latency")
+                                    : step_latency,
           .rendezvous = in.get<Seconds>("collectives.rendezvous"),
           .eager_efficiency = in.number("collectives.eager_efficiency"),
           .algorithms = algorithms,

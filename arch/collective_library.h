@@ -10,7 +10,8 @@ namespace dfsim {
 /// How a software's collectives use the network, beyond their start (`overhead.collective`).
 struct CollectiveLibrary {
   double efficiency = 1;
-  Seconds step_latency;
+  Seconds step_latency;  ///< Added to each hop of the network's first level.
+  Seconds outer_step_latency;
   /// A call either waits this long and then runs at the peak rate, or is eager and runs at a share of it.
   Seconds rendezvous;
   double eager_efficiency = 1;

@@ -67,13 +67,11 @@ class RowLowering {
   }
 
   RoutineId ring() {
-    const bool both_ways =
-        method_ == Method::two_way && job_.row.closed && (size_ > 2 || (axis_.relays() && job_.row.step > 1));
+    const bool both_ways = method_ == Method::two_way && has_two_ways(job_.row, axis_);
     RowCollective job = job_;
     job.row.closed = job_.row.closed || runs_as_closed(job_);
     Peers group(builder_, job, true, 2);
-    if (method_ == Method::ring && runs_as_closed(job_))
-      group.delay(axis_.level->latency * (real(job_.row.step * (size_ - 2)) / real(size_)));
+    if (method_ == Method::ring && runs_as_closed(job_)) group.lengthen_hops(mean_hops_one_way(job_.row));
     for (Count rank = 0; rank < group.ranks(); ++rank) {
       Thread& thread = group.thread(rank);
       const auto receive = [&] {
@@ -107,12 +105,16 @@ class RowLowering {
     for (Count rank = 0; rank < size_; ++rank) {
       Thread& thread = group.thread(rank);
       for (Count step = 0; step < steps; ++step) {
-        const TransferId chunk =
-            group.message(rank, 1, ceil_div(piece(rank + steps * size_ - step), chunks_), 0, Way::forward);
-        thread.repeat(chunks_, [&] {
-          if (step > 0) thread.receive(group.inbox(rank));
-          thread.send(chunk, Until::left);
-        });
+        const auto pass_on = [&](Count chunks, Bytes bytes) {
+          thread.repeat(chunks, [&] {
+            if (step > 0) thread.receive(group.inbox(rank));
+            thread.send(group.message(rank, 1, bytes, 0, Way::forward), Until::left);
+          });
+        };
+        const Wide bytes = piece(rank + steps * size_ - step).value();
+        const auto longer = static_cast<Count>(bytes % chunks_);
+        pass_on(longer, Bytes(bytes / chunks_ + 1));
+        pass_on(chunks_ - longer, Bytes(bytes / chunks_));
       }
       thread.repeat(chunks_, [&] { thread.receive(group.inbox(rank)); });
     }
@@ -154,8 +156,7 @@ class RowLowering {
     Peers group = peers(true, 1);
     const Count scatters = job_.kind == Collective::all_gather ? 0 : 1;
     const Count gathers = job_.kind == Collective::reduce_scatter ? 0 : 1;
-    if (phases() == 2)
-      group.delay(axis_.level->latency + builder_.system().software.collectives.step_latency);
+    group.lengthen_hops(real(phases()));
     const TransferId up = group.to_switch(piece(0) * (scatters * size_ + gathers));
     const TransferId down = group.from_switch(piece(0) * (gathers * size_ + scatters));
     Thread& thread = group.thread(0);

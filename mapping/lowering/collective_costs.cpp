@@ -10,7 +10,7 @@ namespace {
 constexpr Count most_ring_chunks = 4;
 constexpr Count most_relay_chunks = 1024;
 /// Bounds the events of a broadcast or a tree, which has a thread for each member.
-constexpr Count most_relayed_messages = 1 << 19;
+constexpr Count most_relayed_messages = 1 << 22;
 
 Algorithm algorithm_of(Method method) {
   constexpr std::array algorithms{Algorithm::ring,   Algorithm::two_way_ring, Algorithm::two_way_ring,
@@ -31,24 +31,20 @@ class RowCosts {
         settings_(builder.mapping().settings),
         library_(builder.system().software.collectives),
         axis_(builder.network().axes()[job.row.axis]),
-        is_outer_(axis_.level != builder.system().network.data()),
+        is_outer_(is_outer(builder, job.row)),
         eager_(eager),
         size_(job.row.members.count),
         links_(axis_.relays() ? job.row.step : 1),
-        hop_(axis_.level->latency * links_),
-        latency_(hop_ + library_.step_latency),
+        latency_(step_latency(builder, job.row)),
         piece_(ceil_div(job.bytes, size_)) {}
 
   RowPlan plan() const {
     std::vector<RowPlan> plans;
-    for (const Method method : methods()) {
-      const Count given = job_.scheduled || most_chunks(method) == 0 ? 1 : settings_.message_chunks;
-      const Count most = given > 0 ? given : most_chunks(method);
-      for (Count chunks = std::max<Count>(given, 1); chunks <= most; chunks *= 2)
-        plans.push_back({{}, method, chunks, time(method, chunks)});
-    }
+    for (const Method method : methods()) plans.push_back(in_chunks(method));
     std::ranges::stable_sort(plans, {}, [&](const RowPlan& plan) { return messages(plan); });
-    RowPlan best = simplest_fast(std::move(plans));
+    // Among few members, no method has so many messages that a slower one is worth taking.
+    RowPlan best = size_ <= most_unlike_members ? *std::ranges::min_element(plans, {}, &RowPlan::time)
+                                                : simplest_fast(plans);
     best.collective = job_;
     return best;
   }
@@ -114,6 +110,8 @@ class RowCosts {
       if (can_run(method) && is_offered(method)) offered.push_back(method);
     }
     if (!named.empty()) return named;
+    // Along a row of links, one way is never faster than both.
+    if (axis_.relays() && std::ranges::count(offered, Method::two_way) > 0) std::erase(offered, Method::ring);
     return offered.empty() ? std::vector{Method::ring} : offered;
   }
 
@@ -123,6 +121,15 @@ class RowCosts {
       return std::clamp<Count>(most_relayed_messages / size_, 1, most_relay_chunks);
     const bool is_ring = method == Method::ring || method == Method::two_way;
     return is_ring && !is(Collective::all_to_all) ? most_ring_chunks : 0;
+  }
+
+  RowPlan in_chunks(Method method) const {
+    const Count given = job_.scheduled || most_chunks(method) == 0 ? 1 : settings_.message_chunks;
+    const Count most = given > 0 ? given : most_chunks(method);
+    std::vector<RowPlan> plans;
+    for (Count chunks = std::max<Count>(given, 1); chunks <= most; chunks *= 2)
+      plans.push_back({{}, method, chunks, time(method, chunks)});
+    return simplest_fast(std::move(plans));
   }
 
   /// About how many messages are simulated.
@@ -153,10 +160,8 @@ class RowCosts {
   }
 
   Seconds ring(bool two_way, Count chunks) const {
-    const bool both_ways = two_way && job_.row.closed && (size_ > 2 || links_ > 1);
-    // One way along an open row, the way back from the last member is shared out over the steps.
-    const Seconds latency =
-        latency_ + (two_way || job_.row.closed ? Seconds() : hop_ * (real(size_ - 2) / real(size_)));
+    const bool both_ways = two_way && has_two_ways(job_.row, axis_);
+    const Seconds latency = latency_ * (two_way ? 1 : mean_hops_one_way(job_.row));
     Seconds total;
     Seconds drain;
     for (const auto& [bytes, count] : ring_steps(job_, both_ways)) {
@@ -174,7 +179,7 @@ class RowCosts {
     if (!axis_.relays()) return latency_ + wire(bytes) * (switched() ? size_ - 1 : 1);
     const Count places = one_way ? size_ - 1 : farthest();
     const Count on_busiest_link = job_.row.closed ? places * (places + 1) / 2 : size_ * size_ / 4;
-    return latency_ + hop_ * (places - 1) + wire(bytes) * on_busiest_link;
+    return latency_ * places + wire(bytes) * on_busiest_link;
   }
 
   Seconds doubling() const {
@@ -183,7 +188,7 @@ class RowCosts {
       const Count shorter = std::min(distance, size_ - distance);
       const Count around = job_.row.closed ? shorter : size_ - shorter;
       total += latency_ + wire(piece_ * shorter);
-      if (axis_.relays()) total += hop_ * (around - 1) + wire(piece_ * shorter) * (shorter - 1);
+      if (axis_.relays()) total += latency_ * (around - 1) + wire(piece_ * shorter) * (shorter - 1);
     }
     return total;
   }
@@ -192,8 +197,7 @@ class RowCosts {
     const Seconds chunk = wire(ceil_div(job_.bytes, chunks));
     const Count depth = levels_of_tree(size_) - 1;
     // Up to half of a tree's edges cross the same link of a row.
-    if (axis_.relays())
-      return latency_ * depth + hop_ * (size_ - 1 - depth) + chunk * ((depth + chunks - 1) * (size_ / 2 + 1));
+    if (axis_.relays()) return latency_ * (size_ - 1) + chunk * ((depth + chunks - 1) * (size_ / 2 + 1));
     if (!switched()) return (latency_ + chunk) * depth + chunk * (chunks - 1);
     // A second child waits for the first. Counted from 1, a member's bits are its way from the root.
     Seconds longest;
@@ -210,7 +214,7 @@ class RowCosts {
     if (method == Method::tree) return down_a_tree(chunks);
     if (method == Method::direct) {
       const Count in_turn = axis_.shape == NetworkAxis::Shape::full ? 1 : size_ - 1;
-      return latency_ + hop_ * (axis_.relays() ? farthest() - 1 : 0) + wire(job_.bytes) * in_turn;
+      return latency_ * (axis_.relays() ? farthest() : 1) + wire(job_.bytes) * in_turn;
     }
     const Seconds chunk = wire(ceil_div(job_.bytes, method == Method::halves ? 2 * chunks : chunks));
     const Count depth = method == Method::two_way ? farthest() : size_ - 1;
@@ -226,7 +230,7 @@ class RowCosts {
   bool eager_;
   Count size_;
   Count links_;  ///< Between neighbouring members, each of which as many rows share.
-  Seconds hop_;
+
   Seconds latency_;  ///< Of a message between neighbours.
   Bytes piece_;
 };

@@ -35,6 +35,16 @@ inline bool runs_as_closed(const RowCollective& job) {
   return !job.row.closed && (job.scheduled || job.row.members.count > most_unlike_members);
 }
 
+/// Whether a member has a way round to the next, and another back. Two neighbours have only one between them.
+inline bool has_two_ways(const Row& row, const NetworkAxis& axis) {
+  return row.closed && (row.members.count > 2 || (axis.relays() && row.step > 1));
+}
+
+/// The mean hops of a step one way round. On an open row, the last member's way back passes all the others.
+inline double mean_hops_one_way(const Row& row) {
+  return row.closed ? 1 : 2 - 2 / real(row.members.count);
+}
+
 /// Steps of a ring in which a member passes on equally many bytes, in each direction that it uses.
 struct RingSteps {
   Bytes bytes;

@@ -107,7 +107,8 @@ class CollectivePlanner {
   /// together.
   PlanPart on_all_axes(Rows order, Collective kind, Bytes bytes) const {
     const auto links = [&](std::size_t row) {
-      return (rows_[row].closed && rows_[row].members.count > 2 ? 2 : 1) / real(rows_[row].step);
+      return (has_two_ways(rows_[row], builder_.network().axes()[rows_[row].axis]) ? 2 : 1) /
+             real(rows_[row].step);
     };
     double all_links = 0;
     for (const std::size_t row : order) all_links += links(row);

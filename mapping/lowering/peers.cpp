@@ -34,11 +34,22 @@ std::vector<Row> rows_of(const Network& network, CopyAxis group) {
   return rows;
 }
 
+bool is_outer(const ProgramBuilder& builder, const Row& row) {
+  return builder.network().axes()[row.axis].level != builder.system().network.data();
+}
+
+Seconds step_latency(const ProgramBuilder& builder, const Row& row) {
+  const NetworkAxis& axis = builder.network().axes()[row.axis];
+  const CollectiveLibrary& library = builder.system().software.collectives;
+  return axis.level->latency * (axis.relays() ? row.step : 1) +
+         (is_outer(builder, row) ? library.outer_step_latency : library.step_latency);
+}
+
 Peers::Peers(ProgramBuilder& builder, RowCollective collective, bool symmetric, int channels)
     : builder_(&builder),
       job_(std::move(collective)),
       axis_(&builder.network().axes()[job_.row.axis]),
-      delay_(builder.system().software.collectives.step_latency),
+      latency_(step_latency(builder, job_.row)),
       symmetric_(symmetric && job_.row.closed),
       routine_{.name = fmt::format("{} over {}", name_of(job_.kind), axis_->name)} {
   if (symmetric_) routine_.axes.push_back(job_.row.members);
@@ -65,25 +76,22 @@ Route Peers::route_of(Bytes payload) const {
 }
 
 TransferId Peers::over_own_port(Count port, Bytes bytes) {
-  return builder_->add(
-      route_of(bytes).cross(port_of(0, 0, port), axis_->level->latency + delay_).deliver(inbox(0)).done());
+  return builder_->add(route_of(bytes).cross(port_of(0, 0, port), latency_).deliver(inbox(0)).done());
 }
 
 TransferId Peers::message(Count rank, Count ahead, Bytes bytes, int channel, Way way) {
-  const Seconds latency = axis_->level->latency;
   const Count to = (rank + ahead) % size();
   Route route = route_of(bytes);
   if (axis_->shape == Shape::full) {
-    route.cross(port_of(rank, rank, (ahead - 1) % (axis_->size - 1) + 1), latency + delay_);
+    route.cross(port_of(rank, rank, (ahead - 1) % (axis_->size - 1) + 1), latency_);
   } else if (axis_->shape == Shape::switched) {
-    route.cross(port_of(rank, rank, 0), latency + delay_).cross(port_of(rank, to, 1));
+    route.cross(port_of(rank, rank, 0), latency_).cross(port_of(rank, to, 1));
   } else {
     if (way == Way::shortest) way = 2 * ahead <= size() ? Way::forward : Way::back;
     const bool forward = job_.row.closed ? way == Way::forward : to > rank;
     const Count direction = forward ? 1 : -1;
     for (Count at = rank; (at + size()) % size() != to; at += direction)
-      route.cross(port_of(rank, at, forward ? 0 : 1),
-                  latency * job_.row.step + (at == rank ? delay_ : Seconds()));
+      route.cross(port_of(rank, at, forward ? 0 : 1), latency_);
   }
   listed_hops_ += route.last_link() + 1;
   if (listed_hops_ > limits::listed_hops) {

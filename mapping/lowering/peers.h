@@ -19,6 +19,11 @@ struct Row {
 /// the outermost level that it crosses.
 std::vector<Row> rows_of(const Network& network, CopyAxis group);
 
+/// Whether a row lies above the network's first level.
+bool is_outer(const ProgramBuilder& builder, const Row& row);
+/// From one member of a row to the next: the wires' latency and the software's.
+Seconds step_latency(const ProgramBuilder& builder, const Row& row);
+
 /// A collective among the members of one row.
 struct RowCollective {
   Collective kind;
@@ -44,8 +49,8 @@ class Peers {
   Thread& thread(Count rank) { return routine_.threads[rank]; }
   /// A further thread of that member. Earlier references to threads end with it.
   Thread& add_thread(Count rank);
-  /// Makes all later messages arrive that much later.
-  void delay(Seconds latency) { delay_ += latency; }
+  /// Gives each hop of later messages the latency of so many.
+  void lengthen_hops(double times) { latency_ = latency_ * times; }
   QueueId inbox(Count rank, int channel = 0) const {
     return static_cast<QueueId>(channel * ranks() + (symmetric_ ? 0 : rank));
   }
@@ -64,7 +69,7 @@ class Peers {
   ProgramBuilder* builder_;
   RowCollective job_;
   const NetworkAxis* axis_;
-  Seconds delay_;
+  Seconds latency_;
   bool symmetric_;
   Routine routine_;
   Count listed_hops_ = 0;

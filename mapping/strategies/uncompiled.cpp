@@ -16,7 +16,7 @@ std::vector<Knob> collective_knobs(const Job& /*job*/, const Settings& /*setting
   const Knob::Values all = values_for(
       &Settings::algorithm,
       {Algorithm::automatic, Algorithm::ring, Algorithm::two_way_ring, Algorithm::tree, Algorithm::direct});
-  return {{"algorithm", {all.front()}, all}, {"chunks", {{""}}}};
+  return {{"algorithm", {all.front()}, all}, {"chunks"}};
 }
 std::vector<Knob> no_knobs(const Job& /*job*/, const Settings& /*settings*/) {
   return {};

@@ -141,6 +141,16 @@ TEST(Collectives, ACallIsEagerOrWaitsForThePeakRate) {
   EXPECT_NEAR(time_of(library + "40MB"), 35e-6 + 6 * (hop + 1e-6 + 1e7 / (0.8 * rate)), 1e-10);
 }
 
+TEST(Collectives, ALibraryMayDifferAboveTheFirstLevel) {
+  // Rings of four inside a node, and three doubling steps among eight nodes. The bytes take under 1 ns.
+  EXPECT_NEAR(
+      time_of(collective +
+              "chips=32 system.network.node.size=4 system.network.node.topology=switch workload.bytes=32B "
+              "workload.collective=all-gather software.collectives.algorithms=ring "
+              "software.collectives.outer_algorithms=tree software.collectives.outer_step_latency=10us"),
+      3 * hop + 3 * 12e-6, 1e-9);
+}
+
 TEST(Collectives, ATokenGoesOnceToEachNode) {
   const Scenario scenario =
       scenario_of(collective +
@@ -206,7 +216,7 @@ TEST(Collectives, KeepAStaticScheduleOnEveryNetwork) {
     for (const char* size : {"workload.batch=1", "workload.batch=64 system.network.node.size=4",
                              "workload.batch=64 system.network.node.size=64"}) {
       const std::string line = fmt::format(
-          "system=generic model=llama2-7b model.layers=2 mapping.strategy=static mapping.tp=8 "
+          "system=generic model=llama-2-7b model.layers=2 mapping.strategy=static mapping.tp=8 "
           "system.network.node.topology={} {}",
           topology, size);
       const double folded = time_of(line);

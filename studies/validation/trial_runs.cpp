@@ -17,6 +17,7 @@ constexpr double tangent_reach = 0.2;
 template <class Values>
 Values picked(const Values& all, const std::vector<std::size_t>& chosen) {
   Values kept;
+  kept.reserve(chosen.size());
   for (const std::size_t index : chosen) kept.push_back(all[index]);
   return kept;
 }

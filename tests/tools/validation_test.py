@@ -400,7 +400,8 @@ class ErrorBars(ValidationTest):
 
     def test_a_validated_scenario_has_an_error_and_nothing_outside(self):
         result = self.result(*self.GPU)
-        self.assertTrue(0.01 < result["expected_error"] < 0.1)
+        evidence = yaml.safe_load((ROOT / "scenarios/evidence.yaml").read_text())
+        self.assertEqual(result["expected_error"], evidence["nvidia-kernels-decode"]["error"])
         self.assertEqual(result["outside_validation"], [])
 
     def test_keys_beyond_the_rows_are_named(self):
@@ -409,7 +410,7 @@ class ErrorBars(ValidationTest):
 
     def test_there_is_no_error_bar_without_evidence(self):
         for key, scenario in {
-            "model.experts.count": (*self.GPU, "model=mixtral-8x7b", "chips=4"),
+            "model.experts.count": ("system=sn40l", "model=mixtral-8x7b", "chips=8", "workload.kind=decode"),
             "workload.speculative": (*self.GPU, "workload.speculative={draft: llama-3.2-1b, acceptance: 0.7}"),
             "workload.kind": ("system=cs3", "model=llama-3.2-1b", "workload.kind=decode"),
             "system": ("system=generic", "model=gpt2-small"),

@@ -43,20 +43,25 @@ double dot(const std::vector<double>& counts, const std::vector<double>& seconds
 LayerProbes::Probe& LayerProbes::probe(const Parallelism& ways, std::string name,
                                        const std::function<std::optional<Settings>()>& settings_of) {
   const Count chips = ways.chips();
-  const bool alike = is_alike_in_all(step_.system, step_.workload.experts() > 0 ? chips : ways.tp, chips);
-  const auto [found, is_new] = probes_.try_emplace({alike ? 0 : chips, ways.tp, std::move(name)});
+  const bool alike =
+      is_alike_in_all(step_.system, step_.workload.experts() > 0 ? chips : ways.tp * ways.cp, chips);
+  const Count pp = may_keep_weights_ ? ways.pp : 1;
+  const auto [found, is_new] = probes_.try_emplace({alike ? 0 : chips, ways.tp, pp, std::move(name)});
   Probe& probe = found->second;
   const std::optional<Settings> given = is_new ? settings_of() : std::nullopt;
   if (!given) return probe;
   probe.chips = chips;
+  probe.pp = pp;
   Settings& settings = probe.settings = *given;
   // Replicas that share their experts move in step, so the probe has them all.
-  settings.dp = settings.ep / std::gcd(settings.ep, settings.tp);
+  settings.dp = settings.ep / std::gcd(settings.ep, settings.tp * settings.cp);
+  // FSDP only adds collectives around a block.
+  probe.has_fsdp = std::exchange(settings.fsdp, 1) > 1;
   settings.pp = settings.virtual_stages = 1;
   settings.layers_per_stage.clear();
   settings.optimizer = OptimizerPlace::resident;
   settings.schedule = Schedule::one_f_one_b;
-  if (settings.dp == 1 || strategy_->layout.replicas_inside) build(probe);
+  if (settings.data_ways() == 1 || strategy_->layout.replicas_inside) build(probe);
   return probe;
 }
 
@@ -86,6 +91,17 @@ void LayerProbes::build(Probe& probe) {
   if (graph_.runs.empty()) graph_ = std::move(mapping.graph);
 }
 
+/// Spare SRAM keeps at least what it does in any candidate, and takes no room from the kernels.
+void LayerProbes::keep_most_on_chip(const Probe& probe, Mapping& mapping) {
+  Bytes weights;
+  for (const Graph::Run& run : mapping.graph.runs)
+    weights += probe.footprints[run.block].stored[index_of(Role::weight)] * run.repeat;
+  // The fullest chip of a pipeline holds at least an even share.
+  mapping.residents = {{0, mapping.settings.weights_in, "weights", ceil_div(weights, probe.pp)}};
+  passes::use_spare_sram(mapping);
+  mapping.kept.total = {};
+}
+
 void LayerProbes::run(Probe& probe, Blocks blocks) const {
   if (std::exchange(probe.has_run.at(index_of(blocks)), true) || probe.footprints.empty()) return;
   const Job job = job_of(probe);
@@ -93,6 +109,7 @@ void LayerProbes::run(Probe& probe, Blocks blocks) const {
   Strategy unchecked = *strategy_;
   std::erase_if(unchecked.passes, [](const Pass& pass) { return pass.run == passes::account_memory; });
   Mapping mapping = decide(job, unchecked, probe.settings);
+  if (mapping.kept.total || probe.settings.keeps_weights) keep_most_on_chip(probe, mapping);
   const std::vector<Count> instances = mapping.graph.instances();
   for (Stage& stage : mapping.stages) {
     std::erase_if(stage.segments, [&](const Segment& segment) {
@@ -150,14 +167,16 @@ const LayerProbes::Stages& LayerProbes::stages(Count pp, const Choices::Staging&
 }
 
 /// The first chip has the most micro-batches in flight, so it alone is looked at.
-bool LayerProbes::overflows(const Probe& probe, const Stages& stages, Count dp,
+bool LayerProbes::overflows(const Probe& probe, const Stages& stages, Count data_ways,
                             const Choices::Staging& staging, Count batch_parts) const {
+  // The probe's footprints are those of whole weights.
+  if (probe.has_fsdp) return false;
   const Settings& settings = probe.settings;
   const BlockCounts& stashed =
       stages.stashed[std::min<std::size_t>(stages.stashed.size(),
                                            batch_parts * probe.chunks_per_sequence * staging.virtual_stages) -
                      1];
-  const double state_share = std::array{1.0, 1 / real(dp), 0.0}.at(index_of(staging.optimizer));
+  const double state_share = std::array{1.0, 1 / real(data_ways), 0.0}.at(index_of(staging.optimizer));
   std::array<std::pair<TierId, double>, 3> needs{
       {{settings.weights_in, 0}, {settings.cache_in, 0}, {settings.activations_in, 0}}};
   for (std::size_t block = 0; block < stashed.size(); ++block) {
@@ -201,7 +220,7 @@ double LayerProbes::least_time(const Probe& probe, const Parallelism& ways, cons
   const Count micro_batches = batch_parts * probe.chunks_per_sequence;
   if (staging.virtual_stages > 1 && micro_batches % ways.pp != 0) return INFINITY;
   const Stages& cut = stages(ways.pp, staging);
-  if (cut.of_chip.empty() || overflows(probe, cut, ways.dp, staging, batch_parts)) return INFINITY;
+  if (cut.of_chip.empty() || overflows(probe, cut, ways.data_ways(), staging, batch_parts)) return INFINITY;
   return least_time(probe, cut, micro_batches);
 }
 

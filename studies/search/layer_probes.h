@@ -17,14 +17,17 @@ namespace dfsim {
 /// so thousands of candidates share a probe.
 class LayerProbes {
  public:
-  LayerProbes(Job step, const Strategy& strategy) : step_(std::move(step)), strategy_(&strategy) {}
+  LayerProbes(Job step, const Strategy& strategy, bool may_keep_weights)
+      : step_(std::move(step)), strategy_(&strategy), may_keep_weights_(may_keep_weights) {}
 
   /// The repeated blocks take most of the time, so they alone rule out most candidates.
   enum class Blocks : bool { repeated, single };
 
   struct Probe {
     Count chips = 0;
+    Count pp = 1;  ///< Of its candidates, where that decides how much of a chip's weights its SRAM keeps.
     Settings settings;
+    bool has_fsdp = false;  ///< Its candidates have, though the probe itself runs without.
     Count chunks_per_sequence = 1;
     std::vector<Footprint> footprints;  ///< By block. There are none if nothing can be known.
     std::vector<double> seconds;  ///< By block, forward and backward. Until it has run, at the chip's peaks.
@@ -54,16 +57,18 @@ class LayerProbes {
 
   Job job_of(const Probe& probe) const;
   void build(Probe& probe);
+  static void keep_most_on_chip(const Probe& probe, Mapping& mapping);
   static Stages count_blocks(const Mapping& mapping);
   const Stages& stages(Count pp, const Choices::Staging& staging);
   double least_time(const Probe& probe, const Stages& stages, Count micro_batches) const;
-  bool overflows(const Probe& probe, const Stages& stages, Count dp, const Choices::Staging& staging,
+  bool overflows(const Probe& probe, const Stages& stages, Count data_ways, const Choices::Staging& staging,
                  Count batch_parts) const;
 
   Job step_;
   const Strategy* strategy_;
+  bool may_keep_weights_;
   Graph graph_;  ///< Any probe's graph, which gives the order of the blocks.
-  std::map<std::tuple<Count, Count, std::string>, Probe> probes_;
+  std::map<std::tuple<Count, Count, Count, std::string>, Probe> probes_;
   std::map<std::tuple<Count, Count, std::vector<Count>>, Stages, std::less<>> stages_;
 };
 

@@ -87,7 +87,10 @@ std::vector<Parallelism> parallelisms_to_search(const Scenario& scenario, const 
   for (const Count dp : values_of(keys, "mapping.dp", given.dp, divisors(job.workload.samples()))) {
     for (const Count tp : values_of(keys, "mapping.tp", given.tp, divisors(widest))) {
       for (const Count pp : values_of(keys, "mapping.pp", given.pp, depths)) {
-        if (dp * tp * pp <= most && dp * tp % given.ep == 0) all.push_back({dp, tp, pp, given.ep});
+        const Parallelism ways{dp, tp, pp, given.ep, given.cp};
+        if (ways.chips() <= most && ways.data_ways() * tp % given.ep == 0 && dp % given.fsdp == 0 &&
+            tp % given.tp_hidden == 0)
+          all.push_back(ways);
       }
       if (std::ssize(all) > limits::sweep_points) {
         throw InputError(

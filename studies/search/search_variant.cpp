@@ -41,8 +41,8 @@ Choices Variant::choices(const Strategy& strategy, const Parallelism& ways) {
 }
 
 LeastTime Variant::least_time(const Parallelism& ways) {
-  // Experts may be spread over the replicas, so only a dense model's replica can be looked at alone.
-  const Count replicas = job_.workload.experts() > 0 ? 1 : ways.dp;
+  // Experts and FSDP's shards are spread over the replicas, so that a replica cannot be looked at alone.
+  const Count replicas = job_.workload.experts() > 0 || keys_.has("mapping.fsdp") ? 1 : ways.dp;
   const Count batch = ceil_div(job_.workload.samples(), replicas);
   const Count chips = ways.chips() / replicas;
   double room = 0;
@@ -110,7 +110,10 @@ LeastTime Variant::tighten(const Choices& choices, std::size_t setup, const Choi
 LayerProbes& Variant::probes_of(const Strategy& strategy, std::size_t step) {
   const auto found = probes_.find({&strategy, step});
   if (found != probes_.end()) return found->second;
-  return probes_.try_emplace({&strategy, step}, Job{job_.system, job_.chips, steps_[step]}, strategy)
+  const bool may_keep_weights = !job_.workload.trains() && (job_.system.software.spare_sram.keeps_weights ||
+                                                            keys_.has("mapping.keep.weights"));
+  return probes_
+      .try_emplace({&strategy, step}, Job{job_.system, job_.chips, steps_[step]}, strategy, may_keep_weights)
       .first->second;
 }
 

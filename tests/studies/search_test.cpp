@@ -210,10 +210,12 @@ TEST(Search, SpendsNoBudgetOnMoreStagesThanLayers) {
               testing::ThrowsMessage<InputError>(HasSubstr("more than the 4 layers")));
 }
 
-TEST(Search, ListsTheSplitsOfAPipelineThatHasAStageForEachLayer) {
-  const Json found = search_line(small_training + "model.layers=126 chips=128 mapping.pp=128");
-  EXPECT_EQ(found["mapping"]["layers_per_stage"].front(), 0);
-  EXPECT_EQ(found["mapping"]["layers_per_stage"].back(), 0);
+TEST(Search, FindsThePipelineThatHasAStageForEachLayerAndEachEnd) {
+  const std::string scenario = small_training + "model.layers=126 chips=128 mapping.pp=128";
+  std::string split = " mapping.layers_per_stage=[0,";
+  for (int layer = 0; layer < 126; ++layer) split += "1,";
+  EXPECT_EQ(search_line(scenario)["time_s"].get<double>(),
+            search_line(scenario + split + "0]")["time_s"].get<double>());
 }
 
 TEST(Search, SaysWhenItsBudgetStopsIt) {
@@ -281,6 +283,15 @@ INSTANTIATE_TEST_SUITE_P(
         "system=generic chips=4 model=mixtral-8x7b model.layers=2 "
         "workload.kind=train workload.batch=4 workload.seq_len=256",
         "system=generic chips=4 model=bert-base workload.batch=4",
+        "system=generic chips=4 model.layers=4 workload.kind=train workload.batch=4 mapping.cp=2",
+        // Whole weights and their state would not fit.
+        "system=generic chips=8 model.layers=4 workload.kind=train workload.batch=16 workload.seq_len=64 "
+        "mapping.fsdp=4 system.memory.dram.capacity=900MB system.pe.memory=64KiB",
+        "system=generic software=ideal chips=4 model.layers=4 workload.kind=train workload.batch=8 "
+        "workload.seq_len=256 mapping.strategy=kernels",
+        // Each stage's SRAM keeps more of its weights, the longer the pipeline is.
+        "system=generic software=ideal chips=4 model=llama-3.2-1b model.layers=4 model.vocab=1024 "
+        "workload.kind=decode workload.batch=4 mapping.strategy=kernels",
         "system=generic chips=2 model.layers=4 workload.kind=train "
         "workload.batch=2 mapping.strategy=sections",
         "system=generic chips=4 model.layers=4 workload.kind=decode "
@@ -295,6 +306,13 @@ INSTANTIATE_TEST_SUITE_P(
         "system=sn30 chips=2 model.layers=4 workload.kind=train workload.batch=2",
         "system=wormhole-n300 chips=2 model.layers=3 model.vocab=1024 workload.kind=decode workload.batch=4",
         "system=cs2 chips=2 model.layers=2 workload.kind=train workload.batch=2 workload.seq_len=256"));
+
+TEST(Search, KeepsCpAndFsdpWithinALimitOnChips) {
+  const Json found = search_line(small_training + "mapping.cp=2 mapping.fsdp=2 search.limits.chips=7");
+  // Each tp group of a stage comes four times, so only dp 2, tp 1 and pp 1 are left.
+  EXPECT_EQ(found["search"]["divisions"], 1);
+  EXPECT_EQ(found["chips"], 4);
+}
 
 TEST(Search, SurvivesAStrategyThatBeatsItsBounds) {
   // Its layers are faster in a pipeline than outside one, though it says that they are not.

@@ -38,7 +38,7 @@ class Export(CommandTest):
                     names, tasks = file["names"]["text"], file["tasks"][:]
                 self.assertLess(len(folded["tasks"]), len(tasks))
                 simulated = sorted((int(task["chip"]) + 1, names[task["name"]].decode(), task["start_s"] * 1e9)
-                                for task in tasks)
+                                   for task in tasks)
                 drawn = sorted((event["pid"], event["name"], nanoseconds(event))
                                for event in events["X"] if "flops" in event["args"])
                 self.assertEqual(len(drawn), len(simulated))

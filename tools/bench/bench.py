@@ -37,15 +37,17 @@ def main() -> int:
         parser.error("--runs must be at least 1")
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.binary, options.runs, Path(scratch), options.pattern)
-        (bench.scratch / "scenarios").symlink_to(ROOT / "scenarios")
-        misses = [*peers.report(bench, peers.Peers(options.astra, options.booksim, options.calculon)),
-                  *commands.report(bench), *growth.report(bench),
-                  *targets.report(bench, options.configs, options.each)]
+        for folder in ("scenarios", "studies"):
+            (bench.scratch / folder).symlink_to(ROOT / folder)
+        peers.report(bench, peers.Peers(options.astra, options.booksim, options.calculon))
+        commands.report(bench)
+        growth.report(bench)
+        targets.report(bench, options.configs, options.each)
     if not bench.matched:
         parser.error(f"no case's name contains '{options.pattern}'")
-    for miss in misses:
+    for miss in bench.misses:
         print(miss, file=sys.stderr)
-    return 1 if misses else 0
+    return 1 if bench.misses else 0
 
 
 if __name__ == "__main__":

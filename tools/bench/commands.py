@@ -18,21 +18,17 @@ COMMANDS = {
     "`search`": f"search {SCENARIO}",
     "`sensitivity`": f"sensitivity {SCENARIO}",
     "`validate`, all rows that ship": "validate",
-    "`calibrate`, Graphcore's rows": "calibrate studies/validation/measurements/graphcore.csv --system bow -o fitted.yaml",
+    "`calibrate`, Graphcore's rows":
+        "calibrate studies/validation/measurements/graphcore.csv --system bow -o fitted.yaml",
     "Python's `run`": f"dfsim.run({KEYWORDS})",
     "Python's `search`": f"dfsim.search({KEYWORDS})",
     "Python's `sensitivity`": f"dfsim.sensitivity({KEYWORDS})",
 }
 
 
-def report(bench: Bench) -> list[str]:
-    """Prints the table, and returns what failed or missed its target."""
-    misses: list[str] = []
-
+def report(bench: Bench) -> None:
     def row(name: str, command: str) -> list[str]:
-        sample = bench.dfsim(command)
-        if sample.status:
-            misses.append(f"{name}: {sample.failure()}")
+        sample = bench.checked(name, command)
         return [name, digits(sample.seconds), f"{sample.megabytes:.0f}"]
 
     def rows() -> Iterator[list[str]]:
@@ -43,8 +39,7 @@ def report(bench: Bench) -> list[str]:
         page = bench.scratch / "million.html"
         size = page.stat().st_size if page.exists() else 0
         if size > MOST_PAGE_BYTES:
-            misses.append(f"{name}: the page is over {MOST_PAGE_BYTES / 1e6:g} MB")
+            bench.misses.append(f"{name}: the page is over {MOST_PAGE_BYTES / 1e6:g} MB")
         yield [f"{name}: a page of {size / 1e6:.1f} MB", *cells]
 
     print_table("Commands", ["Command", "Seconds", "Peak (MB)"], rows())
-    return misses

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import inputs
-from timing import Bench, Sample, digits, print_table
+from timing import Bench, digits, print_table
 
 MOST_GROWTH = 12
 NEXT_TO_NOTHING = 2
@@ -106,28 +106,19 @@ TRACED = {
 }
 
 
-def report(bench: Bench) -> list[str]:
-    """Prints the tables, and returns what missed its target."""
-    misses: list[str] = []
-
-    def run(name: str, command: str) -> Sample:
-        sample = bench.dfsim(command)
-        if sample.status:
-            misses.append(f"{name}: {sample.failure()}")
-        return sample
-
+def report(bench: Bench) -> None:
     def growth_rows() -> Iterator[list[str]]:
         for series in SERIES:
             if not bench.wants(f"growth {series.name}"):
                 continue
-            samples = [run(series.name, series.command.format(n=series.writer(bench, n) if series.writer else n))
-                       for n in series.sizes]
+            inputs_of_size = [series.writer(bench, n) if series.writer else n for n in series.sizes]
+            samples = [bench.checked(series.name, series.command.format(n=n)) for n in inputs_of_size]
             steps = list(zip(samples, samples[1:]))
             time = max(large.seconds / small.seconds for small, large in steps)
             memory = max(large.megabytes / small.megabytes for small, large in steps)
             for what, growth, most in (("time", time, series.most_time), ("memory", memory, series.most_memory)):
                 if growth > most:
-                    misses.append(f"{series.name}: ten times the input takes {growth:.1f} times the {what}")
+                    bench.misses.append(f"{series.name}: ten times the input takes {growth:.1f} times the {what}")
             yield [series.name, f"{series.sizes[0]:,} to {series.sizes[-1]:,}",
                    ", ".join(f"{sample.seconds:.2f}" for sample in samples), f"{samples[-1].megabytes:.0f}",
                    f"{time:.1f}x", f"{memory:.1f}x"]
@@ -136,10 +127,10 @@ def report(bench: Bench) -> list[str]:
         for name, arguments in TRACED.items():
             if not bench.wants(f"traces {name}"):
                 continue
-            plain, traced = run(name, arguments), run(name, arguments + " -o trace.h5")
+            plain, traced = bench.checked(name, arguments), bench.checked(name, arguments + " -o trace.h5")
             ratio = traced.seconds / plain.seconds
             if ratio > MOST_FOR_A_TRACE:
-                misses.append(f"{name}: its trace makes the run {ratio:.1f} times as long")
+                bench.misses.append(f"{name}: its trace makes the run {ratio:.1f} times as long")
             size = 0 if traced.status else (bench.scratch / "trace.h5").stat().st_size
             yield [name, *(f"{digits(run.seconds)} s, {run.megabytes:.0f} MB" for run in (plain, traced)),
                    f"{ratio:.1f}x", digits(size / 1e6)]
@@ -147,4 +138,3 @@ def report(bench: Bench) -> list[str]:
     print_table("Growth", ["Input", "Sizes, in steps of ten", "Seconds", "Peak (MB)", "Worst step in time",
                            "In memory"], growth_rows())
     print_table("Traces", ["Run", "Without", "With", "Ratio", "File (MB)"], trace_rows())
-    return misses

@@ -192,10 +192,7 @@ def compare(case: Case, ours: Side, theirs: Side, misses: list[str]) -> list[str
     return [cost(theirs), f"{digits(ratio)}x", f"{case.target:g}x", difference]
 
 
-def report(bench: Bench, peers: Peers) -> list[str]:
-    """Prints the table, and returns what missed its target."""
-    misses: list[str] = []
-
+def report(bench: Bench, peers: Peers) -> None:
     def rows() -> Iterator[list[str]]:
         for case in CASES:
             if not bench.wants(f"peers {case.name} {case.peer}"):
@@ -203,10 +200,10 @@ def report(bench: Bench, peers: Peers) -> list[str]:
             try:
                 ours, theirs = case.measure(bench, peers)
             except RuntimeError as error:
-                misses.append(f"{case.name}: {error}")
+                bench.misses.append(f"{case.name}: {error}")
                 continue
-            against = compare(case, ours, theirs, misses) if theirs else ["not given", "", f"{case.target:g}x", ""]
+            against = (compare(case, ours, theirs, bench.misses) if theirs
+                       else ["not given", "", f"{case.target:g}x", ""])
             yield [case.name, cost(ours), case.peer, *against]
 
     print_table("Peers", ["Case", "dfsim", "Peer", "Its run", "Faster by", "Target", "Answers differ by"], rows())
-    return misses

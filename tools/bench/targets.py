@@ -75,18 +75,15 @@ def cases(bench: Bench, configs: Path | None) -> Iterator[Case]:
         yield Case("`dfsim bench` of every preset", f"bench {system.stem}", f"bench {system.stem}", 20, None)
 
 
-def report(bench: Bench, configs: Path | None, each: bool) -> list[str]:
-    """Prints the table, and returns what missed its target."""
-    misses: list[str] = []
+def report(bench: Bench, configs: Path | None, each: bool) -> None:
     wanted = [case for case in cases(bench, configs) if bench.wants(f"targets {case.group} {case.name}")]
 
     def rows() -> Iterator[list[str]]:
         for name, group in groupby(wanted, lambda case: case.name if each else case.group):
             runs = [(case, bench.dfsim(case.arguments)) for case in group]
-            misses.extend(f"{case.name}: {case.miss(sample)}" for case, sample in runs if case.miss(sample))
+            bench.misses.extend(f"{case.name}: {case.miss(sample)}" for case, sample in runs if case.miss(sample))
             slowest, sample = max(runs, key=lambda run: run[1].seconds)
             yield [name, str(len(runs)), f"{sample.seconds:.3f}", f"{slowest.seconds:g}",
                    f"{max(sample.megabytes for _, sample in runs):.0f}"]
 
     print_table("Targets", ["Cases", "Count", "Slowest (s)", "Target (s)", "Peak (MB)"], rows())
-    return misses

@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,7 @@ class Bench:
     scratch: Path
     pattern: str
     matched: bool = False
+    misses: list[str] = field(default_factory=list)  # What has failed, or missed its target.
 
     def wants(self, name: str) -> bool:
         wanted = self.pattern.lower() in name.lower()
@@ -64,7 +65,7 @@ class Bench:
                       max(sample.megabytes for sample in samples), last.status, last.output, last.errors)
 
     def command(self, text: str) -> list[str | Path]:
-        """Arguments of dfsim, or Python code that uses its package. `scenarios` is the repository's folder."""
+        """Arguments of dfsim, or Python code that uses its package. `scenarios` and `studies` are the repository's."""
         if not text.startswith("dfsim."):
             return [self.binary, *shlex.split(text)]
         return ["env", f"DFSIM={self.binary}", f"PYTHONPATH={ROOT / 'tools/python'}", sys.executable, "-c",
@@ -72,6 +73,13 @@ class Bench:
 
     def dfsim(self, text: str) -> Sample:
         return self.time(self.command(text))
+
+    def checked(self, name: str, text: str) -> Sample:
+        """Times a command whose failure is a miss."""
+        sample = self.dfsim(text)
+        if sample.status:
+            self.misses.append(f"{name}: {sample.failure()}")
+        return sample
 
     def once(self, text: str) -> Sample:
         return run_once(self.command(text), self.scratch)

@@ -6,6 +6,10 @@ export const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinit
 
 export const distinct = (values) => [...new Set(values)];
 
+/** Lists of cells as objects with these keys. */
+export const records = (rows, keys) =>
+  rows.map((row) => Object.fromEntries(keys.map((key, index) => [key, row[index]])));
+
 export const geometricMean = (values) => Math.exp(sum(values.map(Math.log)) / values.length);
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);

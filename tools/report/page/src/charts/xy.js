@@ -68,24 +68,20 @@ export function xyChart({ x, y, series, width = 430, height = 250, legend }) {
   );
 
   const named = drawn.filter(({ name }) => name);
+  const axisAlong = (name, axis, length) =>
+    axisPart(
+      name,
+      axis,
+      all.map((point) => point[name]),
+      length,
+    );
   const entries = legend ?? named.map((each) => ({ ...each, shape: each.marks ? each.shape : "stroke" }));
   return compose(
     width,
     height,
-    axisPart(
-      "x",
-      x,
-      all.map((point) => point.x),
-      width,
-    ),
-    axisPart(
-      "y",
-      y,
-      all.map((point) => point.y),
-      height,
-    ),
+    axisAlong("x", x, width),
+    axisAlong("y", y, height),
     legendOf(entries.length > mostInLegend ? [] : entries, width),
-
     ...layers,
     labelsOf(drawn, width, height),
   );

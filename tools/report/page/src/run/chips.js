@@ -3,7 +3,7 @@ import { busyShades, loadShades, outline } from "../charts/shades.js";
 import { compose, inPixels, layer } from "../charts/theme.js";
 import { figure } from "../figure.js";
 import { counted, joined, number, percent, quantity } from "../format.js";
-import { least } from "../lists.js";
+import { least, records } from "../lists.js";
 
 const width = 520;
 
@@ -129,7 +129,7 @@ export function chipsFigure({ floor, machine, results, titled }) {
     chip,
     busy: (pes * replicas) / machine.pes,
   }));
-  const cables = floor.cables.map(([name, from, to, load, bytes]) => ({ name, from, to, load, bytes }));
+  const cables = records(floor.cables, ["name", "from", "to", "load", "bytes"]);
   const wouldTangle = cables.length > 2 * chips.length + 8;
   return figure(titled("Chips and cables"), () => ({
     spec: (wouldTangle ? matrixChart : chainChart)(chips, cables),

@@ -4,34 +4,14 @@ import { compose, grey, ink, layer } from "../charts/theme.js";
 import { menu } from "../dom.js";
 import { figure } from "../figure.js";
 import { joined, number, percent, quantity } from "../format.js";
-import { most } from "../lists.js";
+import { most, records } from "../lists.js";
 import { sectionsChart } from "./sections.js";
 
 const mostPes = 4096;
 const [mostWidth, mostHeight] = [400, 520];
 
-const regionsOf = (chip) =>
-  chip.regions.map(([name, x, y, width, height, busy, sectionId, section, memoryUnits]) => ({
-    name,
-    x,
-    y,
-    width,
-    height,
-    busy,
-    sectionId,
-    section,
-    memoryUnits,
-  }));
-const linksOf = (chip) =>
-  chip.links.map(([name, fromX, fromY, toX, toY, load, bytes]) => ({
-    name,
-    fromX,
-    fromY,
-    toX,
-    toY,
-    load,
-    bytes,
-  }));
+const regionKeys = ["name", "x", "y", "width", "height", "busy", "sectionId", "section", "memoryUnits"];
+const linkKeys = ["name", "fromX", "fromY", "toX", "toY", "load", "bytes"];
 
 /** The router of each row or column of PEs, given those that have none. */
 function routersOf(count, others) {
@@ -78,19 +58,9 @@ function labelOf(box, scale) {
   const [width, height] = [(box.x2 - box.x) * scale, (box.y2 - box.y) * scale];
   if (Math.min(width, height) < 11 || Math.max(width, height) < 30) return [];
   const upright = height > width && width < 5 * box.name.length;
+  if ((upright ? height : width) - 2 < 4.9 * box.name.length) return [];
   const place = { x: (box.x + box.x2) / 2, y: (box.y + box.y2) / 2 };
-  const room = (upright ? height : width) - 2;
-  return room < 4.9 * box.name.length
-    ? []
-    : [
-        {
-          ...place,
-          text: box.name,
-          angle: upright ? -90 : 0,
-
-          dy: upright && width > 30 ? -8 : 0,
-        },
-      ];
+  return [{ ...place, text: box.name, angle: upright ? -90 : 0, dy: upright && width > 30 ? -8 : 0 }];
 }
 
 function gridChart(machine, regions, links, isCoarse) {
@@ -210,7 +180,7 @@ export function floorFigure(run) {
   );
   function build() {
     const chip = choice.value;
-    const [regions, links] = [regionsOf(chip), linksOf(chip)];
+    const [regions, links] = [records(chip.regions, regionKeys), records(chip.links, linkKeys)];
     if (regions.some(({ sectionId }) => sectionId >= 0)) return sectionsChart(run, regions);
     return {
       spec: gridChart(run.machine, regions, links, chip.coarse),

@@ -10,16 +10,9 @@ import { listing, rowsOf } from "./table.js";
 const signed = (error) => (error == null ? "" : (error > 0 ? "+" : "") + percent(error));
 const tipOf = (row) =>
   `${row.id}\nMeasured: ${metricText(row.metric, row.measured)}\nSimulated: ${metricText(row.metric, row.simulated)} (${signed(row.error)})`;
+const csvColumns = ["id", "group", "grade", "metric", "measured", "simulated", "error"];
 const csvRows = (rows) => () =>
-  rows.map(({ id, group, grade, metric, measured, simulated, error }) => ({
-    id,
-    group,
-    grade,
-    metric,
-    measured,
-    simulated,
-    error,
-  }));
+  rows.map((row) => Object.fromEntries(csvColumns.map((key) => [key, row[key]])));
 
 /** The rows by grade, each grade in the same style on every chart. */
 const byGrade = (rows, grades) =>

@@ -74,10 +74,24 @@ Job LayerProbes::job_of(const Probe& probe) const {
   return job;
 }
 
+Mapping LayerProbes::unsharded(const Probe& probe, const Job& job) {
+  const Settings& settings = probe.settings;
+  const Mapping empty{&job, settings, strategy_->layout};
+  Mapping& built = unsharded_
+                       .try_emplace({settings.micro_batch_size, settings.chunk_tokens, settings.replicas,
+                                     settings.ep, empty.expert_axis().count, settings.recompute},
+                                    empty)
+                       .first->second;
+  if (built.graph.runs.empty()) passes::build(built = empty);
+  Mapping mapping = built;
+  mapping.job = &job;
+  mapping.settings = settings;
+  return mapping;
+}
+
 void LayerProbes::build(Probe& probe) {
   const Job job = job_of(probe);
-  Mapping mapping{&job, probe.settings, strategy_->layout};
-  passes::build(mapping);
+  Mapping mapping = unsharded(probe, job);
   passes::shard(mapping);
   probe.chunks_per_sequence = mapping.chunks_per_sequence;
   ProgramBuilder builder(mapping);
@@ -102,13 +116,19 @@ void LayerProbes::keep_most_on_chip(const Probe& probe, Mapping& mapping) {
   mapping.kept.total = {};
 }
 
-void LayerProbes::run(Probe& probe, Blocks blocks) const {
+void LayerProbes::run(Probe& probe, Blocks blocks) {
   if (std::exchange(probe.has_run.at(index_of(blocks)), true) || probe.footprints.empty()) return;
   const Job job = job_of(probe);
-  // All layers lie on one tp group here, whether they fit or not.
-  Strategy unchecked = *strategy_;
-  std::erase_if(unchecked.passes, [](const Pass& pass) { return pass.run == passes::account_memory; });
-  Mapping mapping = decide(job, unchecked, probe.settings);
+  Mapping mapping{&job, probe.settings, strategy_->layout};
+  for (const Pass& pass : strategy_->passes) {
+    // All layers lie on one tp group here, whether they fit or not.
+    if (pass.run == passes::account_memory) continue;
+    if (pass.run == passes::build && &pass == strategy_->passes.data()) {
+      mapping = unsharded(probe, job);
+    } else {
+      pass.run(mapping);
+    }
+  }
   if (mapping.kept.total || probe.settings.keeps_weights) keep_most_on_chip(probe, mapping);
   const std::vector<Count> instances = mapping.graph.instances();
   for (Stage& stage : mapping.stages) {

@@ -39,7 +39,7 @@ class LayerProbes {
   Probe& probe(const Parallelism& ways, std::string name,
                const std::function<std::optional<Settings>()>& settings);
   /// Simulates those blocks, unless that has been done.
-  void run(Probe& probe, Blocks blocks) const;
+  void run(Probe& probe, Blocks blocks);
 
   /// Infinite if the candidate cannot fit, or is not a valid mapping.
   double least_time(const Probe& probe, const Parallelism& ways, const Choices::Staging& staging);
@@ -56,6 +56,8 @@ class LayerProbes {
   };
 
   Job job_of(const Probe& probe) const;
+  /// What `passes::build` makes of the probe, which is the same for most values of tp.
+  Mapping unsharded(const Probe& probe, const Job& job);
   void build(Probe& probe);
   static void keep_most_on_chip(const Probe& probe, Mapping& mapping);
   static Stages count_blocks(const Mapping& mapping);
@@ -69,6 +71,7 @@ class LayerProbes {
   bool may_keep_weights_;
   Graph graph_;  ///< Any probe's graph, which gives the order of the blocks.
   std::map<std::tuple<Count, Count, Count, std::string>, Probe> probes_;
+  std::map<std::tuple<Count, Count, Count, Count, Count, Recompute>, Mapping> unsharded_;
   std::map<std::tuple<Count, Count, std::vector<Count>>, Stages, std::less<>> stages_;
 };
 

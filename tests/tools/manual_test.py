@@ -68,7 +68,7 @@ class Pages(CommandTest):
     def test_architecture(self):
         self.assertEqual(self.follow("docs/architecture.md"), 1)
         # By hand: 100 products and messages in turn, a hop, and the last product.
-        product = 2 * 1024**3 / 262.144e12 + 30e-9
+        product = 2 * 1024**3 / 262.144e12 + 2**21 / 4 / (16 * 32e9) + 30e-9
         self.assertAlmostEqual(self.result("pipeline.yaml")["time_s"],
                                100 * (product + 2**21 / 50e9) + 500e-9 + product, 9)
 

@@ -122,7 +122,7 @@ class Runs(ReportTest):
         self.open_report("run.h5")
         matrix = self.figure("Chips and cables")
         x, y = matrix.axis("x"), matrix.axis("y")
-        pairs = sorted(set(file["transfers"][:][["chip", "to_chip"]].tolist()))
+        pairs = sorted({(a, b) for a, b in file["transfers"][:][["chip", "to_chip"]].tolist() if a != b})
         cells = matrix.marks("cables")
         self.assertEqual(len(cells), len(pairs))
         for cell, (sender, receiver) in zip(cells, pairs):

@@ -61,7 +61,8 @@ ProcessingElement read_pe(Reader& in) {
                                            : Bandwidth(),
                        .skips_zeros = in.flag("pe.matrix.skips_zeros"),
                        .overlaps_noc = in.flag("pe.overlaps_noc"),
-                       .overlaps_output = in.flag("pe.overlaps_output")};
+                       .overlaps_output = in.flag("pe.overlaps_output"),
+                       .exposed_traffic = in.number("pe.exposed_traffic")};
   if (in.children("pe.matrix.rate").empty()) {
     throw InputError(
         "system.pe.matrix.rate is missing. Give a rate a PE for a format, such as {bf16: 1 TFLOP/s}");

@@ -53,6 +53,8 @@ const Schema& software_schema() {
             {"kernels.attention_block", count(4096).or_zero(), "0",
              "The queries and keys that fused attention takes at a time, with its softmax beside its "
              "products; 0 if it has no such kernel"},
+            {"kernels.attention_ramp", quantity(Dimension::time).or_zero(), "0 s",
+             "Loading a block of queries and finishing its output, in fused attention"},
             {"kernels.splits_rows", flag(), "true",
              "Whether several PEs can share one token's norm or activation"},
             {"kernels.replays", flag(), "true",
@@ -105,6 +107,7 @@ Software read_software(const Keys& keys) {
                                 .vector_efficiency = in.number("kernels.vector_efficiency"),
                                 .cache_efficiency = in.number("kernels.cache_efficiency"),
                                 .attention_block = in.count("kernels.attention_block"),
+                                .attention_ramp = in.get<Seconds>("kernels.attention_ramp"),
                                 .splits_rows = in.flag("kernels.splits_rows"),
                                 .replays = in.flag("kernels.replays")},
                     .spare_sram = {in.flag("spare_sram.keeps_activations"),

@@ -17,6 +17,7 @@ struct Kernels {
   double vector_efficiency = 1;
   double cache_efficiency = 1;
   Count attention_block = 0;  ///< Zero: attention is costed as products and a softmax.
+  Seconds attention_ramp;
   bool splits_rows = true;
   bool replays = true;
   std::optional<Format> activations;

@@ -44,7 +44,7 @@ struct ProcessingElement {
   Tile tile;
   std::array<Count, format_count> passes{};  ///< Over each product, by the format of its right operand.
   Seconds tile_overhead;
-  Seconds ramp_time;  ///< Filling and draining its pipeline, for a launched product or a block of queries.
+  Seconds ramp_time;  ///< Filling and draining its pipeline, for a launched product.
   Seconds swap_time;  ///< The array stands idle this long whenever its stationary operand is replaced.
   double attention_efficiency = 1;
   double wide_accumulate = 1;
@@ -52,6 +52,7 @@ struct ProcessingElement {
   bool skips_zeros = false;
   bool overlaps_noc = true;
   bool overlaps_output = true;
+  double exposed_traffic = 0;  ///< Of the shorter of a product's work and its off-chip traffic.
 };
 
 enum class Attach : std::uint8_t { edge, pe };

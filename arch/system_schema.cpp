@@ -38,14 +38,16 @@ const Schema& system_schema() {
             {"pe.overlaps_noc", flag(), "true", "Whether a PE computes while it exchanges data"},
             {"pe.overlaps_output", flag(), "true",
              "Whether a PE goes on multiplying while a product's output leaves the chip"},
+            {"pe.exposed_traffic", number(0, 1), "0",
+             "The share of the shorter of a product's arithmetic and its off-chip traffic that the longer "
+             "does not hide, since buffers are finite"},
             {"pe.matrix.rate.*", rate, "", "Dense matrix rate a PE, for each number format"},
             {"pe.matrix.tile", extents(65536), "1x1x1", "The smallest product, m x k x n; less is padded"},
             {"pe.matrix.passes.*", count(16), "1",
              "Passes over a product whose right operand has that format"},
             {"pe.matrix.tile_overhead", time, "0 s", "What each tile's product takes beyond its arithmetic"},
             {"pe.matrix.ramp_time", time, "0 s",
-             "Filling and draining the pipeline from memory to the array, once for a launched product, and "
-             "for each block of queries in attention"},
+             "Filling and draining the pipeline from memory to the array, once for a launched product"},
             {"pe.matrix.efficiency", share(), "1", "The share of the rate that an inner loop achieves"},
             {"pe.matrix.attention_efficiency", share(), "1",
              "What is left of that for a product of two activations, as in attention"},

@@ -1,5 +1,7 @@
 base: cuda
 description: what today's serving engines on GPUs share
+kernels:
+  matrix_efficiency: {value: 0.9, fitted: [0.6, 1]}
 memory:
   reserved_share: {value: 0.05, estimate: [0.02, 0.1], note: with its graphs and the allocator's slack}
 overhead:

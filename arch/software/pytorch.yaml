@@ -3,4 +3,4 @@ description: PyTorch, which launches kernels and NCCL calls one by one from the 
 kernels:
   replays: false
 host:
-  dispatch: {value: 18 us, fitted: [3 us, 50 us], note: a call that waits for its result}
+  dispatch: {value: 20.49 us, fitted: [3 us, 50 us], note: a call that waits for its result}

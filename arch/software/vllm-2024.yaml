@@ -1,7 +1,7 @@
 base: vllm
 description: vLLM's releases of 2024
 kernels:
-  vector_efficiency: {value: 0.04, fitted: [0.01, 0.5]}
+  vector_efficiency: {value: 0.03625, fitted: [0.01, 0.5]}
   expert_efficiency: {value: 0.5, fitted: [0.1, 1]}
   cache_efficiency: {value: 0.8, fitted: [0.2, 1]}
 overhead:

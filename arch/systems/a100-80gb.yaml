@@ -11,6 +11,7 @@ pe:
   memory: {value: 164 KiB, source: NVIDIA A100 architecture whitepaper}
   memory_bandwidth: {value: 128 B/cycle, estimate: [128 B/cycle, 256 B/cycle], note: 32 banks of 4 B}
   overlaps_output: false
+  exposed_traffic: {value: 0.3, fitted: [0.05, 1]}
   matrix:
     rate:
       fp32: {value: 128 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: 19.5 TFLOP/s"}
@@ -18,8 +19,8 @@ pe:
       bf16: {value: 2048 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: 312 TFLOP/s"}
       int8: {value: 4096 FLOP/cycle, estimate: [2048 FLOP/cycle, 4096 FLOP/cycle], note: twice the 16-bit rate}
     tile: {value: 64x32x128, estimate: [16x16x16, 256x64x128], note: the smallest thread block of an efficient GEMM}
-    efficiency: {value: 0.9161, fitted: [0.6, 1]}
-    ramp_time: {value: 4000 cycles, fitted: [1000 cycles, 12000 cycles]}
+    efficiency: {value: 0.7909, fitted: [0.6, 1]}
+    ramp_time: {value: 7301 cycles, fitted: [1000 cycles, 12000 cycles]}
   vector:
     rate:
       fp32: {value: 128 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: four schedulers, each a warp a cycle"}
@@ -32,8 +33,8 @@ memory:
     capacity: {value: 80 GiB, source: calculon-ai/calculon system files}
     bandwidth: {value: 2.048 TB/s, source: calculon-ai/calculon system files}
     latency: {value: 400 ns, estimate: [200 ns, 800 ns]}
-    efficiency: {value: 0.8852, fitted: [0.6, 1]}
-    cache_efficiency: {value: 0.6121, fitted: [0.3, 1], note: a paged cache gathered by plain loads}
+    efficiency: {value: 0.8057, fitted: [0.6, 1]}
+    cache_efficiency: {value: 0.6042, fitted: [0.3, 1], note: a paged cache gathered by plain loads}
     energy: {value: 32 pJ, estimate: [25 pJ, 60 pJ]}
 network:
   node:

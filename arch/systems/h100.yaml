@@ -15,8 +15,8 @@ pe:
 memory:
   hbm:
     bandwidth: {value: 3.35 TB/s, source: NVIDIA's H100 page}
-    efficiency: {value: 0.92, fitted: [0.6, 1]}
-    cache_efficiency: {value: 0.98, fitted: [0.5, 1], note: gathered by copy engines}
+    efficiency: {value: 0.8521, fitted: [0.6, 1]}
+    cache_efficiency: {value: 0.9987, fitted: [0.5, 1], note: gathered by copy engines}
 network:
   node:
     bandwidth: {value: 450 GB/s, source: "NVIDIA's H100 page: 900 GB/s both ways"}
@@ -27,4 +27,4 @@ host:
 power:
   idle: {value: 120 W, estimate: [70 W, 200 W]}
   limit: {value: 700 W, source: NVIDIA's H100 page}
-  flop: {value: 0.8 pJ, fitted: [0.3 pJ, 1.5 pJ], note: at the boost clock}
+  flop: {value: 0.6298 pJ, fitted: [0.3 pJ, 1.5 pJ], note: at the boost clock}

@@ -123,12 +123,12 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Kn
   // Where the user has said where data lies, all of it lies there.
   const auto keep = [&](const char* key, bool Settings::*member, bool is_open) {
     knobs.push_back({key});
-    if (is_open && !system.tiers.empty() && workload.is_whole_network())
-      knobs.back().fallbacks = values_for(member, {true});
+    if (is_open && !system.tiers.empty()) knobs.back().fallbacks = values_for(member, {true});
   };
   const SpareSram& spare = system.software.spare_sram;
   if (!workload.trains())
-    keep("keep.weights", &Settings::keeps_weights, spare.keeps_weights && settings.weights_in == sram);
+    keep("keep.weights", &Settings::keeps_weights,
+         spare.keeps_weights && settings.weights_in == sram && workload.is_whole_network());
   keep("keep.activations", &Settings::keeps_activations,
        spare.keeps_activations && settings.activations_in == sram);
   knobs.push_back({"layers_per_stage"});

@@ -197,8 +197,13 @@ OpCost CostModel::fused_attention(const Op& op, Count pes) const {
   const double share = 1 / real(cost.pes);
   const Seconds softmax(op.vector_flops().real() /
                         (pe.vector.rate(formats_.activations).real() * pe.vector.efficiency));
-  cost.compute =
-      std::max(cost.compute, softmax) * share + pe.ramp_time * std::max(query_blocks * share - 1, 0.0);
+  const Seconds work =
+      std::max(cost.compute, softmax) + system_->software.kernels.attention_ramp * query_blocks;
+  // Under a mask the blocks differ in length, so the PEs end about half of a block apart.
+  const double tail = op.products[0].executed < 1 ? std::min(1 / query_blocks, share) *
+                                                        std::min(query_blocks * share, 1.0) * (1 - share) / 2
+                                                  : 0;
+  cost.compute = work * (share + tail);
   cost.memory = Seconds(streamed * share / pe.memory_bandwidth.real());
   if (cost.pes > 1) {
     const Noc& noc = system_->noc;

@@ -241,6 +241,11 @@ Task ProgramBuilder::launched(const Block& ops, double* prefetched) {
   MemoryTraffic traffic = traffic_of(*mapping_, ops, work.ops, Operands::blocked);
   if (prefetched != nullptr && mapping_->kept.prefetched) prefetch(task, ops, traffic, *prefetched);
   limit_power(task, traffic, 1);
+  if (std::ranges::any_of(ops.ops, [](const Op& op) { return !op.products.empty(); })) {
+    const Seconds shorter =
+        std::min(to_seconds(task.time[Cause::compute]), streaming_time(traffic, system()));
+    task.launch[Cause::memory] += to_ticks(shorter * system().pe.exposed_traffic);
+  }
   add_streams(task, traffic);
   return task;
 }

@@ -20,12 +20,13 @@ bool is_pointwise(const Op& op) {
 
 StepRoutines launch_fused_kernels(ProgramBuilder& builder) {
   if (!builder.mapping().settings.enables("fuse-pointwise")) return launch_kernels(builder);
-  // Inference libraries also fuse pointwise work into the product before it; training keeps that output.
+  // Inference libraries also fuse pointwise work into the product before it, unless that is grouped. Training
+  // keeps its output.
   const auto fuses = [trains = builder.mapping().workload().trains()](const Op& previous, const Op& next) {
     const bool follows = std::ranges::count(next.reads, previous.writes[0].tensor, &Access::tensor) > 0;
     if (next.phase == Phase::update) return true;
     return follows && is_pointwise(next) &&
-           (is_pointwise(previous) || (!trains && previous.kind == OpKind::matmul));
+           (is_pointwise(previous) || (!trains && previous.kind == OpKind::matmul && previous.experts == 0));
   };
   return launch_kernels(builder, {fuses});
 }

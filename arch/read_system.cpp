@@ -42,27 +42,29 @@ Datapath read_datapath(Reader& in, const std::string& unit) {
 
 ProcessingElement read_pe(Reader& in) {
   const std::vector<Count> tile = in.extents("pe.matrix.tile", 3, 3);
-  ProcessingElement pe{.grid = in.grid("pe.grid"),
-                       .compute_unit = in.text("pe.compute_unit"),
-                       .memory_unit = in.has("pe.memory_unit") ? in.text("pe.memory_unit") : "",
-                       .memory = in.bytes("pe.memory"),
-                       .reserved = in.bytes("pe.reserved"),
-                       .memory_bandwidth = in.get<Bandwidth>("pe.memory_bandwidth"),
-                       .matrix = read_datapath(in, "pe.matrix"),
-                       .vector = read_datapath(in, "pe.vector"),
-                       .tile = {tile[0], tile[1], tile[2]},
-                       .tile_overhead = in.get<Seconds>("pe.matrix.tile_overhead"),
-                       .ramp_time = in.get<Seconds>("pe.matrix.ramp_time"),
-                       .swap_time = in.get<Seconds>("pe.matrix.swap_time"),
-                       .attention_efficiency = in.number("pe.matrix.attention_efficiency"),
-                       .wide_accumulate = in.number("pe.matrix.wide_accumulate"),
-                       .operand_load = in.has("pe.matrix.operand_load")
-                                           ? in.get<Bandwidth>("pe.matrix.operand_load")
-                                           : Bandwidth(),
-                       .skips_zeros = in.flag("pe.matrix.skips_zeros"),
-                       .overlaps_noc = in.flag("pe.overlaps_noc"),
-                       .overlaps_output = in.flag("pe.overlaps_output"),
-                       .exposed_traffic = in.number("pe.exposed_traffic")};
+  ProcessingElement pe{
+      .grid = in.grid("pe.grid"),
+      .compute_unit = in.text("pe.compute_unit"),
+      .memory_unit = in.has("pe.memory_unit") ? in.text("pe.memory_unit") : "",
+      .memory = in.bytes("pe.memory"),
+      .reserved = in.bytes("pe.reserved"),
+      .memory_bandwidth = in.get<Bandwidth>("pe.memory_bandwidth"),
+      .matrix = read_datapath(in, "pe.matrix"),
+      .vector = read_datapath(in, "pe.vector"),
+      .tile = {tile[0], tile[1], tile[2]},
+      .tile_overhead = in.get<Seconds>("pe.matrix.tile_overhead"),
+      .ramp_time = in.get<Seconds>("pe.matrix.ramp_time"),
+      .attention_ramp = in.get<Seconds>("pe.matrix.attention_ramp"),
+      .gather_rate = in.has("pe.gather_rate") ? in.get<Bandwidth>("pe.gather_rate") : Bandwidth(),
+      .swap_time = in.get<Seconds>("pe.matrix.swap_time"),
+      .attention_efficiency = in.number("pe.matrix.attention_efficiency"),
+      .wide_accumulate = in.number("pe.matrix.wide_accumulate"),
+      .operand_load =
+          in.has("pe.matrix.operand_load") ? in.get<Bandwidth>("pe.matrix.operand_load") : Bandwidth(),
+      .skips_zeros = in.flag("pe.matrix.skips_zeros"),
+      .overlaps_noc = in.flag("pe.overlaps_noc"),
+      .overlaps_output = in.flag("pe.overlaps_output"),
+      .exposed_traffic = in.number("pe.exposed_traffic")};
   if (in.children("pe.matrix.rate").empty()) {
     throw InputError(
         "system.pe.matrix.rate is missing. Give a rate a PE for a format, such as {bf16: 1 TFLOP/s}");
@@ -247,7 +249,9 @@ System read_system(const Keys& given) {
   system.overhead = {.kernel = in.get<Seconds>("overhead.kernel"),
                      .section = in.get<Seconds>("overhead.section"),
                      .collective = in.get<Seconds>("overhead.collective"),
+                     .experts = in.get<Seconds>("overhead.experts"),
                      .step = in.get<Seconds>("overhead.step"),
+                     .prompt = in.get<Seconds>("overhead.prompt"),
                      .sample = in.get<Seconds>("overhead.sample"),
                      .update = in.get<Seconds>("overhead.update")};
   system.compiler = read_compiler(in);

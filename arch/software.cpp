@@ -50,13 +50,14 @@ const Schema& software_schema() {
              "The share of the hardware's best rate that its element-wise kernels reach"},
             {"kernels.cache_efficiency", share(), "1",
              "The share of a memory's best rate at which it gathers a KV cache"},
+            {"kernels.softmax_efficiency", share(), "1",
+             "The share of the vector units' rate that the softmax in fused attention reaches"},
             {"kernels.attention_block", count(4096).or_zero(), "0",
              "The queries and keys that fused attention takes at a time, with its softmax beside its "
              "products; 0 if it has no such kernel"},
-            {"kernels.attention_ramp", quantity(Dimension::time).or_zero(), "0 s",
-             "Loading a block of queries and finishing its output, in fused attention"},
-            {"kernels.splits_rows", flag(), "true",
-             "Whether several PEs can share one token's norm or activation"},
+            {"kernels.row_rate", quantity(Dimension::bandwidth), "",
+             "If a PE takes whole tokens of a norm or an activation, the rate at which it reads and writes "
+             "them"},
             {"kernels.replays", flag(), "true",
              "Whether the device replays them, or the host launches each: the default of mapping.dispatch"},
             {"kernels.activations", choice<Format>(), "",
@@ -71,6 +72,7 @@ const Schema& software_schema() {
              "Whether the rest of the SRAM keeps a part of the weights"},
             {"spare_sram.prefetches", flag(), "false",
              "Whether the next weights are fetched while the memory would idle"},
+            {"sequence_parallel", flag(), "false", "The default of mapping.sequence_parallel, in training"},
             {"overlap.dp", flag(), "false",
              "Whether a layer's gradients and sharded weights travel while its neighbours compute"},
             {"overlap.ep", flag(), "false",
@@ -106,16 +108,18 @@ Software read_software(const Keys& keys) {
                                 .expert_efficiency = in.number("kernels.expert_efficiency"),
                                 .vector_efficiency = in.number("kernels.vector_efficiency"),
                                 .cache_efficiency = in.number("kernels.cache_efficiency"),
+                                .softmax_efficiency = in.number("kernels.softmax_efficiency"),
                                 .attention_block = in.count("kernels.attention_block"),
-                                .attention_ramp = in.get<Seconds>("kernels.attention_ramp"),
-                                .splits_rows = in.flag("kernels.splits_rows"),
+                                .row_rate = in.has("kernels.row_rate") ? in.get<Bandwidth>("kernels.row_rate")
+                                                                       : Bandwidth(),
                                 .replays = in.flag("kernels.replays")},
                     .spare_sram = {in.flag("spare_sram.keeps_activations"),
                                    in.flag("spare_sram.keeps_weights"), in.flag("spare_sram.prefetches")},
                     .overlap = {in.flag("overlap.dp"), in.flag("overlap.ep"), in.flag("overlap.pp"),
                                 in.count("overlap.tp_pieces"), in.number("overlap.pe_share")},
                     .collectives = read_collective_library(in),
-                    .reserved_share = in.number("memory.reserved_share")};
+                    .reserved_share = in.number("memory.reserved_share"),
+                    .sequence_parallel = in.flag("sequence_parallel")};
   if (in.has("kernels.activations")) software.kernels.activations = in.choice<Format>("kernels.activations");
   if (in.has("kernels.gradients")) software.kernels.gradients = in.choice<Format>("kernels.gradients");
   in.check_the_rest();

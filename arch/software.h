@@ -16,9 +16,9 @@ struct Kernels {
   double expert_efficiency = 1;
   double vector_efficiency = 1;
   double cache_efficiency = 1;
+  double softmax_efficiency = 1;
   Count attention_block = 0;  ///< Zero: attention is costed as products and a softmax.
-  Seconds attention_ramp;
-  bool splits_rows = true;
+  Bandwidth row_rate;         ///< Zero: PEs share a token's norm or activation.
   bool replays = true;
   std::optional<Format> activations;
   std::optional<Format> gradients;
@@ -49,6 +49,7 @@ struct Software {
   Overlap overlap;
   CollectiveLibrary collectives;
   double reserved_share = 0;
+  bool sequence_parallel = false;
 };
 
 const Schema& software_schema();

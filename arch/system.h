@@ -44,8 +44,10 @@ struct ProcessingElement {
   Tile tile;
   std::array<Count, format_count> passes{};  ///< Over each product, by the format of its right operand.
   Seconds tile_overhead;
-  Seconds ramp_time;  ///< Filling and draining its pipeline, for a launched product.
-  Seconds swap_time;  ///< The array stands idle this long whenever its stationary operand is replaced.
+  Seconds ramp_time;       ///< Filling and draining its pipeline, for a launched product.
+  Seconds attention_ramp;  ///< The same for each block of queries in fused attention.
+  Bandwidth gather_rate;   ///< Of a KV cache from off the chip. Zero: no limit of its own.
+  Seconds swap_time;       ///< The array stands idle this long whenever its stationary operand is replaced.
   double attention_efficiency = 1;
   double wide_accumulate = 1;
   Bandwidth operand_load;  ///< Zero if loading the stationary operand is free.
@@ -94,7 +96,9 @@ struct Overheads {
   Seconds kernel;
   Seconds section;
   Seconds collective;
+  Seconds experts;
   Seconds step;
+  Seconds prompt;
   Seconds sample;
   Seconds update;
 };

@@ -1,2 +1,4 @@
 base: cuda-engine
 description: SGLang, with its kernels replayed as graphs
+kernels:
+  expert_efficiency: {value: 0.6061, fitted: [0.2, 1], note: a grouped product in Triton}

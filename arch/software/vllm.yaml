@@ -1,2 +1,3 @@
-base: cuda-engine
+# It shares its kernel for experts with SGLang.
+base: sglang
 description: vLLM, with its kernels replayed as graphs

@@ -5,6 +5,7 @@ pe:
   grid: {value: 12x11, source: "NVIDIA Hopper Architecture In-Depth: 132 SMs"}
   memory: {value: 228 KiB, estimate: [227 KiB, 256 KiB], note: second-hand}
   memory_bandwidth: {value: 256 B/cycle, estimate: [128 B/cycle, 256 B/cycle], note: with the operands that tensor cores share}
+  gather_rate: {value: 64 B/cycle, estimate: [20 B/cycle, 64 B/cycle], note: a copy engine fills the SM's port}
   matrix:
     rate:
       fp32: {value: 256 FLOP/cycle, source: "NVIDIA's H100 page: 67 TFLOP/s"}
@@ -15,11 +16,12 @@ pe:
 memory:
   hbm:
     bandwidth: {value: 3.35 TB/s, source: NVIDIA's H100 page}
-    efficiency: {value: 0.8521, fitted: [0.6, 1]}
-    cache_efficiency: {value: 0.9987, fitted: [0.5, 1], note: gathered by copy engines}
+    efficiency: {value: 0.9147, fitted: [0.6, 1]}
 network:
   node:
     bandwidth: {value: 450 GB/s, source: "NVIDIA's H100 page: 900 GB/s both ways"}
+    latency: {value: 0.7760 us, fitted: [0.5 us, 5 us]}
+    reduces: true
   cluster:
     bandwidth: {value: 50 GB/s, source: calculon-ai/calculon system files}
 host:
@@ -27,4 +29,4 @@ host:
 power:
   idle: {value: 120 W, estimate: [70 W, 200 W]}
   limit: {value: 700 W, source: NVIDIA's H100 page}
-  flop: {value: 0.6298 pJ, fitted: [0.3 pJ, 1.5 pJ], note: at the boost clock}
+  flop: {value: 0.5816 pJ, fitted: [0.55 pJ, 1 pJ], note: at the boost clock}

@@ -134,8 +134,11 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Kn
   knobs.push_back({"layers_per_stage"});
   if (workload.trains()) knobs.insert(knobs.end(), {{"fsdp"}, {"fsdp_stage"}});
   if (model != nullptr) knobs.insert(knobs.end(), {{"cp"}, {"tp_hidden"}, {"sequence_parallel"}});
-  if (model != nullptr && settings.tp > 1 && !workload.decodes())
-    knobs.back().searched = open_or(values_for(&Settings::sequence_parallel, {true}));
+  if (model != nullptr && settings.tp > 1 && !workload.decodes()) {
+    const bool usual = workload.trains() && system.software.sequence_parallel;
+    if (usual) knobs.back().fallbacks = values_for(&Settings::sequence_parallel, {true});
+    knobs.back().searched = open_or(values_for(&Settings::sequence_parallel, {!usual}));
+  }
   if (workload.experts() > 0) knobs.push_back(expert_knob(workload.experts(), settings));
   if (workload.trains()) {
     std::vector places{OptimizerPlace::resident};

@@ -196,9 +196,9 @@ OpCost CostModel::fused_attention(const Op& op, Count pes) const {
   cost.pes = static_cast<Count>(std::clamp(std::ceil(scores / real(pe.tile.m * pe.tile.n)), 1.0, real(pes)));
   const double share = 1 / real(cost.pes);
   const Seconds softmax(op.vector_flops().real() /
-                        (pe.vector.rate(formats_.activations).real() * pe.vector.efficiency));
-  const Seconds work =
-      std::max(cost.compute, softmax) + system_->software.kernels.attention_ramp * query_blocks;
+                        (pe.vector.rate(formats_.activations).real() * pe.vector.efficiency *
+                         system_->software.kernels.softmax_efficiency));
+  const Seconds work = std::max(cost.compute, softmax) + pe.attention_ramp * query_blocks;
   // Under a mask the blocks differ in length, so the PEs end about half of a block apart.
   const double tail = op.products[0].executed < 1 ? std::min(1 / query_blocks, share) *
                                                         std::min(query_blocks * share, 1.0) * (1 - share) / 2
@@ -224,8 +224,9 @@ OpCost CostModel::of(const Block& block, const Op& op, Count pes, bool experts_a
   OpCost cost = in_blocks                  ? fused_attention(op, pes)
                 : grouped && experts_apart ? busiest_expert(op, pes)
                                            : products(op.products, pes, grouped);
+  const bool by_rows = kernels.row_rate && op.rows > 0;
   const Wide elements = std::max(op.elements, op.writes.empty() ? 0 : op.writes[0].elements);
-  const Wide pieces = kernels.splits_rows || op.rows == 0 ? elements : op.rows;
+  const Wide pieces = by_rows ? op.rows : elements;
   if (op.products.empty()) cost.pes = static_cast<Count>(std::clamp<Wide>(pieces, 1, pes));
   const double each =
       pieces == elements ? real(ceil_div(op.elements, cost.pes)) : real(op.elements) / real(cost.pes);
@@ -246,6 +247,12 @@ OpCost CostModel::of(const Block& block, const Op& op, Count pes, bool experts_a
   }
   cost.memory =
       std::max(cost.memory, Seconds(cost.sram_bytes / real(cost.pes) / system_->pe.memory_bandwidth.real()));
+  if (by_rows) {
+    // A reduction reads its row twice, for the statistic and to apply it, and writes it once.
+    const double passes = op.kind == OpKind::reduction ? 1.5 : 1;
+    cost.memory =
+        std::max(cost.memory, Seconds(passes * cost.sram_bytes / real(cost.pes) / kernels.row_rate.real()));
+  }
   cost.compute = std::max(cost.compute, Seconds(cost.flops / real(pes) / peak_.real()));
   return cost;
 }

@@ -43,7 +43,8 @@ void BlockLowering::add_exchanges(Thread& thread, const Exchanges& exchanges, Co
     add_other_groups(others, within_tp ? tensor : replicas, exchange.members, exchange.stride);
     std::erase_if(others, [](const CopyAxis& axis) { return axis.count == 1; });
     const auto run = [&](Thread& on, CopyAxis parallel) {
-      collectives_.run(on, exchange.kind, exchange.bytes, {exchange.members, exchange.stride}, parallel);
+      collectives_.run(on, exchange.kind, exchange.bytes, {exchange.members, exchange.stride}, parallel,
+                       exchange.copies_a_token);
     };
     if (others.empty() || (others.size() == 1 && !within_tp && tensor.count > 1)) {
       run(thread, within_tp ? CopyAxis{} : tensor);

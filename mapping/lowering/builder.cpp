@@ -106,6 +106,8 @@ void ProgramBuilder::start_step(Thread& thread, Count micro_batches) {
   const auto* step = workload.as<Transformer>();
   if (step == nullptr || step->only) return;
   overhead(thread, "step start", system().overhead.step);
+  if (!workload.trains() && step->batch.decoding() < step->batch.sequences())
+    overhead(thread, "prompt set-up", system().overhead.prompt);
   if (workload.trains()) overhead(thread, "optimiser call", system().overhead.update);
   if (const TierId weights = mapping_->settings.weights_in; workload.trains() && weights != sram)
     overhead(thread, "wait for updated weights", system().tiers[weights].update_latency);

@@ -112,7 +112,7 @@ class ProgramBuilder {
   Resource replica_share(Resource link, std::string name) const;
   ResourceId channel(TierId tier, bool writes);
 
-  Task compute(const PlacedOps& work, Seconds crossing = {}) const;
+  Task compute(const PlacedOps& work, Seconds crossing = {}, Seconds* arithmetic = nullptr) const;
   Task launched(const Block& ops, double* prefetched);
   void add_passes_before(Task& task, const Block& ops);
   void prefetch(Task& task, const Block& ops, MemoryTraffic& traffic, double& prefetched);

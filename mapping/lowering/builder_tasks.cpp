@@ -21,15 +21,23 @@ void wait_for_memory(Task& task, Ticks time) {
 }
 
 /// The least time in which an operator can collect its KV cache from off the chip.
-Seconds cache_gather_time(const Mapping& mapping, const Block& block, const Op& op) {
+Seconds cache_gather_time(const Mapping& mapping, const Block& block, const Op& op, Count pes) {
   const TierId tier = mapping.settings.cache_in;
-  if (tier == sram) return {};
-  const MemoryTier& memory = mapping.system().tiers[tier];
-  const double efficiency = memory.cache_efficiency * mapping.system().software.kernels.cache_efficiency;
-  if (efficiency == 1) return {};
   Bytes bytes;
   for (const Access& read : op.reads) bytes += block.role(read) == Role::cache ? block.bytes(read) : Bytes();
-  return bytes / (memory.bandwidth * (memory.efficiency * efficiency));
+  if (tier == sram || !bytes) return {};
+  const System& system = mapping.system();
+  const MemoryTier& memory = system.tiers[tier];
+  const double efficiency = memory.cache_efficiency * system.software.kernels.cache_efficiency;
+  const Seconds from_memory =
+      efficiency == 1 ? Seconds() : bytes / (memory.bandwidth * (memory.efficiency * efficiency));
+  if (!system.pe.gather_rate) return from_memory;
+  // A PE takes one head of one sequence. Many heads go in waves, and few are split evenly along the context.
+  double heads = 0;
+  for (const Product& product : op.products) heads += product.weighted ? 0 : real(product.batch) / 2;
+  heads = std::max(heads, 1.0);
+  const double busiest = std::ceil(heads / real(pes)) / heads / std::max(std::floor(real(pes) / heads), 1.0);
+  return std::max(from_memory, bytes / system.pe.gather_rate * busiest);
 }
 
 /// How long the products among `ops` take to write their outputs off the chip.
@@ -89,8 +97,9 @@ Bytes bytes_touched(const Block& ops) {
 
 }  // namespace
 
-/// The work on the chip, without its off-chip traffic.
-Task ProgramBuilder::compute(const PlacedOps& work, Seconds crossing) const {
+/// The work on the chip, without its off-chip traffic. `arithmetic` gains the time of its products' main
+/// loops.
+Task ProgramBuilder::compute(const PlacedOps& work, Seconds crossing, Seconds* arithmetic) const {
   const Block& block = *work.block;
   const Op& first = *work.ops.front();
   Task task{.name = block.name + "." + first.name, .kind = std::string(name_of(first.kind))};
@@ -102,8 +111,12 @@ Task ProgramBuilder::compute(const PlacedOps& work, Seconds crossing) const {
   double flop_bytes = 0;
   for (const Op* op : work.ops) {
     OpCost cost = costs_.of(block, *op, work.pes, work.experts_apart);
-    cost.memory = std::max(cost.memory, cache_gather_time(*mapping_, block, *op));
+    cost.memory = std::max(cost.memory, cache_gather_time(*mapping_, block, *op, work.pes));
     if (!op->products.empty()) cost.noc += std::exchange(crossing, {});
+    // Attention to a cache keeps many short loops in flight, which hide one another's loads.
+    if (arithmetic != nullptr && !op->products.empty() &&
+        (op->kind != OpKind::attention || !op->products[0].right_is_stored))
+      *arithmetic += cost.compute;
     const std::array<Seconds, cause_count> elapsed = costs_.elapsed(cost);
     for (std::size_t cause = 0; cause < cause_count; ++cause)
       task.time.parts[cause] += to_ticks(elapsed[cause] * (part * pace));
@@ -167,9 +180,11 @@ void ProgramBuilder::limit_power(Task& task, const MemoryTraffic& traffic, doubl
 void ProgramBuilder::add_passes_before(Task& task, const Block& ops) {
   Count launches = 1;
   Count ramps = 0;
+  Count grouped = 0;
   const TierId home = mapping_->settings.activations_in;
   for (const Op& op : ops.ops) {
     ramps = std::max<Count>(ramps, op.products.empty() ? 0 : 1);
+    grouped += op.experts > 0 && !op.products.empty();
     if (op.kind == OpKind::attention && system().software.kernels.attention_block > 0) {
       // One kernel appends to the cache, and in decoding another merges the parts of the split context.
       const bool merges = op.products[0].right_is_stored;
@@ -190,7 +205,8 @@ void ProgramBuilder::add_passes_before(Task& task, const Block& ops) {
     if (off_chip > 0) task.reserved_bytes.emplace_back(channel(home, false), off_chip);
     ++launches;
   }
-  task.launch[Cause::latency] = to_ticks(system().overhead.kernel * launches + system().pe.ramp_time * ramps);
+  task.launch[Cause::latency] = to_ticks(system().overhead.kernel * launches +
+                                         system().overhead.experts * grouped + system().pe.ramp_time * ramps);
 }
 
 /// A compiler knows when the memory will idle, and schedules the next weights for then. They wait in a
@@ -233,7 +249,8 @@ Task ProgramBuilder::launched(const Block& ops, double* prefetched) {
             .time = TimeByCause::of(Cause::memory, to_ticks(bytes_touched(ops) / memory.update_bandwidth))};
   }
   const PlacedOps work{&ops, all_ops(ops), system().pes()};
-  Task task = compute(work, bisection_time(system(), ops));
+  Seconds arithmetic;
+  Task task = compute(work, bisection_time(system(), ops), &arithmetic);
   const Grid grid = system().pe.grid;
   task.resource = resource(pe_group(system().pe.compute_unit + "s", {0, 0, grid.x, grid.y}));
   add_passes_before(task, ops);
@@ -241,11 +258,8 @@ Task ProgramBuilder::launched(const Block& ops, double* prefetched) {
   MemoryTraffic traffic = traffic_of(*mapping_, ops, work.ops, Operands::blocked);
   if (prefetched != nullptr && mapping_->kept.prefetched) prefetch(task, ops, traffic, *prefetched);
   limit_power(task, traffic, 1);
-  if (std::ranges::any_of(ops.ops, [](const Op& op) { return !op.products.empty(); })) {
-    const Seconds shorter =
-        std::min(to_seconds(task.time[Cause::compute]), streaming_time(traffic, system()));
-    task.launch[Cause::memory] += to_ticks(shorter * system().pe.exposed_traffic);
-  }
+  task.launch[Cause::memory] +=
+      to_ticks(std::min(arithmetic, streaming_time(traffic, system())) * system().pe.exposed_traffic);
   add_streams(task, traffic);
   return task;
 }

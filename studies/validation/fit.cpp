@@ -13,6 +13,10 @@ namespace {
 constexpr int scan_steps = 24;
 /// A step of the optimiser is checked by simulation, so its slopes may be a little out of date.
 constexpr double slope_slack = 0.01;
+/// How far a simulated row may lie from the tangent plane for a refit on that plane to stand.
+constexpr double plane_slack = 0.05;
+/// Among more folds than this, one moves the fit little, and a refit of each would take long.
+constexpr std::size_t most_simulated_folds = 16;
 
 /// Minimises over the smooth parameters. The optimiser's unknowns are unbounded; the logistic function maps
 /// them into the ranges.
@@ -67,18 +71,36 @@ Vector scan(TrialRuns& runs, Vector best, const std::vector<std::size_t>& held =
   return best;
 }
 
-}  // namespace
+Vector on_plane(Vector residuals, const std::vector<Vector>& slopes, const Vector& from, const Vector& to) {
+  for (std::size_t index = 0; index < from.size(); ++index) {
+    for (std::size_t row = 0; row < residuals.size(); ++row)
+      residuals[row] += slopes[index][row] * (to[index] - from[index]);
+  }
+  return residuals;
+}
 
-Vector fit(TrialRuns& runs, const Vector& centre) {
-  const Residuals residuals{[&](const Vector& positions) { return runs.at(positions); },
-                            [&](const Vector& positions) { return runs.slopes(positions, slope_slack); }};
+std::vector<Vector> without(std::vector<Vector> slopes, const std::vector<std::size_t>& held) {
+  for (Vector& column : slopes) column = without(std::move(column), held);
+  return slopes;
+}
+
+Vector fit_without(TrialRuns& runs, const Vector& centre, const std::vector<std::size_t>& held) {
+  const Residuals residuals{
+      [&](const Vector& positions) { return without(runs.at(positions), held); },
+      [&](const Vector& positions) { return without(runs.slopes(positions, slope_slack), held); }};
   Vector best = centre;
   for (int round = 0; round < 4; ++round) {
-    const Vector scanned = scan(runs, best);
+    const Vector scanned = scan(runs, best, held);
     if (round > 0 && scanned == best) break;
     best = descend(runs.parameters(), residuals, scanned, centre, 30);
   }
   return best;
+}
+
+}  // namespace
+
+Vector fit(TrialRuns& runs, const Vector& centre) {
+  return fit_without(runs, centre, {});
 }
 
 Vector cross_validate(TrialRuns& runs, const Vector& fitted, const Vector& centre,
@@ -94,22 +116,15 @@ Vector cross_validate(TrialRuns& runs, const Vector& fitted, const Vector& centr
     const std::vector<std::size_t>& held = folds[fold];
     const Vector& start = starts[fold];
     const Vector residuals = without(runs.at(start), held);
-    std::vector<Vector> slopes = slopes_at.at(start);
-    for (Vector& column : slopes) column = without(std::move(column), held);
-    const auto on_plane = [&](const Vector& positions) {
-      Vector moved = residuals;
-      for (std::size_t index = 0; index < start.size(); ++index) {
-        for (std::size_t row = 0; row < moved.size(); ++row)
-          moved[row] += slopes[index][row] * (positions[index] - start[index]);
-      }
-      return moved;
-    };
+    const std::vector<Vector> slopes = without(slopes_at.at(start), held);
     // Starting from the centre, the refit keeps nothing that only the held-out rows had taught.
     Vector afresh = centre;
     for (std::size_t index = 0; index < start.size(); ++index) {
       if (runs.parameters()[index].is_stepwise()) afresh[index] = start[index];
     }
-    const Residuals plane{on_plane, [&](const Vector&) { return slopes; }};
+    const Residuals plane{
+        [&](const Vector& positions) { return on_plane(residuals, slopes, start, positions); },
+        [&](const Vector&) { return slopes; }};
     return nlohmann::json(descend(runs.parameters(), plane, afresh, centre, 300)).dump();
   };
   const std::vector<std::string> refits = map_in_workers(folds.size(), runs.workers(), refit);
@@ -117,6 +132,19 @@ Vector cross_validate(TrialRuns& runs, const Vector& fitted, const Vector& centr
   for (std::size_t fold = 0; fold < folds.size(); ++fold) {
     for (const std::size_t row : folds[fold])
       trials[row] = {row, nlohmann::json::parse(refits[fold]).get<Vector>()};
+  }
+  Vector simulated = runs.run(trials);
+  if (folds.size() > most_simulated_folds) return simulated;
+  for (std::size_t fold = 0; fold < folds.size(); ++fold) {
+    const Vector& start = starts[fold];
+    const Vector expected =
+        on_plane(runs.at(start), slopes_at.at(start), start, trials[folds[fold].front()].positions);
+    const auto holds = [&](std::size_t row) {
+      return std::abs(simulated[row] - expected[row]) <= plane_slack;
+    };
+    if (std::ranges::all_of(folds[fold], holds)) continue;
+    const Vector positions = fit_without(runs, centre, folds[fold]);
+    for (const std::size_t row : folds[fold]) trials[row].positions = positions;
   }
   return runs.run(trials);
 }

@@ -8,7 +8,8 @@ namespace dfsim {
 Vector fit(TrialRuns& runs, const Vector& centre);
 
 /// Each row's residual with the parameters fitted again without its fold. The refit is made on the residuals'
-/// tangent plane at `fitted`, and the held-out rows are then simulated with its parameters.
+/// tangent plane at `fitted`, and the held-out rows are then simulated with its parameters. Where the folds
+/// are few and they leave that plane, the refit is made again by simulation.
 Vector cross_validate(TrialRuns& runs, const Vector& fitted, const Vector& centre,
                       const std::vector<std::vector<std::size_t>>& folds);
 

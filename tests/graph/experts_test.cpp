@@ -61,13 +61,13 @@ TEST(Experts, DeepSeekHasThreeDenseLayersAndThirtySevenBillionActiveParameters) 
 
 TEST(Experts, BatchTouchesTheExpectedNumber) {
   const Experts experts{.count = 256, .active = 8};
-  EXPECT_NEAR(expert_load(experts, 1, 1, {}).touched, 8, 1e-9);
-  EXPECT_NEAR(expert_load(experts, 32, 1, {}).touched, 256 * (1 - std::pow(31.0 / 32, 32)), 1e-9);
-  EXPECT_NEAR(expert_load(experts, 4096, 1, {}).touched, 256, 1e-9);
+  EXPECT_NEAR(expert_load(experts, 1, {}, {}).touched, 8, 1e-9);
+  EXPECT_NEAR(expert_load(experts, 32, {}, {}).touched, 256 * (1 - std::pow(31.0 / 32, 32)), 1e-9);
+  EXPECT_NEAR(expert_load(experts, 4096, {}, {}).touched, 256, 1e-9);
 }
 
 TEST(Experts, SkewMovesTokensToTheBusiestAndLosesNone) {
-  const ExpertLoad load = expert_load({.count = 8, .active = 2}, 100, 3, {});
+  const ExpertLoad load = expert_load({.count = 8, .active = 2}, 100, {.skew = 3}, {});
   EXPECT_EQ(load.sets.at(0).experts, 1);
   EXPECT_EQ(load.sets.at(0).rows, 75);
   Count rows = 0;
@@ -77,9 +77,9 @@ TEST(Experts, SkewMovesTokensToTheBusiestAndLosesNone) {
 
 TEST(Experts, BusiestChipHasTheBusiestExpertAndTheTokensOfAllReplicas) {
   // Of 4 x 70 tokens, half pick the busiest expert, and 1.5 / 7 the chip's other one.
-  EXPECT_EQ(expert_load({.count = 8, .active = 2}, 70, 2, {.ways = 4, .replicas = 4}).rows, 140 + 60);
+  EXPECT_EQ(expert_load({.count = 8, .active = 2}, 70, {.skew = 2}, {.ways = 4, .replicas = 4}).rows, 140 + 60);
   // Over 3 chips, 8 experts leave 3 on the fullest.
-  EXPECT_EQ(expert_load({.count = 8, .active = 2}, 70, 1, {.ways = 3}).held, 3);
+  EXPECT_EQ(expert_load({.count = 8, .active = 2}, 70, {}, {.ways = 3}).held, 3);
 }
 
 TEST(Experts, TrainingCostsThreeForwardPasses) {

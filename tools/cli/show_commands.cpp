@@ -128,7 +128,7 @@ Status list_command(bool as_json) {
   for (const auto& [heading, presets] : json.items()) {
     fmt::print("{}:\n", heading);
     for (const Json& preset : presets)
-      fmt::print("  {:18}{}\n", preset["name"].get<std::string>(), preset["description"].get<std::string>());
+      fmt::print("  {:19} {}\n", preset["name"].get<std::string>(), preset["description"].get<std::string>());
   }
   return done;
 }

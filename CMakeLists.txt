@@ -1,13 +1,16 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(dfsim VERSION 0.1.0 DESCRIPTION "A simulator of dataflow AI accelerators" LANGUAGES C CXX)
 
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "dfsim needs GCC 16 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}. Name another in CXX.")
+endif()
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# No source is a module, and scanning for them would read each twice.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
-# GCC 12 reports overlaps in std::string that are not there (its bug 105329).
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 # GCC takes the sources that a unit includes for headers, and objects to their file-local types.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
@@ -36,7 +39,7 @@ function(dfsim_library name)
   add_library(${name} STATIC ${sources})
   dfsim_unite_folders(${name} ${sources})
   target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
-  target_compile_features(${name} PUBLIC cxx_std_20)
+  target_compile_features(${name} PUBLIC cxx_std_23)
   target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATELY_USES})
   set_property(DIRECTORY APPEND PROPERTY dfsim_libraries ${name})
 endfunction()

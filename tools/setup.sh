@@ -1,13 +1,12 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that are missing, and builds the given targets (by default, all) into build/.
+# GCC 16, CMake 4.4 and Node.js 26 are newer than Debian 12's, and have to be on the PATH.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(g++ cmake ninja-build pkg-config libsimgrid-dev libboost-graph-dev libyaml-cpp-dev libhdf5-dev
+packages=(ninja-build pkg-config libsimgrid-dev libboost-graph-dev libyaml-cpp-dev libhdf5-dev
   libgtest-dev libgmock-dev libcli11-dev libfmt-dev nlohmann-json3-dev libcsv-dev libcminpack-dev libisal-dev
   libjemalloc-dev libicu-dev libeigen3-dev)
-# Debian's npm conflicts with other builds of Node.js.
-command -v npm >/dev/null || packages+=(npm)
 read -ra extra <<<"${DFSIM_EXTRA_PACKAGES:-}"
 
 if command -v dpkg-query >/dev/null; then

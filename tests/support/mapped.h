@@ -29,9 +29,9 @@ struct Mapped {
 
 /// The first block, operator or tensor of that name.
 template <class List>
-const auto& named(const List& list, const std::string& name) {
+const auto& named(const List& list, std::string_view name) {
   const auto found = std::ranges::find_if(list, [&](const auto& item) { return item.name == name; });
-  if (found == list.end()) throw std::out_of_range("nothing is named " + name);
+  if (found == list.end()) throw std::out_of_range("nothing is named " + std::string(name));
   return *found;
 }
 

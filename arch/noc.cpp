@@ -5,27 +5,26 @@
 namespace dfsim {
 
 std::vector<KeySpec> noc_keys() {
-using namespace types;
-const Type time = quantity(Dimension::time).or_zero();
-const Type bandwidth = quantity(Dimension::bandwidth);
-const Type bytes = quantity(Dimension::bytes);
-return {
-{"noc.topology", choice<NocTopology>(), "mesh",
-             "How PEs are joined; dual-torus is two one-way tori that run opposite ways"},
-            {"noc.link_bandwidth", bandwidth, "", "A link, each way; for a crossbar, a PE's port"},
-            {"noc.hop_latency", time, "0 s", "A router and its link"},
-            {"noc.ramp_latency", time, "0 s", "Entering the NoC, and again leaving it"},
-            {"noc.read_latency", time, "0 s",
-             "Serving a read request and noting its end, beyond the way there and back"},
-            {"noc.header", bytes.or_zero(), "0 B", "What each packet carries beside its data"},
-            {"noc.packet_interval", time, "0 s",
-             "The least time between two packets that enter, or leave, at one router"},
-            {"noc.issue_time", time, "0 s", "A reader kernel's time to ask for one tile, under tiled"},
-            {"noc.other_columns", counts(limits::pes_a_side), "", "Columns of routers that have no PEs"},
-            {"noc.other_rows", counts(limits::pes_a_side), "", "Rows of routers that have no PEs"},
-            {"noc.efficiency", share(), "1",
-             "The share of link bandwidth that exchanges inside a kernel achieve"},
-            };
+  using namespace types;
+  const Type time = quantity(Dimension::time).or_zero();
+  const Type bandwidth = quantity(Dimension::bandwidth);
+  const Type bytes = quantity(Dimension::bytes);
+  return {
+      {"noc.topology", choice<NocTopology>(), "mesh",
+       "How PEs are joined; dual-torus is two one-way tori that run opposite ways"},
+      {"noc.link_bandwidth", bandwidth, "", "A link, each way; for a crossbar, a PE's port"},
+      {"noc.hop_latency", time, "0 s", "A router and its link"},
+      {"noc.ramp_latency", time, "0 s", "Entering the NoC, and again leaving it"},
+      {"noc.read_latency", time, "0 s",
+       "Serving a read request and noting its end, beyond the way there and back"},
+      {"noc.header", bytes.or_zero(), "0 B", "What each packet carries beside its data"},
+      {"noc.packet_interval", time, "0 s",
+       "The least time between two packets that enter, or leave, at one router"},
+      {"noc.issue_time", time, "0 s", "A reader kernel's time to ask for one tile, under tiled"},
+      {"noc.other_columns", counts(limits::pes_a_side), "", "Columns of routers that have no PEs"},
+      {"noc.other_rows", counts(limits::pes_a_side), "", "Rows of routers that have no PEs"},
+      {"noc.efficiency", share(), "1", "The share of link bandwidth that exchanges inside a kernel achieve"},
+  };
 }
 
 Noc read_noc(Reader& in) {

@@ -31,7 +31,7 @@ class FileLock {
 
  private:
   bool set(short type) const {
-    struct flock whole {};
+    struct flock whole{};
     whole.l_type = type;
     return fcntl(file_, F_SETLKW, &whole) == 0;
   }

@@ -30,8 +30,8 @@ class Quantity {
 
   /// An exact quantity takes whole factors only, so that nothing is rounded unseen.
   template <class Factor>
-  requires(std::floating_point<Rep> || !std::floating_point<Factor>) constexpr Quantity operator*(
-      Factor factor) const {
+    requires(std::floating_point<Rep> || !std::floating_point<Factor>)
+  constexpr Quantity operator*(Factor factor) const {
     return Quantity(value_ * static_cast<Rep>(factor));
   }
 

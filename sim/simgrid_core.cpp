@@ -60,7 +60,7 @@ class InterruptKeeper {
 
  private:
   sigset_t mask_{};
-  struct sigaction action_ {};
+  struct sigaction action_{};
 };
 
 s4u::Engine* make_engine() {

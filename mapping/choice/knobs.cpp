@@ -20,7 +20,7 @@ std::vector<Count> piece_sizes(Count whole, Count largest) {
 
 /// `search` compares the fallbacks, and the `others` too.
 template <class Owner>
-Knob count_knob(std::string key, Count Owner::*member, std::vector<Count> fallbacks,
+Knob count_knob(std::string key, Count Owner::* member, std::vector<Count> fallbacks,
                 const std::vector<Count>& others) {
   Knob knob{std::move(key), values_for(member, fallbacks)};
   for (const Count other : others) {
@@ -76,7 +76,7 @@ Knob::Values open_or(Knob::Values values) {
   return values;
 }
 
-Knob place_knob(std::string key, TierId Settings::*member, const System& system,
+Knob place_knob(std::string key, TierId Settings::* member, const System& system,
                 const std::vector<TierId>& tiers) {
   Knob knob{std::move(key), values_for(member, tiers)};
   for (std::size_t index = 0; index < tiers.size(); ++index)
@@ -121,7 +121,7 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Kn
 
   const Model* model = workload.model();
   // Where the user has said where data lies, all of it lies there.
-  const auto keep = [&](const char* key, bool Settings::*member, bool is_open) {
+  const auto keep = [&](const char* key, bool Settings::* member, bool is_open) {
     knobs.push_back({key});
     if (is_open && !system.tiers.empty()) knobs.back().fallbacks = values_for(member, {true});
   };

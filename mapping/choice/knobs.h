@@ -26,7 +26,7 @@ struct Knob {
 
 /// Values for a member of Settings, or of a strategy's options.
 template <class Owner, class T>
-Knob::Values values_for(T Owner::*member, const std::vector<std::type_identity_t<T>>& values) {
+Knob::Values values_for(T Owner::* member, const std::vector<std::type_identity_t<T>>& values) {
   Knob::Values all;
   for (const T value : values) {
     Knob::Value& added = all.emplace_back();
@@ -50,7 +50,7 @@ Knob::Values values_for(T Owner::*member, const std::vector<std::type_identity_t
 Knob::Values open_or(Knob::Values values);
 
 /// The memories that a kind of data may lie in.
-Knob place_knob(std::string key, TierId Settings::*member, const System& system,
+Knob place_knob(std::string key, TierId Settings::* member, const System& system,
                 const std::vector<TierId>& tiers);
 /// The chunks of a prompt, from `largest` down. `sizes` limits their number.
 Knob chunk_knob(const Job& job, const Settings& settings, Count largest, std::size_t sizes = SIZE_MAX);

@@ -141,7 +141,7 @@ class Planner {
     const Job& job = scenario.job;
     const Strategy& strategy = strategy_of(scenario);
     const Settings start = choose_mapping(job, strategy, scenario.keys).mapping.settings;
-    const auto scale = [&](const char* series, Count Parallelism::*ways, Count most) {
+    const auto scale = [&](const char* series, Count Parallelism::* ways, Count most) {
       Settings settings = start;
       for (Count times = 1;
            times <= 16 && start.*ways * times <= most && job.chips * times <= max_chips(job.system);

@@ -77,7 +77,8 @@ TEST(Experts, SkewMovesTokensToTheBusiestAndLosesNone) {
 
 TEST(Experts, BusiestChipHasTheBusiestExpertAndTheTokensOfAllReplicas) {
   // Of 4 x 70 tokens, half pick the busiest expert, and 1.5 / 7 the chip's other one.
-  EXPECT_EQ(expert_load({.count = 8, .active = 2}, 70, {.skew = 2}, {.ways = 4, .replicas = 4}).rows, 140 + 60);
+  EXPECT_EQ(expert_load({.count = 8, .active = 2}, 70, {.skew = 2}, {.ways = 4, .replicas = 4}).rows,
+            140 + 60);
   // Over 3 chips, 8 experts leave 3 on the fullest.
   EXPECT_EQ(expert_load({.count = 8, .active = 2}, 70, {}, {.ways = 3}).held, 3);
 }

@@ -67,8 +67,7 @@ void print_rows(std::size_t count, const std::function<Json(std::size_t)>& row_a
 }
 
 void print_rows(const std::vector<Json>& rows, const std::vector<std::string>& columns) {
-  print_rows(
-      rows.size(), [&](std::size_t index) { return rows[index]; }, columns);
+  print_rows(rows.size(), [&](std::size_t index) { return rows[index]; }, columns);
 }
 
 /// "dp=2 tp=4", of a flat object.

@@ -58,7 +58,7 @@ Progress::Progress(Of job, std::string_view first_state) {
   display().seconds = 0;
   display().on_terminal = isatty(STDERR_FILENO) != 0;
   note(first_state);
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = on_each_second;
   action.sa_flags = SA_RESTART;
   sigaction(SIGALRM, &action, nullptr);

@@ -27,7 +27,7 @@ void end_by_signal(int signal) {
 
 void handle_signals() {
   for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE}) {
-    struct sigaction inherited {};
+    struct sigaction inherited{};
     sigaction(signal, nullptr, &inherited);
     if (inherited.sa_handler != SIG_IGN) std::signal(signal, end_by_signal);
   }

@@ -131,7 +131,7 @@ class Unfolder {
     jumps_ = trace_.all<JumpRow>();
   }
 
-  Range range_of(std::size_t part, Count PartRow::*first, std::size_t rows) const {
+  Range range_of(std::size_t part, Count PartRow::* first, std::size_t rows) const {
     const auto begin = static_cast<std::size_t>(parts_[part].*first);
     const auto end = part + 1 < parts_.size() ? static_cast<std::size_t>(parts_[part + 1].*first) : rows;
     if (begin > end || end > rows) trace_.file().reject("its parts do not match its rows");

@@ -1,4 +1,8 @@
 description: Cerebras's graph compiler, driven from PyTorch or TensorFlow
+kernels:
+  matrix_efficiency: {value: 0.5697, fitted: [0.3, 1], note: compile reports give 3.7 to 4.9 useful FLOP a cycle}
+  attention_efficiency: {value: 0.2293, fitted: [0.1, 1]}
+  vector_efficiency: {value: 0.06221, fitted: [0.005, 1]}
 host:
   input_rate: {value: 101.7 MB/s, fitted: [20 MB/s, 2 GB/s], note: TensorFlow's input workers}
   load_time: {value: 71.32 us, fitted: [10 us, 300 us], note: an input worker in Python}

@@ -14,14 +14,11 @@ pe:
       fp16: {value: 8 FLOP/cycle, source: "Cerebras SDK, language appendix"}
       cb16: {value: 8 FLOP/cycle, source: "Cerebras SDK, language appendix"}
     wide_accumulate: {value: 0.5, source: "Cerebras SDK, language appendix"}
-    efficiency: {value: 0.5697, fitted: [0.3, 1], note: compile reports give 3.7 to 4.9 useful FLOP a cycle}
-    attention_efficiency: {value: 0.2293, fitted: [0.1, 1]}
     skips_zeros: true
   vector:
     rate:
       fp32: {value: 2 FLOP/cycle, source: "Cerebras SDK, language appendix"}
       fp16: {value: 4 FLOP/cycle, source: "Cerebras SDK, language appendix"}
-    efficiency: {value: 0.06221, fitted: [0.005, 1]}
 noc:
   topology: mesh
   link_bandwidth: {value: 4 B/cycle, source: "arXiv:2409.00287: 32-bit ports"}

@@ -1,5 +1,5 @@
 base: cuda
 description: Megatron-LM before it overlapped communication
 kernels:
-  attention_efficiency: {value: 0.5116, fitted: [0.2, 1]}
-  vector_efficiency: {value: 0.05784, fitted: [0.02, 1]}
+  attention_efficiency: {value: 0.4508, fitted: [0.2, 1]}
+  vector_efficiency: {value: 0.06107, fitted: [0.02, 1]}

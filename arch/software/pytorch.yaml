@@ -3,6 +3,6 @@ description: PyTorch, which launches kernels and NCCL calls one by one from the 
 kernels:
   replays: false
 host:
-  dispatch: {value: 21.04 us, fitted: [3 us, 50 us], note: a call that waits for its result}
+  dispatch: {value: 21.23 us, fitted: [3 us, 50 us], note: a call that waits for its result}
 collectives:
-  outer_step_latency: {value: 46.07 us, fitted: [5 us, 80 us], note: "measured on EFA, and probably less on InfiniBand"}
+  outer_step_latency: {value: 46.08 us, fitted: [5 us, 80 us], note: "measured on EFA, and probably less on InfiniBand"}

@@ -16,7 +16,7 @@ pe:
       bf16: {value: 216 TFLOP/s, source: "R. Kaplan, Intel Gaudi 3 AI Accelerator, Hot Chips 2024, from a transcript"}
       fp8: {value: 417.5 TFLOP/s, estimate: [417.5 TFLOP/s, 432.5 TFLOP/s], note: the transcript's value is in doubt}
     tile: {value: 64x1x256, estimate: [16x1x256, 256x1x256], note: an array that keeps its sums and folds to fewer rows}
-    efficiency: {value: 0.8430, fitted: [0.4, 1]}
+    efficiency: {value: 0.8580, fitted: [0.4, 1]}
   vector:
     rate:
       fp32: {value: 2.75 TFLOP/s, estimate: [2 TFLOP/s, 5.5 TFLOP/s], note: half of bf16}
@@ -29,7 +29,7 @@ memory:
     capacity: {value: 96 GiB, source: "R. Kaplan, Intel Gaudi 3 AI Accelerator, Hot Chips 2024, from a transcript"}
     bandwidth: {value: 2.46 TB/s, source: "R. Kaplan, Intel Gaudi 3 AI Accelerator, Hot Chips 2024, from a transcript"}
     latency: {value: 500 ns, estimate: [200 ns, 1 us]}
-    efficiency: {value: 0.8133, fitted: [0.5, 1]}
+    efficiency: {value: 0.8210, fitted: [0.5, 1]}
 network:
   node:
     size: {value: 8, source: "R. Kaplan, Intel Gaudi 3 AI Accelerator, Hot Chips 2024, from a transcript"}

@@ -16,7 +16,7 @@ pe:
       bf16: {value: 95 TFLOP/s, source: aws-neuron/aws-neuron-sdk at 81ce03a}
       fp8: {value: 95 TFLOP/s, source: aws-neuron/aws-neuron-sdk at 81ce03a}
     tile: {value: 1x128x128, source: aws-neuron/aws-neuron-sdk at 81ce03a}
-    efficiency: {value: 0.9763, fitted: [0.3, 1]}
+    efficiency: {value: 0.5709, fitted: [0.3, 1]}
   vector:
     rate:
       fp32: {value: 2.3 TFLOP/s, source: aws-neuron/aws-neuron-sdk at 81ce03a}
@@ -28,11 +28,11 @@ memory:
     capacity: {value: 32 GiB, source: aws-neuron/aws-neuron-sdk at 81ce03a}
     bandwidth: {value: 820 GiB/s, source: aws-neuron/aws-neuron-sdk at 81ce03a}
     latency: {value: 1 us, estimate: [0.3 us, 2 us]}
-    efficiency: {value: 0.6459, fitted: [0.3, 1]}
+    efficiency: {value: 0.6451, fitted: [0.3, 1]}
 network:
   node:
     size: {value: 12, source: aws-neuron/aws-neuron-sdk at 81ce03a}
     topology: ring
     bandwidth: {value: 48 GiB/s, estimate: [24 GiB/s, 96 GiB/s], note: 192 GiB/s over two links and both ways; the ring is a guess}
     latency: {value: 1 us, estimate: [0.3 us, 8 us]}
-    efficiency: {value: 0.2365, fitted: [0.05, 1]}
+    efficiency: {value: 0.2989, fitted: [0.05, 1]}

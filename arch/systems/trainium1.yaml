@@ -5,7 +5,7 @@ network:
     size: {value: 16, source: aws-neuron/aws-neuron-sdk at 81ce03a}
     topology: torus
     bandwidth: {value: 48 GB/s, estimate: [48 GB/s, 96 GB/s], note: 384 GB/s over four links and both ways}
-    efficiency: {value: 0.1815, fitted: [0.05, 1]}
+    efficiency: {value: 0.2442, fitted: [0.05, 1]}
   cluster:
     topology: switch
     bandwidth: {value: 6.25 GB/s, source: "aws-neuron/aws-neuron-sdk at 81ce03a: 800 Gb/s an instance"}

@@ -1,3 +1,3 @@
 description: Graphcore's Poplar
 overhead:
-  update: {value: 139.8 ms, fitted: [1 ms, 500 ms]}
+  update: {value: 155.1 ms, fitted: [1 ms, 500 ms]}

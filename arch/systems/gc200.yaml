@@ -17,7 +17,7 @@ pe:
     tile: {value: 1x16x16, estimate: [1x8x8, 1x16x16], note: the weights that the matrix unit holds}
     wide_accumulate: {value: 0.7, estimate: [0.5, 1], note: fp32 partial sums halve the output channels of a pass}
     efficiency: {value: 0.8, estimate: [0.6, 1], note: exchanges and barriers are played apart}
-    attention_efficiency: {value: 0.1478, fitted: [0.05, 1]}
+    attention_efficiency: {value: 0.1596, fitted: [0.05, 1]}
   vector:
     rate:
       fp32: {value: 4 FLOP/cycle, estimate: [2 FLOP/cycle, 4 FLOP/cycle]}

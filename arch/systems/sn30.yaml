@@ -28,7 +28,7 @@ memory:
     capacity: {value: 1 TB, estimate: [0.5 TB, 1.5 TB], note: second-hand}
     bandwidth: {value: 200 GB/s, source: "arXiv:2601.19904"}
     latency: {value: 150 ns, estimate: [80 ns, 500 ns]}
-    efficiency: {value: 0.9866, fitted: [0.3, 1], note: "the SN10 streams 100 of 154 GB/s, Peng et al."}
+    efficiency: {value: 0.9888, fitted: [0.3, 1], note: "the SN10 streams 100 of 154 GB/s, Peng et al."}
 network:
   # The innermost group is the two-RDU module; four of them make a DataScale node.
   node:
@@ -55,5 +55,5 @@ compiler:
   min_matrix_pes: {value: 86, fitted: [8, 160]}
   max_kernel_pes: {value: 226, fitted: [40, 640], note: one tile}
   tile_tokens: {value: 512, fitted: [128, 2048]}
-  token_interval: {value: 369.2 ns, fitted: [20 ns, 2 us]}
+  token_interval: {value: 368.2 ns, fitted: [20 ns, 2 us]}
   buffer_depth: {value: 2, estimate: [1, 8], note: "PMUs act as double buffers, arXiv:2405.07518"}

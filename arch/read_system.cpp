@@ -53,6 +53,7 @@ ProcessingElement read_pe(Reader& in) {
       .vector = read_datapath(in, "pe.vector"),
       .tile = {tile[0], tile[1], tile[2]},
       .tile_overhead = in.get<Seconds>("pe.matrix.tile_overhead"),
+      .instruction_start = in.get<Seconds>("pe.instruction_start"),
       .ramp_time = in.get<Seconds>("pe.matrix.ramp_time"),
       .attention_ramp = in.get<Seconds>("pe.matrix.attention_ramp"),
       .gather_rate = in.has("pe.gather_rate") ? in.get<Bandwidth>("pe.gather_rate") : Bandwidth(),

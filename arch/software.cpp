@@ -13,10 +13,11 @@ namespace {
 
 /// Whether a key means the same below `software` and below `system`.
 bool is_shared_key(std::string_view key) {
-  constexpr auto shared = name_list("overhead", "host.dispatch", "host.runs_ahead", "host.input_rate",
-                                    "host.load_time", "host.compile_tiling", "host.compile_kernel",
-                                    "compiler.attention", "compiler.accumulate", "compiler.master_weights",
-                                    "compiler.fill", "compiler.tile_tokens", "compiler.token_interval");
+  constexpr auto shared =
+      name_list("overhead", "host.dispatch", "host.runs_ahead", "host.input_rate", "host.load_time",
+                "host.compile_tiling", "host.compile_kernel", "compiler.attention", "compiler.accumulate",
+                "compiler.master_weights", "compiler.fill", "compiler.tile_tokens", "compiler.token_interval",
+                "pe.reserved");
   return std::ranges::any_of(shared, [&](std::string_view section) { return is_within(key, section); });
 }
 
@@ -58,6 +59,9 @@ const Schema& software_schema() {
             {"kernels.row_rate", quantity(Dimension::bandwidth), "",
              "If a PE takes whole tokens of a norm or an activation, the rate at which it reads and writes "
              "them"},
+            {"kernels.exchange_time", quantity(Dimension::time).or_zero(), "0 s",
+             "A PE's time to set up the sends and receives of one exchange with other PEs, under strategy "
+             "mesh and in direct stencils"},
             {"kernels.replays", flag(), "true",
              "Whether the device replays them, or the host launches each: the default of mapping.dispatch"},
             {"kernels.activations", choice<Format>(), "",
@@ -112,6 +116,7 @@ Software read_software(const Keys& keys) {
                                 .attention_block = in.count("kernels.attention_block"),
                                 .row_rate = in.has("kernels.row_rate") ? in.get<Bandwidth>("kernels.row_rate")
                                                                        : Bandwidth(),
+                                .exchange_time = in.get<Seconds>("kernels.exchange_time"),
                                 .replays = in.flag("kernels.replays")},
                     .spare_sram = {in.flag("spare_sram.keeps_activations"),
                                    in.flag("spare_sram.keeps_weights"), in.flag("spare_sram.prefetches")},

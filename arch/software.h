@@ -19,6 +19,7 @@ struct Kernels {
   double softmax_efficiency = 1;
   Count attention_block = 0;  ///< Zero: attention is costed as products and a softmax.
   Bandwidth row_rate;         ///< Zero: PEs share a token's norm or activation.
+  Seconds exchange_time;      ///< A PE's, to set up an exchange with other PEs.
   bool replays = true;
   std::optional<Format> activations;
   std::optional<Format> gradients;

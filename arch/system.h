@@ -44,10 +44,11 @@ struct ProcessingElement {
   Tile tile;
   std::array<Count, format_count> passes{};  ///< Over each product, by the format of its right operand.
   Seconds tile_overhead;
-  Seconds ramp_time;       ///< Filling and draining its pipeline, for a launched product.
-  Seconds attention_ramp;  ///< The same for each block of queries in fused attention.
-  Bandwidth gather_rate;   ///< Of a KV cache from off the chip. Zero: no limit of its own.
-  Seconds swap_time;       ///< The array stands idle this long whenever its stationary operand is replaced.
+  Seconds instruction_start;  ///< Of a vector instruction, in a kernel that is written by hand.
+  Seconds ramp_time;          ///< Filling and draining its pipeline, for a launched product.
+  Seconds attention_ramp;     ///< The same for each block of queries in fused attention.
+  Bandwidth gather_rate;      ///< Of a KV cache from off the chip. Zero: no limit of its own.
+  Seconds swap_time;  ///< The array stands idle this long whenever its stationary operand is replaced.
   double attention_efficiency = 1;
   double wide_accumulate = 1;
   Bandwidth operand_load;  ///< Zero if loading the stationary operand is free.

@@ -27,6 +27,8 @@ const Schema& system_schema() {
             {"clock", quantity(Dimension::frequency), "", "The clock that parameters given in cycles follow"},
             {"software.inference", text(), "", "The software that runs it, where the scenario names none"},
             {"software.training", text(), "", "The same for training; by default that for inference"},
+            {"software.handwritten", text(), "",
+             "The same under strategy mesh and for direct stencils; by default that for inference"},
             {"pe.grid", extents(limits::pes_a_side), "", "PEs a chip, as columns x rows"},
             {"pe.compute_unit", text(), "PE", "What the vendor calls a PE"},
             {"pe.memory_unit", text(), "",
@@ -35,6 +37,9 @@ const Schema& system_schema() {
             {"pe.reserved", bytes.or_zero(), "0 B",
              "The part of a PE's SRAM that code and configuration take"},
             {"pe.memory_bandwidth", bandwidth, "", "SRAM bandwidth a PE"},
+            {"pe.instruction_start", time, "0 s",
+             "From issuing a vector instruction to its first result, under strategy mesh and in direct "
+             "stencils"},
             {"pe.overlaps_noc", flag(), "true", "Whether a PE computes while it exchanges data"},
             {"pe.overlaps_output", flag(), "true",
              "Whether a PE goes on multiplying while a product's output leaves the chip"},

@@ -7,7 +7,8 @@ namespace {
 
 /// The inputs that the encoding multiplies for one output. A convolution takes depth as its channels.
 Count taps(const Stencil& stencil) {
-  return std::array{9 * stencil.depth, stencil.tile_elements(), stencil.neighbours()}.at(
+  const Count window = 2 * stencil.radius + 1;
+  return std::array{window * window * stencil.depth, stencil.tile_elements(), stencil.points()}.at(
       index_of(stencil.encoding));
 }
 

@@ -9,10 +9,11 @@ constexpr auto names(Encoding /*tag*/) {
   return name_list("conv", "dense", "direct");
 }
 
-/// Jacobi's iteration for Laplace's equation, in tiles.
+/// A star stencil, in tiles. With a radius of 1 it is Jacobi's iteration for Laplace's equation.
 struct Stencil {
   Grid tile;
   Count depth = 1;  ///< Above 1 in three dimensions.
+  Count radius = 1;
   Count elements = 1;
   Count iterations = 1;
   Encoding encoding = Encoding::conv;
@@ -20,9 +21,10 @@ struct Stencil {
 
   Count tile_elements() const { return tile.size() * depth; }
   Count tiles() const { return ceil_div(elements, tile_elements()); }
-  Count neighbours() const { return depth > 1 ? 6 : 4; }
-  /// What the answer needs: each neighbour weighted, and their sum.
-  Flops useful_flops() const { return Flops(Wide{elements} * iterations * (2 * neighbours() - 1)); }
+  /// The inputs of one output. Jacobi's iteration leaves out the centre, and wider stencils weigh it too.
+  Count points() const { return (depth > 1 ? 6 : 4) * radius + (radius > 1 ? 1 : 0); }
+  /// What the answer needs: each point weighted, and their sum.
+  Flops useful_flops() const { return Flops(Wide{elements} * iterations * (2 * points() - 1)); }
   /// What the encoding does for it, its multiplications by zero included.
   Flops delivered_flops() const;
 };

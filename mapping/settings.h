@@ -25,6 +25,11 @@ constexpr auto names(Dispatch /*tag*/) {
   return name_list("trace", "host");
 }
 
+enum class Call : std::uint8_t { resident, from_host, first };
+constexpr auto names(Call /*tag*/) {
+  return name_list("resident", "from-host", "first");
+}
+
 enum class Algorithm : std::uint8_t { automatic, ring, two_way_ring, tree, direct, in_switch };
 constexpr auto names(Algorithm /*tag*/) {
   return name_list("auto", "ring", "two-way-ring", "tree", "direct", "in-switch");

@@ -247,6 +247,7 @@ Stencil read_stencil(WorkloadReader& reader, Workload& workload) {
   Stencil stencil{.tile = {tile[0], tile[1]}, .depth = tile.size() > 2 ? tile[2] : 1};
   if (stencil.tile_elements() > Count{1} << 30)
     reader.in().entry("tile").reject("a tile has at most 2^30 elements");
+  stencil.radius = reader.count("radius", 1);
   stencil.elements = reader.count("elements", stencil.tile_elements());
   stencil.iterations = reader.count("iterations", 1);
   stencil.encoding = reader.choice("encoding", Encoding::conv);
@@ -368,6 +369,8 @@ const Schema& workload_schema() {
           {"k", count(1 << 30), "", "The inner extent of a matmul"},
           {"n", count(1 << 30), "", "Columns of a matmul's right operand"},
           {"tile", extents(1 << 15), "64x64", "A stencil's tile, as 64x64 or 64x64x10"},
+          {"radius", count(64), "",
+           "A star stencil's reach, by default 1; 4 in three dimensions is the 25-point stencil"},
           {"elements", count(1e15), "", "A stencil's elements in all; by default one tile"},
           {"iterations", count(100000), "", "Jacobi iterations; by default 1"},
           {"encoding", choice<Encoding>(), "",

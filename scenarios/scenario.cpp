@@ -283,6 +283,13 @@ Keys resolve_machine(const Keys& given) {
   if (const Entry* name = keys.find("software.name");
       name != nullptr && name->origin == "default" && !keys.has("software.base"))
     keys.set("software.base", "bare");
+  if (const Entry* own = resolved.find("system.software.handwritten");
+      own != nullptr && !keys.has("software.base") &&
+      (is("mapping.strategy", "mesh") || is("workload.encoding", "direct"))) {
+    Entry base = *own;
+    base.key = "software.base";
+    keys.set(std::move(base));
+  }
   resolve_software(resolved, keys.section("software"),
                    is("workload.kind", "train") || is("workload.mode", "train"),
                    has_layers ? "typical" : "ideal");

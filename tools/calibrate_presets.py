@@ -23,7 +23,7 @@ import yaml
 
 
 class Stage(NamedTuple):
-    """`files` are FILE or FILE:GROUP,GROUP, of which the rows of the family of `system` count.
+    """`files` are FILE, FILE:GROUP,GROUP or all but those, FILE:^GROUP,GROUP. The rows of `system`'s family count.
 
     `parameters` are words of `dfsim calibrate --fit`. What an earlier stage has fitted is held.
     """
@@ -43,7 +43,8 @@ STAGES = {
     "tpu": Stage("tpu", "tpu-v4"),
     "neuron": Stage("aws", "trainium1"),
     "gaudi": Stage("gaudi", "gaudi2"),
-    "cerebras": Stage("cerebras stencil", "cs2"),
+    "csl": Stage("cerebras:waferllm-decode,waferllm-prefill stencil:cs2-stencil25", "cs2"),
+    "cerebras": Stage("cerebras:^waferllm-decode,waferllm-prefill stencil:^cs2-stencil25", "cs2"),
     "sn30": Stage("sambanova", "sn30"),
     "sn40l": Stage("sambanova", "sn40l"),
     "ipu": Stage("graphcore", "gc200"),
@@ -91,7 +92,7 @@ def copy_presets() -> None:
         for path in folder.glob("*.yaml"):
             text = re.sub(r"(?m)^base: ([\w.-]+)", lambda found: f'base: "{copy_of(section, found[1])}"',
                           path.read_text())
-            text = re.sub(r"(?m)(^ +|[{,] ?)(training|inference): ([\w.-]+)",
+            text = re.sub(r"(?m)(^ +|[{,] ?)(training|inference|handwritten): ([\w.-]+)",
                           lambda found: f'{found[1]}{found[2]}: "{copy_of("software", found[3])}"', text)
             Path(copy_of(section, path.stem)).write_text(text)
 
@@ -100,8 +101,8 @@ def copy_rows(name: str, measured: dict[str, Json]) -> Path:
     rows = []
     for word in STAGES[name].files.split():
         file, _, groups = word.partition(":")
-        rows += [dict(row) for row in measured.values()
-                 if row["file"] == file and (not groups or row["group"] in groups.split(","))]
+        rows += [dict(row) for row in measured.values() if row["file"] == file
+                 and (not groups or (row["group"] in groups.lstrip("^").split(",")) != groups.startswith("^"))]
     for row in rows:
         del row["file"]
         row.update({section: copy_of(section, row[section]) for section in PRESETS if row.get(section)})

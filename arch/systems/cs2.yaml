@@ -2,12 +2,14 @@ description: Cerebras CS-2, one WSE-2 wafer
 family: cerebras
 software:
   inference: cstorch
+  handwritten: csl
 clock: {value: 850 MHz, source: "Cerebras/csl-examples timing code; 1.1 GHz is the quoted maximum"}
 pe:
   grid: {value: 757x996, source: "MeshInfra/WaferLLM and spcl/spatial-collectives: the fabric that programs compile for"}
   memory: {value: 48 KiB, source: "Cerebras SDK, language appendix"}
   reserved: {value: 10 KiB, estimate: [2 KiB, 20 KiB], note: kernel code and routing configuration}
   memory_bandwidth: {value: 24 B/cycle, source: "arXiv:2409.00287: 20 PB/s over 850,000 cores at 1.1 GHz, in whole words"}
+  instruction_start: {value: 10.91 cycles, fitted: [2 cycles, 20 cycles], note: "2n + 10 cycles for n FMACs, second-hand"}
   matrix:
     rate:
       fp32: {value: 1 FLOP/cycle, estimate: [1 FLOP/cycle, 2 FLOP/cycle], note: "2n + 10 cycles for n FMACs, second-hand"}
@@ -46,7 +48,7 @@ host:
   latency: {value: 482.6 us, fitted: [10 us, 2 ms], note: Ethernet and the framework behind it}
 compiler:
   strategy: whole-graph
-  searched: [whole-graph, weight-streaming]
+  searched: [whole-graph, weight-streaming, mesh]
   precision: fp16
   accumulate: fp16
   fill: {value: 0.93, source: "arXiv:2601.19904, Table I: allocation levels off there"}

@@ -71,6 +71,16 @@ void ProgramBuilder::start_kernel(Thread& thread) {
   overhead(thread, "kernel start", system().overhead.kernel);
 }
 
+void ProgramBuilder::start_exchange(Thread& thread, ResourceId pes) {
+  if (const Seconds time = system().software.kernels.exchange_time) {
+    thread.work(program_.add(Task{.name = "exchange start",
+                                  .kind = "overhead",
+                                  .resource = pes,
+                                  .time = TimeByCause::of(Cause::latency, to_ticks(time * slowdown_)),
+                                  .pes = 1}));
+  }
+}
+
 void ProgramBuilder::dispatch(Thread& thread) {
   overhead(thread, "dispatch", system().host.dispatch, Cause::host);
 }

@@ -22,6 +22,7 @@ struct PlacedOps {
   bool experts_apart = false;  ///< Each expert has an equal share of the PEs, and lends it to none.
   MemoryTraffic traffic;       ///< What they move themselves, without a thread that loads or stores for them.
   Count slices = 1;            ///< The task is one of so many equal parts.
+  Count instructions = 0;      ///< The vector instructions that each PE starts, where a strategy counts them.
   double section_tokens = 0;   ///< The tokens that enter a section with each part.
   std::optional<double> model_flops;  ///< Where the operators are a padded piece of the graph's own.
 };
@@ -81,6 +82,7 @@ class ProgramBuilder {
   /// Each of these adds a fixed cost of the machine to a thread.
   void start_collective(Thread& thread);
   void start_kernel(Thread& thread);
+  void start_exchange(Thread& thread, ResourceId pes);
   void dispatch(Thread& thread);
   void compile(Thread& thread, Count kernels);
   void prepare_input(Thread& thread, Bytes bytes);

@@ -133,6 +133,7 @@ Task ProgramBuilder::compute(const PlacedOps& work, Seconds crossing, Seconds* a
     task.pes = std::max(task.pes, cost.pes);
     if (op != &first) task.name += "+" + op->name;
   }
+  task.time[Cause::latency] += to_ticks(system().pe.instruction_start * (real(work.instructions) * pace));
   raise_roofline(task, Cause::compute, flops / (costs_.peak() * work.pes).real());
   task.compute_floor = task.roofline.total();
   raise_roofline(task, Cause::memory, task.sram_bytes / (system().pe.memory_bandwidth * work.pes).real());

@@ -21,8 +21,9 @@ struct Registry {
 Registry& registry() {
   static Registry all = [] {
     Registry builtin;
-    for (const auto make : {whole_graph_strategy, weight_streaming_strategy, sections_strategy,
-                            pipeline_strategy, static_strategy, tiled_strategy, kernels_strategy})
+    for (const auto make :
+         {whole_graph_strategy, weight_streaming_strategy, sections_strategy, pipeline_strategy,
+          static_strategy, tiled_strategy, kernels_strategy, mesh_strategy})
       builtin.add(make());
     return builtin;
   }();

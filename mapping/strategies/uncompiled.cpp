@@ -32,12 +32,7 @@ const Strategy* uncompiled_strategy(const Workload& workload) {
                                 .pipeline_parallel = false,
                                 .knobs = no_knobs,
                                 .lower = send_traffic};
-  static const Strategy halos{.name = "halo-exchange",
-                              .tensor_parallel = false,
-                              .pipeline_parallel = false,
-                              .knobs = no_knobs,
-                              .passes = {{"fit-blocks", passes::fit_blocks}},
-                              .lower = exchange_halos};
+  static const Strategy halos = halo_strategy();
   if (workload.as<CollectiveCall>() != nullptr) return &collective;
   if (workload.as<NocTraffic>() != nullptr) return &traffic;
   const auto* stencil = workload.as<Stencil>();

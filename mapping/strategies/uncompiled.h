@@ -9,10 +9,6 @@ namespace dfsim {
 const Strategy* uncompiled_strategy(const Workload& workload);
 
 StepRoutines send_traffic(ProgramBuilder& builder);
-StepRoutines exchange_halos(ProgramBuilder& builder);
-
-namespace passes {
-void fit_blocks(Mapping& mapping);
-}  // namespace passes
+Strategy halo_strategy();
 
 }  // namespace dfsim

@@ -4,11 +4,6 @@
 
 namespace dfsim {
 
-enum class Call : std::uint8_t { resident, from_host, first };
-constexpr auto names(Call /*tag*/) {
-  return name_list("resident", "from-host", "first");
-}
-
 struct TiledOptions {
   std::optional<Grid> grid;
   bool tuned = false;

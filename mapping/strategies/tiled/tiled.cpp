@@ -14,6 +14,7 @@
 #include "mapping/passes/extract.h"
 #include "mapping/passes/passes.h"
 #include "mapping/strategies/builtin.h"
+#include "mapping/strategies/pe_work.h"
 #include "mapping/strategies/tiled/multicast_matmul.h"
 
 namespace dfsim {
@@ -31,13 +32,16 @@ bool runs_core_by_core(const Op& op) {
 
 std::vector<KeySpec> tiled_keys() {
   using namespace types;
-  return {{"grid", extents(4096), "", "The cores of a tiled matmul: 13x10 splits n over 13 and m over 10"},
+  return {{"grid", extents(4096), "",
+           "The PEs in use: the square of strategy mesh, those of a direct stencil, or a tiled matmul's, "
+           "where 13x10 splits n over 13 and m over 10"},
           {"kernel", choice({"default", "tuned"}), "default",
            "A tuned matmul takes deeper slabs of its operands"},
           {"layout", choice({"interleaved", "sharded"}), "interleaved",
            "Operands in off-chip memory, or the left one and the output in the cores' own"},
           {"call", choice<Call>(), "resident",
-           "Operands on the device; or sent from the host and tiled; or that and compilation"}};
+           "Operands on the device; or sent from the host and tiled, as by default for a direct stencil; or "
+           "that and compilation"}};
 }
 
 std::any read_tiled_options(Reader& in, const Settings& shared) {
@@ -53,10 +57,7 @@ std::any read_tiled_options(Reader& in, const Settings& shared) {
 std::vector<Knob> tiled_knobs(const Job& job, const Settings& settings) {
   const auto& options = std::any_cast<const TiledOptions&>(settings.options);
   const Grid grid = options.grid.value_or(job.system.pe.grid);
-  if (grid.x > job.system.pe.grid.x || grid.y > job.system.pe.grid.y) {
-    throw InputError(fmt::format("mapping.grid = {}: the grid of {} is {}", to_text(grid), job.system.name,
-                                 to_text(job.system.pe.grid)));
-  }
+  check_grid(grid, job.system);
   if (grid.size() > most_cores) {
     throw InputError(fmt::format("strategy tiled simulates at most {} cores, and {} has {}; set mapping.grid",
                                  most_cores, job.system.name, with_commas(grid.size())));

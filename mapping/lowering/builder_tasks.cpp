@@ -302,6 +302,13 @@ TaskId ProgramBuilder::placed(const PlacedOps& work, ResourceId pes, std::string
   task.pes = work.pes;
   task.model_flops = work.model_flops.value_or(task.model_flops);
   if (work.model_flops) task.executed_flops = std::min(task.executed_flops, *work.model_flops);
+  if (work.model_flops && work.ops.front()->products.empty()) {
+    // A vector unit may have more adders than multipliers, so its multiply-adds are held to the matrix rate.
+    const FlopRate rate = system().pe.matrix.rate(mapping_->workload().formats.precision) * work.pes;
+    const Ticks work_time = task.time.total() - task.time[Cause::latency];
+    task.time[Cause::compute] +=
+        std::max<Ticks>(to_ticks(Seconds(*work.model_flops / rate.real())) - work_time, 0);
+  }
   task.time[Cause::latency] += std::max<Ticks>(
       to_ticks(system().compiler.token_interval * work.section_tokens) - task.time.total(), 0);
 

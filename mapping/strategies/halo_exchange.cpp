@@ -83,10 +83,10 @@ RoutineId iterations(ProgramBuilder& builder, const Blocks& blocks) {
   const Format format = builder.mapping().workload().formats.precision;
   const ResourceId pes = single_pes(builder, blocks.pes);
   const Count cells = blocks.columns.size() * blocks.slab_depth;
-  // A term is a multiplication and an addition, which the first term of each output does without. An
-  // instruction runs down the slab, or along the block's row if that is longer.
+  // A term is a multiplication and an addition. An instruction does either down the slab, or along the
+  // block's row if that is longer.
   const auto weigh = [&](std::string name, Count terms, Count outputs) {
-    const Count flops = std::max<Count>(2 * terms - outputs, 0);
+    const Count flops = 2 * terms;
     return pe_task(builder,
                    {.vector_flops = flops,
                     .sram = size_of(terms + outputs, format),

@@ -88,7 +88,7 @@ class EveryStrategy : public testing::TestWithParam<const char*> {
 };
 INSTANTIATE_TEST_SUITE_P(Strategies, EveryStrategy,
                          testing::Values("whole-graph", "weight-streaming", "sections", "pipeline", "static",
-                                         "kernels"));
+                                         "kernels", "mesh"));
 
 TEST_P(EveryStrategy, ResidentDataMovesNothingOffChip) {
   const Result result = run_line(tiny_llama + strategy() +

@@ -40,13 +40,56 @@ TEST(Stencil, StreamedTilesWaitForTheHost) {
   EXPECT_NEAR(time_of(stencil + "workload.elements=409600000 system.host.input_rate=1GB/s"), 0.8192, 0.001);
 }
 
-TEST(Stencil, DirectIterationSwapsEdgesAndThenUpdates) {
-  // A PE has 64x64 elements. Four edges of 128 B leave in turn and take a hop. Then each element reads its
-  // four neighbours from SRAM and is written.
+TEST(Stencil, RadiusWidensEveryEncoding) {
+  const std::string wide = "workload.tile=16x16x8 workload.radius=4 workload.encoding=";
+  EXPECT_EQ(delivered_flops(wide + "direct"), 49 * 2048);
+  EXPECT_EQ(delivered_flops(wide + "conv"), (2 * 9 * 9 * 8 - 1) * 2048);
+  for (const char* encoding : {"dense", "conv", "direct"})
+    EXPECT_EQ(narrow(run_line(stencil + wide + encoding).flops), 49 * 2048);
+}
+
+/// The 25-point stencil with a column of 100 cells on each PE of a part of the chip.
+const std::string columns = stencil +
+                            "workload.encoding=direct workload.radius=4 workload.tile=10x10x100 "
+                            "workload.precision=fp32 workload.iterations=10 mapping.grid=10x10 ";
+
+TEST(Stencil, SixteenColumnsComeDownOneRamp) {
+  // Each takes 400 ns there, and the first has one hop behind it. All else is as good as free.
+  const std::string line = columns +
+                           "mapping.call=resident system.noc.link_bandwidth=1GB/s "
+                           "system.pe.memory_bandwidth=1000PB/s system.pe.matrix.rate.fp32=1000PFLOP/s ";
+  EXPECT_NEAR(time_of(line), 10 * (16 * 400 + 1) * 1e-9, 1e-10);
+  const Metrics unfolded = run_line(line + "engine.fold=false").metrics;
+  EXPECT_EQ(unfolded.time_s, time_of(line));
+}
+
+TEST(Stencil, MultiplyAddsHideTheHalosAndKeepToTheMatrixRate) {
+  const std::string line =
+      columns + "mapping.call=resident system.pe.matrix.rate.fp32=1GFLOP/s system.pe.vector.rate.fp32=";
+  EXPECT_NEAR(time_of(line + "0.5GFLOP/s"), 10 * 100 * 50 * 2e-9, 1e-10);
+  EXPECT_NEAR(time_of(line + "4GFLOP/s"), 10 * 100 * 50 * 1e-9, 1e-10);
+  // Four exchanges, and an instruction for each FLOP of a cell.
+  EXPECT_NEAR(
+      time_of(line + "1GFLOP/s system.pe.instruction_start=10ns software.kernels.exchange_time=200ns"),
+      10 * (100 * 50 + 4 * 200 + 50 * 10) * 1e-9, 1e-10);
+}
+
+TEST(Stencil, OnlyAResidentCallLeavesTheHostOut) {
+  EXPECT_NEAR(time_of(columns) - time_of(columns + "mapping.call=resident"), 2 * 40'000 / 32e9, 1e-11);
+}
+
+TEST(Stencil, DeepColumnsAreExchangedInSlabsThatFit) {
+  // Beside 800 B of cells, 2,400 B hold the 16 halo columns of 37 cells, so there are three slabs.
+  const std::string line = columns + "mapping.call=resident system.pe.memory=";
+  EXPECT_EQ(run_line(line + "3200B").metrics.transfers, 3 * run_line(line + "1MiB").metrics.transfers);
+}
+
+TEST(Stencil, DirectIterationUpdatesWhileItsEdgesTravel) {
+  // A PE has 64x64 elements. Each reads its four neighbours from SRAM and is written.
   const std::string direct =
       stencil + "workload.encoding=direct workload.elements=1048576 workload.iterations=";
   const Metrics ten = run_line(direct + "10").metrics;
-  EXPECT_NEAR((time_of(direct + "1010") - ten.time_s) / 1000, (4 * 4 + 1 + 5 * 8192 / 256.0) * 1e-9, 1e-10);
+  EXPECT_NEAR((time_of(direct + "1010") - ten.time_s) / 1000, (5 * 8192 / 256.0) * 1e-9, 1e-10);
   const Metrics unfolded = run_line(direct + "10 engine.fold=false").metrics;
   EXPECT_EQ(unfolded.time_s, ten.time_s);
   EXPECT_EQ(unfolded.transfers, ten.transfers);

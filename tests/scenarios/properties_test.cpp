@@ -64,6 +64,12 @@ class RandomScenario {
       line_ += " mapping.grid=3x2";
       maybe("mapping.kernel", {"tuned"});
     }
+    if (strategy_ == "mesh") {
+      // Every PE is played in the unfolded runs. The data that do not fit its squares go off the chip.
+      line_ += random_() % 2 == 0 ? " mapping.grid=3x3" : " mapping.grid=2x3";
+      maybe("system.pe.instruction_start", {"3ns"});
+      maybe("software.kernels.exchange_time", {"50ns"});
+    }
     maybe("system.faults.slow_chip_share", {"0.3", "0.6"});
     maybe("system.faults.dead_pes", {"[1x1]"});
     maybe("mapping.place.weights", {"dram"});
@@ -157,7 +163,7 @@ class AnyScenario : public testing::TestWithParam<std::tuple<std::string, std::s
 
 INSTANTIATE_TEST_SUITE_P(Seeded, AnyScenario,
                          testing::Combine(testing::Values("whole-graph", "weight-streaming", "sections",
-                                                          "pipeline", "static", "tiled", "kernels"),
+                                                          "pipeline", "static", "tiled", "kernels", "mesh"),
                                           testing::Values("train", "prefill", "decode", "generate",
                                                           "matmul")));
 

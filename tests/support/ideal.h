@@ -22,6 +22,6 @@ inline const std::string tiny_llama =
 constexpr double tiny_layer_weights = 4 * 256 * 256 + 3 * 256 * 512;
 
 inline constexpr std::array builtin_strategies{
-    "whole-graph", "weight-streaming", "sections", "pipeline", "static", "tiled", "kernels"};
+    "whole-graph", "weight-streaming", "sections", "pipeline", "static", "tiled", "kernels", "mesh"};
 
 }  // namespace dfsim::test

@@ -19,7 +19,7 @@ CEILINGS = {
     "cs1-stencil-fabric": 7, "sn30-o0": 11.5, "sn30-o3": 7, "sn30-o3-sections": 9, "sn40l-generate": 4.5,
     "ipu-pipeline": 6.5, "groq": 3.5, "wormhole-noc": 3.1, "wormhole-llm": 6.5, "wormhole-n150-matmul": 4.3,
     "blackhole-p150-matmul": 3.6, "grayskull-e75-matmul": 7, "grayskull-e75-power": 22, "a100-train": 3.4,
-    "waferllm-decode": 3, "waferllm-prefill": 4, "cs2-stencil25": 2,
+    "waferllm-decode": 2.5, "waferllm-prefill": 3, "cs2-stencil25": 2,
     "gpu-generate": 3.3, "gpu-matmul": 7.7,
 }
 

@@ -68,6 +68,10 @@ def cases(bench: Bench, configs: Path | None) -> Iterator[Case]:
                "model.layers=84 workload.kind=train workload.batch=256 mapping.strategy=whole-graph", 1)
     yield Case("Neighbour exchange over all PEs of `cs2`", "wafer-neighbours",
                "run system=cs2 workload.kind=traffic workload.pattern=neighbor engine.fold=false", 3, 2**30 / 1e6)
+    for kind in ("decode", "prefill"):
+        for name, job in (("70B", "system=cs3 chips=4 model=llama-3.1-70b"), ("13B", "system=cs2 model=llama-2-13b")):
+            yield Case("Llama on wafers under `mesh`", f"mesh {name} {kind}",
+                       f"run {job} mapping.strategy=mesh workload.kind={kind} workload.seq_len=4096")
     yield from model_cases(configs)
     yield Case("A sweep of 10,000 points on one core", "sweep-10000",
                f"sweep {inputs.sweep(bench, 10_000)} -j 1 --restart -o sweep.csv", 100)

@@ -19,7 +19,17 @@ std::vector<Knob> mesh_knobs(const Job& job, const Settings& settings) {
   std::vector<Knob> all = usual_knobs(job, settings, {});
   drop_knobs(all, {"virtual_stages"});
   all.push_back(dispatch_knob(job.system));
-  if (const std::optional<Grid> grid = std::any_cast<const MeshOptions&>(settings.options).grid) {
+  const std::optional<Grid> grid = std::any_cast<const MeshOptions&>(settings.options).grid;
+  // A chunk of fewer tokens than the grid has rows leaves the weights in place, which may be faster.
+  if (const auto chunks = std::ranges::find(all, "chunk", &Knob::key); chunks != all.end()) {
+    const Knob::Value fewer =
+        chunk_knob(job, settings, std::max<Count>(grid.value_or(job.system.pe.grid).y - 1, 1), 1)
+            .fallbacks[0];
+    if (fewer.text != chunks->fallbacks[0].text &&
+        !std::ranges::contains(chunks->searched, fewer.text, &Knob::Value::text))
+      chunks->searched.push_back(fewer);
+  }
+  if (grid) {
     check_grid(*grid, job.system);
     all.push_back({"grid"});
     return all;

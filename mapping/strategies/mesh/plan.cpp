@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 #include <utility>
 
@@ -21,12 +22,12 @@ struct WideProduct {
 
 /// The sums of one product are the next one's input, so every other matrix is stored transposed. The cache is
 /// cut by position over the rows, which leaves the heads to the columns.
-WideProduct widened(const Product& product, bool heads_inside) {
+WideProduct widened(const Product& product, bool heads_inside, Count tp) {
   if (product.kv_heads == 0)
     return {product, 1, product.split_axis == Product::Axis::k ? Line::row : Line::column};
-  WideProduct wide{product, std::min(product.kv_heads, product.batch),
+  WideProduct wide{product, std::gcd(ceil_div(product.kv_heads, tp), product.batch),
                    heads_inside ? Line::row : Line::column};
-  wide.shape.batch = ceil_div(product.batch, wide.heads);
+  wide.shape.batch /= wide.heads;
   (heads_inside ? wide.shape.k : wide.shape.n) *= wide.heads;
   return wide;
 }
@@ -43,9 +44,9 @@ class Planner {
     const bool is_fused = op_.kind == OpKind::attention && op_.phase == Phase::forward;
     for (const auto& [index, product] : std::views::enumerate(op_.products)) {
       if (is_fused && !product.weighted) {
-        (index % 2 == 0 ? first : mixes).push_back(widened(product, index % 2 == 0));
+        (index % 2 == 0 ? first : mixes).push_back(widened(product, index % 2 == 0, mapping_.settings.tp));
       } else {
-        (is_fused ? rest : first).push_back(widened(product, product.k < product.n));
+        (is_fused ? rest : first).push_back(widened(product, product.k < product.n, mapping_.settings.tp));
       }
     }
     multiply(first, is_fused ? "scores" : "");
@@ -58,6 +59,13 @@ class Planner {
  private:
   /// Whether there are tokens enough to deal them over the rows of PEs. Fewer are copied along one axis.
   bool spreads(Count rows) const { return rows >= grid_.y && !mapping_.workload().decodes(); }
+
+  /// The rows of attention's products count each head of a group, and so may be many where the tokens are
+  /// few.
+  bool shifts(const Product& shape) const {
+    return spreads(shape.m) && (mapping_.workload().model() == nullptr || op_.phase != Phase::forward ||
+                                spreads(mapping_.rows()));
+  }
 
   /// Adds a PE's blocks of a product to its work: one vector instruction for each row of the right block.
   void add_blocks(PeWork& work, Product block, const Product& whole, Count times) const {
@@ -75,12 +83,12 @@ class Planner {
   void multiply(const std::vector<WideProduct>& products, const std::string& name) {
     for (const Line summed : {Line::column, Line::row}) {
       multiply_in_place(products | std::views::filter([&](const WideProduct& product) {
-                          return product.summed == summed && !spreads(product.shape.m);
+                          return product.summed == summed && !shifts(product.shape);
                         }) | std::ranges::to<std::vector>(),
                         summed, name);
     }
     for (const WideProduct& product : products) {
-      if (spreads(product.shape.m)) multiply_by_shifts(product.shape, name);
+      if (shifts(product.shape)) multiply_by_shifts(product.shape, name);
     }
   }
 
@@ -176,10 +184,10 @@ std::vector<MeshPhase> phases_of(const Mapping& mapping, const Block& block, con
   return Planner(mapping, block, op, grid).run();
 }
 
-double padding_of(const Op& op, Grid grid) {
+double padding_of(const Mapping& mapping, const Op& op, Grid grid) {
   if (op.kind != OpKind::matmul || op.products.empty() || !op.products[0].weighted) return 1;
   const Product& first = op.products[0];
-  WideProduct wide = widened(first, first.k < first.n);
+  WideProduct wide = widened(first, first.k < first.n, mapping.settings.tp);
   // The neurons of all experts are dealt out together.
   wide.shape.extent(wide.summed == Line::row ? Product::Axis::k : Product::Axis::n) *=
       std::max<Count>(op.experts, 1);

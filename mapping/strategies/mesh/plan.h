@@ -51,7 +51,7 @@ struct MeshPhase {
 std::vector<MeshPhase> phases_of(const Mapping& mapping, const Block& block, const Op& op, Grid grid);
 
 /// What an operator's weights take on a square, with their padding, over what they would take without.
-double padding_of(const Op& op, Grid grid);
+double padding_of(const Mapping& mapping, const Op& op, Grid grid);
 
 /// The part of each PE's memory that holds the operands and sums that are under way.
 Bytes message_buffers(const System& system);

@@ -71,7 +71,8 @@ void SquareRoutines::add_phase(Thread& thread, const MeshPhase& phase, const std
   const bool reduces = reduction != nullptr && length_of(reduction->line, grid_) > 1;
   Thread each{name};
   each.work(work);
-  if (reduces) builder_->start_exchange(each, pes_);
+  // A PE takes part in a chain and in the multicast.
+  each.repeat(reduces ? 2 : 0, [&] { builder_->start_exchange(each, pes_); });
   const RoutineId local = on_each_pe(std::move(each));
   const RoutineId sums = reduces ? all_reduce(*reduction) : none;
   thread.repeat(phase.times, [&] {
@@ -108,20 +109,17 @@ RoutineId SquareRoutines::cannon(const MeshPhase& phase, TaskId work, const std:
     queues.push_back({builder_->program().transfers.back().name});
   }
   Thread thread{name};
-  // The right blocks are stored skewed. The left ones are skewed first, the shorter way round.
-  thread.repeat(grid_.x / 2, [&] {
-    builder_->start_exchange(thread, pes_);
-    thread.send(shifts[0], Until::posted);
-    thread.receive(0);
-  });
-  thread.repeat(phase.times, [&] {
+  const auto step = [&](bool multiplies) {
     for (const TransferId shift : shifts) {
       builder_->start_exchange(thread, pes_);
-      thread.send(shift, system.pe.overlaps_noc ? Until::posted : Until::delivered);
+      thread.send(shift, system.pe.overlaps_noc || !multiplies ? Until::posted : Until::delivered);
     }
-    thread.work(work);
+    if (multiplies) thread.work(work);
     for (QueueId queue = 0; queue < std::ssize(queues); ++queue) thread.receive(queue);
-  });
+  };
+  // The blocks are skewed first, the shorter way round each ring.
+  thread.repeat(phase.times / 2, [&] { step(false); });
+  thread.repeat(phase.times, [&] { step(true); });
   return on_each_pe(std::move(thread), std::move(queues));
 }
 
@@ -206,13 +204,15 @@ RoutineId SquareRoutines::hand_over(Bytes bytes) {
 
 Seconds estimate_time(const Mapping& mapping, const CostModel& costs, const MeshPhase& phase, Grid grid) {
   const System& system = mapping.system();
-  const Seconds start = system.software.kernels.exchange_time;
+  const Seconds start = system.software.kernels.exchange_time * 2;
   const Seconds work = pe_time(system, costs, phase.work);
   if (const auto* blocks = std::get_if<BlockShifts>(&phase.exchange)) {
     const Seconds flight = system.noc.ramp_latency * 2 + system.noc.hop_latency * ring_hops(system);
-    return (start + flight + on_a_link(system, blocks->left)) * (grid.x / 2) +
-           (start * 2 + std::max(work, flight + on_a_link(system, blocks->left + blocks->right))) *
-               phase.times;
+    // The left block travels while the right one's shift is set up.
+    const Seconds moving =
+        flight + std::max(on_a_link(system, blocks->right), on_a_link(system, blocks->left + blocks->right) -
+                                                                system.software.kernels.exchange_time);
+    return (start + moving) * (phase.times / 2) + (start + std::max(work, moving)) * phase.times;
   }
   const auto* reduction = std::get_if<LineReduction>(&phase.exchange);
   if (reduction == nullptr || length_of(reduction->line, grid) == 1) return work * phase.times;

@@ -42,7 +42,7 @@ class SquareFiller {
       std::vector<double> padding(ops.size(), 1);
       for (const Op& op : block.ops) {
         if (op.phase == Phase::forward)
-          padding[op.origin] = std::max(padding[op.origin], padding_of(op, grid));
+          padding[op.origin] = std::max(padding[op.origin], padding_of(mapping, op, grid));
       }
       for (const auto& [origin, op] : std::views::enumerate(ops)) {
         for (const Role role : {Role::weight, Role::gradient, Role::optimizer, Role::cache}) {
@@ -92,7 +92,8 @@ class SquareFiller {
   std::vector<Bytes> crossings_;
 };
 
-/// The whole chip, the squares that tile it well, and those that divide the model's width with least padding.
+/// The whole chip; the squares that tile it well, or divide the model's width with least padding; and the
+/// near squares that tile all of it.
 std::vector<Grid> candidate_grids(const Job& job) {
   constexpr Count most_parts = 12;
   const Grid chip = job.system.pe.grid;
@@ -103,9 +104,15 @@ std::vector<Grid> candidate_grids(const Job& job) {
   }
   const Count rows = std::max<Count>(job.system.pes() / chip.x, 1);
   std::vector<Grid> grids{{std::min(chip.x, job.system.pes()), rows}};
-  for (const Count side : sides) {
-    if (const Grid grid{side, side}; side > 0 && grid != grids[0] && squares_on(job.system, grid) > 0)
+  const auto add = [&](Grid grid) {
+    if (grid.size() > 0 && !std::ranges::contains(grids, grid) && squares_on(job.system, grid) > 0)
       grids.push_back(grid);
+  };
+  for (const Count side : sides) add({side, side});
+  for (const auto [columns, bands] :
+       std::views::cartesian_product(std::views::iota(1, 4), std::views::iota(1, 5))) {
+    const Grid grid{chip.x / columns, chip.y / bands};
+    if (3 * std::max(grid.x, grid.y) <= 5 * std::min(grid.x, grid.y)) add(grid);
   }
   return grids;
 }
@@ -135,6 +142,30 @@ double estimate_step(const Mapping& mapping, Grid grid) {
              .real();
 }
 
+struct RankedGrid {
+  Grid grid;
+  double chips;  ///< That the whole graph fills.
+  double seconds = 0;
+};
+
+/// The grids with which a replica's chips may hold the graph. Where none does, the workspace is left out, as
+/// smaller micro-batches and chunks shrink it.
+std::vector<RankedGrid> roomy_grids(const Mapping& mapping, const std::vector<Grid>& grids) {
+  std::vector<std::vector<Footprint>> needs = footprints_by_block(mapping);
+  std::vector<RankedGrid> roomy;
+  for (int attempt = 0; attempt < 2 && roomy.empty(); ++attempt) {
+    for (const Grid grid : grids) {
+      SquareFiller filler(mapping, needs, grid, 1);
+      for (const Graph::Run& run : mapping.graph.runs)
+        filler.add({run.block, {}, {mapping.graph.blocks[run.block].origins()}, run.repeat});
+      const double chips = filler.squares() / real(squares_on(mapping.system(), grid));
+      if (chips <= real(mapping.settings.pp)) roomy.push_back({grid, chips});
+    }
+    for (Footprint& op : needs | std::views::join) op.workspace = {};
+  }
+  return roomy;
+}
+
 Knob::Value grid_value(Grid grid) {
   return {to_text(grid),
           [grid](Settings& settings) { std::any_cast<MeshOptions&>(settings.options).grid = grid; }};
@@ -144,6 +175,10 @@ Knob::Value grid_value(Grid grid) {
 
 std::vector<Bytes> fill_squares(const Mapping& mapping, Count stage) {
   const Grid grid = square_of(mapping);
+  if (grid.size() > mapping.system().pes()) {
+    throw KeyError("mapping.grid", to_text(grid),
+                   fmt::format("the chip has only {} live PEs", with_commas(mapping.system().pes())));
+  }
   const std::vector<std::vector<Footprint>> needs = footprints_by_block(mapping);
   SquareFiller filler(mapping, needs, grid, memory_policy(mapping).in_flight(mapping, stage));
   for (const Segment& segment : mapping.stages[stage].segments) filler.add(segment);
@@ -212,7 +247,9 @@ void balance_bytes(Mapping& mapping) {
 Knob grid_knob(const Job& job, const Settings& settings) {
   const std::vector<Grid> grids = candidate_grids(job);
   const Mapping first = draft_mapping(job, settings);
-  const std::vector<std::vector<Footprint>> needs = footprints_by_block(first);
+  std::vector<RankedGrid> ranked = roomy_grids(first, grids);
+  // The data then go off the chip, or the job is refused.
+  if (ranked.empty()) return {"grid", {grid_value(grids[0])}};
   // The prompt and the decode steps share a square.
   const auto* step = job.workload.generates() ? job.workload.as<Transformer>() : nullptr;
   const Job decoding{
@@ -222,33 +259,18 @@ Knob grid_knob(const Job& job, const Settings& settings) {
   const std::optional<Mapping> later =
       step == nullptr ? std::nullopt : std::optional(draft_mapping(decoding, settings));
 
-  struct Ranked {
-    Grid grid;
-    double chips;
-    double seconds = 0;
-  };
-  std::vector<Ranked> ranked;
-  for (const Grid grid : grids) {
-    SquareFiller filler(first, needs, grid, 1);
-    for (const Graph::Run& run : first.graph.runs)
-      filler.add({run.block, {}, {first.graph.blocks[run.block].origins()}, run.repeat});
-    ranked.push_back({grid, filler.squares() / real(squares_on(job.system, grid))});
-  }
-  // Where none can hold the data, they go off the chip or the job is refused, and the whole chip serves best.
-  std::erase_if(ranked, [&](const Ranked& square) { return square.chips > real(settings.pp); });
-  if (ranked.empty()) return {"grid", {grid_value(grids[0])}};
-  for (Ranked& square : ranked) {
+  for (RankedGrid& square : ranked) {
     square.seconds = estimate_step(first, square.grid);
     if (later)
       square.seconds += estimate_step(*later, square.grid) * real(step->output_len) /
                         (step->speculation ? step->speculation->yield() : 1);
   }
-  std::ranges::stable_sort(ranked, {}, &Ranked::seconds);
+  std::ranges::stable_sort(ranked, {}, &RankedGrid::seconds);
 
   constexpr std::size_t most_searched = 6;
   Knob knob{"grid"};
   double leanest = std::numeric_limits<double>::infinity();
-  for (const Ranked& square : ranked) {
+  for (const RankedGrid& square : ranked) {
     if (square.chips < leanest) knob.fallbacks.push_back(grid_value(square.grid));
     if (knob.searched.size() < most_searched) knob.searched.push_back(grid_value(square.grid));
     leanest = std::min(leanest, square.chips);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "arch/read_system.h"
 #include "arch/system_schema.h"
@@ -302,11 +303,16 @@ Scenario read_scenario(const Keys& given) {
   for (const Entry& entry : given) {
     if (!entry.unset || entry.key != "model") keys.append(entry);
   }
-  Scenario scenario{.keys = resolve_machine(given), .names_software = !keys.section("software").empty()};
+  Scenario scenario{.names_software = !keys.section("software").empty()};
   for (const char* section : {"chips", "workload", "mapping", "engine"})
     scenario.keys.apply(keys.section(section));
 
   read_mapping_file(scenario);
+  // The strategy may bring its own software, also when a mapping's file names it.
+  Keys with_strategy = given;
+  if (const Entry* strategy = scenario.keys.find("mapping.strategy")) with_strategy.set(*strategy);
+  const Keys others = std::exchange(scenario.keys, resolve_machine(with_strategy));
+  scenario.keys.apply(others);
   respell_scenario(scenario.keys);
   const Entry* chips = keys.find("chips");
   const bool finds_chips = chips != nullptr && same_name(chips->text, "auto");

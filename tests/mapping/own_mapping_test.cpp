@@ -207,5 +207,11 @@ TEST(Ablation, OnlyAStrategysOwnOptionalPassesCanBeNamed) {
   EXPECT_TRUE(mentions(refusal("[balance,scatter]"), {"has no pass 'scatter'"}));
 }
 
+TEST_F(OwnMappings, SavedMeshBringsItsSoftware) {
+  const std::string line = tiny_llama + "system=cs2 workload.kind=decode ";
+  const std::string file = saved(line + "mapping.strategy=mesh");
+  EXPECT_EQ(time_of(line + naming(file)), original.time_s);
+}
+
 }  // namespace
 }  // namespace dfsim::test

@@ -14,6 +14,10 @@ std::vector<KeySpec> noc_keys() {
        "How PEs are joined; dual-torus is two one-way tori that run opposite ways"},
       {"noc.link_bandwidth", bandwidth, "", "A link, each way; for a crossbar, a PE's port"},
       {"noc.hop_latency", time, "0 s", "A router and its link"},
+      {"noc.nearest_latency", time, "",
+       "On a crossbar, the hop between neighbours, which grows with distance up to hop_latency; by default "
+       "that"},
+      {"noc.barrier", time, "0 s", "On a bulk-synchronous chip, the meeting of all PEs before each exchange"},
       {"noc.ramp_latency", time, "0 s", "Entering the NoC, and again leaving it"},
       {"noc.read_latency", time, "0 s",
        "Serving a read request and noting its end, beyond the way there and back"},
@@ -29,9 +33,10 @@ std::vector<KeySpec> noc_keys() {
 
 Noc read_noc(Reader& in) {
   const auto list = [&](const char* key) { return in.has(key) ? in.counts(key) : std::vector<Count>{}; };
+  const Seconds hop = in.get<Seconds>("noc.hop_latency");
   return {.topology = in.choice<NocTopology>("noc.topology"),
           .link_bandwidth = in.get<Bandwidth>("noc.link_bandwidth"),
-          .hop_latency = in.get<Seconds>("noc.hop_latency"),
+          .hop_latency = hop,
           .ramp_latency = in.get<Seconds>("noc.ramp_latency"),
           .read_latency = in.get<Seconds>("noc.read_latency"),
           .packet_interval = in.get<Seconds>("noc.packet_interval"),
@@ -39,7 +44,10 @@ Noc read_noc(Reader& in) {
           .header = in.bytes("noc.header"),
           .efficiency = in.number("noc.efficiency"),
           .other_columns = list("noc.other_columns"),
-          .other_rows = list("noc.other_rows")};
+          .other_rows = list("noc.other_rows"),
+          .nearest_latency =
+              in.has("noc.nearest_latency") ? std::min(in.get<Seconds>("noc.nearest_latency"), hop) : hop,
+          .barrier = in.get<Seconds>("noc.barrier")};
 }
 
 }  // namespace dfsim

@@ -24,6 +24,16 @@ struct Noc {
   double efficiency = 1;
   std::vector<Count> other_columns;  ///< Of routers that have no PE.
   std::vector<Count> other_rows;
+  Seconds nearest_latency;  ///< Of a crossbar, between neighbours. `hop_latency` joins opposite corners.
+  Seconds barrier;          ///< Zero unless all PEs meet before each exchange.
+
+  /// What a crossbar's wires add to `nearest_latency` between two routers of a grid.
+  Seconds wire_latency(Count places_apart, Grid routers) const {
+    const Count span = routers.x + routers.y - 2;
+    return span > 1 ? (hop_latency - nearest_latency) *
+                          (real(std::max<Count>(places_apart - 1, 0)) / real(span - 1))
+                    : Seconds();
+  }
 
   /// How long a message of so many packets holds a link, and a router's way in or out.
   Seconds link_time(Bytes bytes, Count packets) const { return (bytes + header * packets) / link_bandwidth; }

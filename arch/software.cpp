@@ -17,7 +17,7 @@ bool is_shared_key(std::string_view key) {
       name_list("overhead", "host.dispatch", "host.runs_ahead", "host.input_rate", "host.load_time",
                 "host.compile_tiling", "host.compile_kernel", "compiler.attention", "compiler.accumulate",
                 "compiler.master_weights", "compiler.fill", "compiler.tile_tokens", "compiler.token_interval",
-                "pe.reserved");
+                "pe.reserved", "compiler.min_matrix_pes", "compiler.max_kernel_pes", "compiler.buffer_depth");
   return std::ranges::any_of(shared, [&](std::string_view section) { return is_within(key, section); });
 }
 
@@ -62,6 +62,9 @@ const Schema& software_schema() {
             {"kernels.exchange_time", quantity(Dimension::time).or_zero(), "0 s",
              "A PE's time to set up the sends and receives of one exchange with other PEs, under strategy "
              "mesh and in direct stencils"},
+            {"kernels.temporary_share", number(0, 1), "0",
+             "The share of a PE's memory that has to hold its operands and sums of a product, which "
+             "otherwise runs in passes; 0 if they stream through"},
             {"kernels.replays", flag(), "true",
              "Whether the device replays them, or the host launches each: the default of mapping.dispatch"},
             {"kernels.activations", choice<Format>(), "",
@@ -77,6 +80,9 @@ const Schema& software_schema() {
             {"spare_sram.prefetches", flag(), "false",
              "Whether the next weights are fetched while the memory would idle"},
             {"sequence_parallel", flag(), "false", "The default of mapping.sequence_parallel, in training"},
+            {"maps_by_hand", flag(), "false",
+             "Whether sections at O3 are unrolled by hand, free of compiler.max_kernel_pes and "
+             "token_interval"},
             {"overlap.dp", flag(), "false",
              "Whether a layer's gradients and sharded weights travel while its neighbours compute"},
             {"overlap.ep", flag(), "false",
@@ -117,6 +123,7 @@ Software read_software(const Keys& keys) {
                                 .row_rate = in.has("kernels.row_rate") ? in.get<Bandwidth>("kernels.row_rate")
                                                                        : Bandwidth(),
                                 .exchange_time = in.get<Seconds>("kernels.exchange_time"),
+                                .temporary_share = in.number("kernels.temporary_share"),
                                 .replays = in.flag("kernels.replays")},
                     .spare_sram = {in.flag("spare_sram.keeps_activations"),
                                    in.flag("spare_sram.keeps_weights"), in.flag("spare_sram.prefetches")},
@@ -124,7 +131,8 @@ Software read_software(const Keys& keys) {
                                 in.count("overlap.tp_pieces"), in.number("overlap.pe_share")},
                     .collectives = read_collective_library(in),
                     .reserved_share = in.number("memory.reserved_share"),
-                    .sequence_parallel = in.flag("sequence_parallel")};
+                    .sequence_parallel = in.flag("sequence_parallel"),
+                    .maps_by_hand = in.flag("maps_by_hand")};
   if (in.has("kernels.activations")) software.kernels.activations = in.choice<Format>("kernels.activations");
   if (in.has("kernels.gradients")) software.kernels.gradients = in.choice<Format>("kernels.gradients");
   in.check_the_rest();

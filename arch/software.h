@@ -17,9 +17,10 @@ struct Kernels {
   double vector_efficiency = 1;
   double cache_efficiency = 1;
   double softmax_efficiency = 1;
-  Count attention_block = 0;  ///< Zero: attention is costed as products and a softmax.
-  Bandwidth row_rate;         ///< Zero: PEs share a token's norm or activation.
-  Seconds exchange_time;      ///< A PE's, to set up an exchange with other PEs.
+  Count attention_block = 0;   ///< Zero: attention is costed as products and a softmax.
+  Bandwidth row_rate;          ///< Zero: PEs share a token's norm or activation.
+  Seconds exchange_time;       ///< A PE's, to set up an exchange with other PEs.
+  double temporary_share = 0;  ///< Of a PE's memory. Zero: a product's operands stream through it.
   bool replays = true;
   std::optional<Format> activations;
   std::optional<Format> gradients;
@@ -51,6 +52,7 @@ struct Software {
   CollectiveLibrary collectives;
   double reserved_share = 0;
   bool sequence_parallel = false;
+  bool maps_by_hand = false;  ///< Whole graphs, so that the compiler's limits on unrolling do not bind.
 };
 
 const Schema& software_schema();

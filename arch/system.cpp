@@ -65,6 +65,9 @@ System System::limited_to(Count budget) const {
   for (std::set<Point>* pes : {&limited.faults.dead_pes, &limited.faults.slow_pes}) {
     std::erase_if(*pes, [&](Point point) { return point.x >= best.x || point.y >= best.y; });
   }
+  // A part of a crossbar has shorter wires.
+  if (const Grid part = limited.routers(); noc.topology == NocTopology::crossbar)
+    limited.noc.hop_latency = noc.nearest_latency + noc.wire_latency(part.x + part.y - 2, routers());
   if (limited.pes() == 0) throw InputError("mapping.pe_budget: every PE within the budget is dead");
   return limited;
 }

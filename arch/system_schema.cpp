@@ -28,7 +28,8 @@ const Schema& system_schema() {
             {"software.inference", text(), "", "The software that runs it, where the scenario names none"},
             {"software.training", text(), "", "The same for training; by default that for inference"},
             {"software.handwritten", text(), "",
-             "The same under strategy mesh and for direct stencils; by default that for inference"},
+             "The same under strategy mesh, for direct stencils and for collectives among PEs; by default "
+             "that for inference"},
             {"pe.grid", extents(limits::pes_a_side), "", "PEs a chip, as columns x rows"},
             {"pe.compute_unit", text(), "PE", "What the vendor calls a PE"},
             {"pe.memory_unit", text(), "",
@@ -131,8 +132,8 @@ const Schema& system_schema() {
             {"compiler.tile_tokens", count(1 << 24), "256",
              "Tokens that pass between placed kernels at a time"},
             {"compiler.token_interval", time, "0 s",
-             "The least time between two tokens that enter a section, whose operators are unrolled across "
-             "the width alone"},
+             "What each token adds to an operator of a section, which is unrolled across the width alone and "
+             "so drains between tokens"},
             {"compiler.buffer_depth", number(1, 64), "2",
              "Tiles that a section's buffer holds of each tensor"},
             {"compiler.slab_depth", count(1 << 16), "64",

@@ -29,10 +29,20 @@ struct UserGraph {
   Count samples = 1;
 };
 
-/// One collective over all chips. `bytes` is the whole buffer on one chip.
+enum class Among : std::uint8_t { chips, pes };
+constexpr auto names(Among /*tag*/) {
+  return name_list("chips", "pes");
+}
+
+/// One collective over all chips, or over the PEs of one. `bytes` is the whole buffer on one member.
 struct CollectiveCall {
   Collective kind = Collective::all_reduce;
   Bytes bytes;
+  Among among = Among::chips;
+
+  bool sums() const {
+    return kind == Collective::all_reduce || kind == Collective::reduce_scatter || kind == Collective::reduce;
+  }
 };
 
 /// What is simulated. The mapper asks the questions below, and so needs no change for a new kind.

@@ -379,9 +379,10 @@ const Schema& workload_schema() {
            "Zero (the default), or kept by a mask after each convolution"},
           {"mode", choice<Mode>(), "",
            "Whether a graph or a stencil's layers only predict (the default), or also train"},
-          {"collective", choice<Collective>(), "", "The collective over all chips; by default all-reduce"},
+          {"collective", choice<Collective>(), "", "Which collective; by default all-reduce"},
+          {"among", choice<Among>(), "", "Its members: all chips (the default), or the PEs of one chip"},
           {"bytes", quantity(Dimension::bytes), "",
-           "A collective's whole buffer on one chip; a packet, by default one cycle of a link"},
+           "A collective's whole buffer on one member; a packet, by default one cycle of a link"},
           {"file", text(), "",
            "The operators of a graph workload; a tt-metal NoC trace for traffic to replay"},
           {"pattern", choice<Pattern>(), "",
@@ -416,8 +417,13 @@ Workload read_workload(Keys& keys, const Keys& model, const System& system) {
   } else if (kind == WorkloadKind::graph) {
     workload.kind = read_graph(reader, workload, system);
   } else if (kind == WorkloadKind::collective) {
-    workload.kind =
-        CollectiveCall{reader.choice("collective", Collective::all_reduce), reader.in().bytes("bytes")};
+    const CollectiveCall call{reader.choice("collective", Collective::all_reduce), reader.in().bytes("bytes"),
+                              reader.choice("among", Among::chips)};
+    workload.kind = call;
+    if (call.among == Among::pes && call.sums()) {
+      const Format widest = system.pe.matrix.native(Format::fp32).value_or(system.compiler.precision);
+      workload.formats.precision = workload.formats.activations = reader.format("precision", widest, system);
+    }
   } else {
     read_traffic(reader, workload, system);
   }

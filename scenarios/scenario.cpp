@@ -286,7 +286,7 @@ Keys resolve_machine(const Keys& given) {
     keys.set("software.base", "bare");
   if (const Entry* own = resolved.find("system.software.handwritten");
       own != nullptr && !keys.has("software.base") &&
-      (is("mapping.strategy", "mesh") || is("workload.encoding", "direct"))) {
+      (is("mapping.strategy", "mesh") || is("workload.encoding", "direct") || is("workload.among", "pes"))) {
     Entry base = *own;
     base.key = "software.base";
     keys.set(std::move(base));
@@ -330,8 +330,12 @@ Scenario read_scenario(const Keys& given) {
     scenario.notes.emplace_back("this is the study's base point; dfsim sweep runs all of it");
 
   const Workload& workload = scenario.job.workload;
-  if (workload.as<CollectiveCall>() != nullptr && scenario.job.chips == 1)
-    scenario.keys.find("chips")->reject("a collective needs at least 2 chips");
+  if (const auto* call = workload.as<CollectiveCall>();
+      call != nullptr && (call->among == Among::pes) != (scenario.job.chips == 1)) {
+    scenario.keys.find("chips")->reject(call->among == Among::pes
+                                            ? "a collective among PEs runs on one chip"
+                                            : "a collective needs at least 2 chips, or workload.among=pes");
+  }
   if (workload.as<NocTraffic>() != nullptr) take_chips_of_traffic(scenario);
 
   const Format precision = scenario.job.workload.formats.precision;

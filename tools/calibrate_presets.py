@@ -45,7 +45,9 @@ STAGES = {
     "gaudi": Stage("gaudi", "gaudi2"),
     "csl": Stage("cerebras:waferllm-decode,waferllm-prefill stencil:cs2-stencil25", "cs2"),
     "cerebras": Stage("cerebras:^waferllm-decode,waferllm-prefill stencil:^cs2-stencil25", "cs2"),
-    "sn30": Stage("sambanova", "sn30"),
+    "sn30": Stage("sambanova:sn30-o0,sn30-o3,sn30-o3-sections", "sn30"),
+    "sn30-tuned": Stage("sambanova:sn30-tuned-train", "sn30"),
+    "sn10": Stage("sambanova:sn10-matmul", "sn30"),
     "sn40l": Stage("sambanova", "sn40l"),
     "ipu": Stage("graphcore", "gc200"),
     "groq": Stage("groq", "groqchip"),
@@ -55,7 +57,7 @@ STAGES = {
 }
 # For the mean over a file's groups, cross-validated.
 TARGETS = {"gpu_operators": 0.10, "gpu_collectives": 0.12, "gpu_inference": 0.07, "gpu_training": 0.08,
-           "reference": 0.06, "tpu": 0.10, "aws": 0.12, "gaudi": 0.10}
+           "reference": 0.06, "tpu": 0.10, "aws": 0.12, "gaudi": 0.10, "graphcore": 0.10, "sambanova": 0.10}
 
 ROOT = Path(__file__).resolve().parents[1]
 BINARY = os.environ.get("DFSIM", ROOT / "build/dfsim")

@@ -15,18 +15,18 @@ pe:
       fp32: {value: 32 FLOP/cycle, source: Bow-2000 datasheet}
       fp16: {value: 128 FLOP/cycle, source: "IPU Programmer's Guide, ch. 2"}
     tile: {value: 1x16x16, estimate: [1x8x8, 1x16x16], note: the weights that the matrix unit holds}
-    wide_accumulate: {value: 0.7, estimate: [0.5, 1], note: fp32 partial sums halve the output channels of a pass}
-    efficiency: {value: 0.8, estimate: [0.6, 1], note: exchanges and barriers are played apart}
-    attention_efficiency: {value: 0.1596, fitted: [0.05, 1]}
+    wide_accumulate: {value: 0.5538, fitted: [0.5, 1], note: fp32 partial sums halve the output channels of a pass}
+    efficiency: {value: 0.7210, fitted: [0.6, 1], note: exchanges and barriers are simulated apart}
   vector:
     rate:
       fp32: {value: 4 FLOP/cycle, estimate: [2 FLOP/cycle, 4 FLOP/cycle]}
       fp16: {value: 8 FLOP/cycle, estimate: [4 FLOP/cycle, 8 FLOP/cycle]}
-    efficiency: {value: 0.4, estimate: [0.05, 1]}
 noc:
   topology: crossbar
   link_bandwidth: {value: 4 B/cycle, source: "arXiv:1912.03413, measured on Mk1"}
   hop_latency: {value: 98 ns, source: "arXiv:1912.03413: the longest wire time on Mk1"}
+  nearest_latency: {value: 37 ns, source: "arXiv:1912.03413: the shortest wire time on Mk1"}
+  barrier: {value: 94.02 ns, fitted: [30 ns, 130 ns], note: "a minimal transfer takes 133 ns on Mk1, arXiv:1912.03413"}
 memory:
   ddr:
     capacity: {value: 32 GB, source: "Bow-2000 datasheet: 128 GB for four IPUs"}
@@ -54,14 +54,11 @@ network:
     latency: {value: 5 us, estimate: [1 us, 20 us]}
 host:
   bandwidth: {value: 3.125 GB/s, source: "Bow-2000 datasheet: 100 GbE for four IPUs"}
-overhead:
-  kernel: {value: 67 ns, source: "arXiv:1912.03413: a loaded exchange of 165 ns less its wire time"}
 compiler:
   strategy: pipeline
   precision: fp16
   accumulate: fp16
   master_weights: fp16
-  attention: unfused
 power:
   idle: {value: 100 W, estimate: [50 W, 200 W]}
   flop: {value: 0.8 pJ, estimate: [0.4 pJ, 1.5 pJ], note: "a Bow-2000 is capped at 1,700 W"}

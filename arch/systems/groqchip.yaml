@@ -15,7 +15,7 @@ pe:
       int8: {value: 187.5 TOP/s, source: "GroqChip product brief v1.5: 750 TOP/s"}
     tile: {value: 1x320x320, source: "Abts et al., ISCA 2022"}
     operand_load: {value: 2560 B/cycle, estimate: [2560 B/cycle, 5120 B/cycle], note: "an array loads in under 40 cycles, Abts et al., ISCA 2020"}
-    swap_time: {value: 72.44 cycles, fitted: [20 cycles, 200 cycles], note: "the array drains: an instruction alone takes 20 cycles to pass through"}
+    swap_time: {value: 72.46 cycles, fitted: [20 cycles, 200 cycles], note: "the array drains: an instruction alone takes 20 cycles to pass through"}
   vector:
     rate:
       fp32: {value: 320 FLOP/cycle, source: "Abts et al., ISCA 2020: four ALUs make one fp32 lane"}

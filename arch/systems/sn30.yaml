@@ -14,7 +14,6 @@ pe:
       fp32: {value: 134 GFLOP/s, estimate: [67 GFLOP/s, 269 GFLOP/s]}
       bf16: {value: 537.5 GFLOP/s, estimate: [515 GFLOP/s, 537.5 GFLOP/s], note: "688 TFLOP/s an RDU, second-hand; ALCF lists over 660"}
     tile: {value: 1x1x32, estimate: [1x1x16, 1x1x32], note: the lanes of a PCU}
-    efficiency: {value: 0.3304, fitted: [0.2, 1]}
   vector:
     rate:
       fp32: {value: 67 GFLOP/s, estimate: [30 GFLOP/s, 270 GFLOP/s]}
@@ -28,7 +27,7 @@ memory:
     capacity: {value: 1 TB, estimate: [0.5 TB, 1.5 TB], note: second-hand}
     bandwidth: {value: 200 GB/s, source: "arXiv:2601.19904"}
     latency: {value: 150 ns, estimate: [80 ns, 500 ns]}
-    efficiency: {value: 0.9888, fitted: [0.3, 1], note: "the SN10 streams 100 of 154 GB/s, Peng et al."}
+    efficiency: {value: 0.8994, fitted: [0.3, 1], note: "the SN10 streams 100 of 154 GB/s, Peng et al."}
 network:
   # The innermost group is the two-RDU module; four of them make a DataScale node.
   node:
@@ -39,21 +38,14 @@ network:
   chassis:
     size: {value: 4, source: "SambaNova SN30 transition guide"}
     topology: switch
-    bandwidth: {value: 2 GB/s, estimate: [1 GB/s, 32 GB/s], note: "unpublished; taken low, as tensor parallelism slows where it leaves the module, arXiv:2601.19904"}
+    bandwidth: {value: 25 GB/s, estimate: [8 GB/s, 64 GB/s], note: "unpublished; taken as the payload of a PCIe 4 x16 link"}
     latency: {value: 2 us, estimate: [1 us, 10 us]}
   cluster:
     topology: switch
-    bandwidth: {value: 2 GB/s, estimate: [1 GB/s, 50 GB/s], note: "Ethernet, reached through the chassis"}
+    bandwidth: {value: 12.5 GB/s, estimate: [3 GB/s, 50 GB/s], note: "Ethernet, taken as 100 Gb/s an RDU"}
     latency: {value: 5 us, estimate: [2 us, 20 us]}
 host:
   bandwidth: {value: 32 GB/s, estimate: [16 GB/s, 64 GB/s], note: PCIe}
 compiler:
   strategy: sections
   precision: bf16
-  attention: unfused
-  fill: {value: 0.8, source: "augustuszzq/Regular-DABench-LLM: the compiler's resource scaling"}
-  min_matrix_pes: {value: 86, fitted: [8, 160]}
-  max_kernel_pes: {value: 226, fitted: [40, 640], note: one tile}
-  tile_tokens: {value: 512, fitted: [128, 2048]}
-  token_interval: {value: 368.2 ns, fitted: [20 ns, 2 us]}
-  buffer_depth: {value: 2, estimate: [1, 8], note: "PMUs act as double buffers, arXiv:2405.07518"}

@@ -52,10 +52,6 @@ host:
 compiler:
   strategy: sections
   precision: bf16
-  fill: {value: 0.9, source: "arXiv:2405.07518: a fused decoder uses nearly 90% of PCUs and PMUs"}
-  min_matrix_pes: {value: 48, estimate: [8, 160]}
-  tile_tokens: {value: 32, estimate: [16, 1024]}
-  buffer_depth: {value: 2, estimate: [1, 8], note: "PMUs act as double buffers, arXiv:2405.07518"}
 power:
   idle: {value: 400 W, estimate: [200 W, 550 W], note: "a rack of 16 averages 10 kW, second-hand"}
   flop: {value: 0.5 pJ, estimate: [0.3 pJ, 1 pJ]}

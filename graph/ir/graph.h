@@ -73,9 +73,18 @@ struct Product {
   Flops flops() const { return Flops(Wide{2} * batch * m * k * n); }
 };
 
-enum class Collective : std::uint8_t { all_reduce, all_gather, reduce_scatter, all_to_all, broadcast };
+enum class Collective : std::uint8_t {
+  all_reduce,
+  all_gather,
+  reduce_scatter,
+  all_to_all,
+  broadcast,
+  gather,
+  reduce
+};
 constexpr auto names(Collective /*tag*/) {
-  return name_list("all-reduce", "all-gather", "reduce-scatter", "all-to-all", "broadcast");
+  return name_list("all-reduce", "all-gather", "reduce-scatter", "all-to-all", "broadcast", "gather",
+                   "reduce");
 }
 
 /// The chips that a collective of the graph runs over. With tp over two axes, `hidden` and `heads` are those.

@@ -20,9 +20,10 @@ void reject_unused(const Keys& keys, const std::vector<Knob>& knobs, const Job& 
   constexpr auto always = name_list("strategy", "dp", "tp", "pp", "pe_budget", "file", "disable_passes");
   for (const Entry& entry : keys) {
     const std::string key = entry.key.substr(entry.key.find('.') + 1);
-    // A file decides about a graph's operators, and a collective uses no PEs.
+    // A file decides about a graph's operators, and a collective among chips uses no PEs.
+    const auto* call = job.workload.as<CollectiveCall>();
     const bool is_void = (key == "file" && uncompiled_strategy(job.workload) != nullptr) ||
-                         (key == "pe_budget" && job.workload.as<CollectiveCall>() != nullptr);
+                         (key == "pe_budget" && call != nullptr && call->among == Among::chips);
     const bool is_used =
         std::ranges::count(always, key) > 0 || std::ranges::count(knobs, key, &Knob::key) > 0;
     if (entry.unset || (is_used && !is_void)) continue;

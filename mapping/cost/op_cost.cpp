@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <span>
 
 namespace dfsim {
@@ -29,6 +30,10 @@ CostModel::CostModel(const System& system, const Workload& workload)
 
 std::array<Seconds, cause_count> CostModel::elapsed(const OpCost& cost) const {
   std::array<Seconds, cause_count> time{cost.compute, cost.memory, cost.noc, Seconds(), cost.latency};
+  // The start of the first superstep is the kernel's launch.
+  if (const Seconds barrier = system_->noc.barrier; barrier && cost.supersteps > 0)
+    time[index_of(Cause::latency)] +=
+        barrier * cost.supersteps + system_->overhead.kernel * (cost.supersteps - 1);
   const auto overlapped = std::span(time).first(system_->pe.overlaps_noc ? 3 : 2);
   const Seconds* longest = &*std::ranges::max_element(overlapped);
   for (Seconds& part : overlapped) {
@@ -40,6 +45,10 @@ std::array<Seconds, cause_count> CostModel::elapsed(const OpCost& cost) const {
 Seconds CostModel::total(const OpCost& cost) const {
   const std::array<Seconds, cause_count> time = elapsed(cost);
   return std::accumulate(time.begin(), time.end(), Seconds());
+}
+
+Seconds CostModel::sum(Bytes bytes) const {
+  return Seconds(std::ceil(bytes.real() / bytes_per_element(formats_.activations)) / vector_rate_);
 }
 
 /// The inner dimension is divided `k_ways`, and the output's tiles are dealt out over the rest of the PEs, in
@@ -77,7 +86,9 @@ OpCost CostModel::partition(const Product& shape, Count pes, Count k_ways, bool 
   OpCost cost{.compute = Seconds(2 * area * depth * density * real(pe.passes[index_of(shape.right)]) / rate) +
                          pe.tile_overhead * tiles,
               .memory = Seconds((left + right + sums) / pe.memory_bandwidth.real()),
-              .pes = static_cast<Count>(used)};
+              .pes = static_cast<Count>(used),
+              .supersteps = k_ways > 1 ? 2 : 1,
+              .footprint = left + right + sums};
   // An array that takes one row at a time keeps its right operand; one that takes whole tiles loads it for
   // each.
   const double loaded = right_tiles * (pe.tile.m == 1 ? 1 : rows / real(pe.tile.m));
@@ -101,7 +112,7 @@ OpCost CostModel::partition(const Product& shape, Count pes, Count k_ways, bool 
   return cost;
 }
 
-OpCost CostModel::product(const Product& shape, Count pes) const {
+OpCost CostModel::one_pass(const Product& shape, Count pes) const {
   OpCost best = partition(shape, pes, 1, false);
   Seconds least = total(best);
   for (Count k_ways = 1; k_ways <= std::min(pes, ceil_div(shape.k, system_->pe.tile.k)); k_ways *= 2) {
@@ -114,6 +125,31 @@ OpCost CostModel::product(const Product& shape, Count pes) const {
       }
     }
   }
+  return best;
+}
+
+/// Where a PE has to hold all that it works on, a large product runs as equal smaller ones in turn. They are
+/// cut along the longest extent, and each exchanges its own operands.
+OpCost CostModel::product(const Product& shape, Count pes) const {
+  const double room = system_->pe.memory.real() * system_->software.kernels.temporary_share;
+  OpCost best = one_pass(shape, pes);
+  const std::array extents{&Product::batch, &Product::m, &Product::n, &Product::k};
+  std::array<Count, extents.size()> ways{1, 1, 1, 1};
+  for (Product part = shape; room > 0 && best.footprint > room; best = one_pass(part, pes)) {
+    const auto longest = std::ranges::max_element(extents, {}, [&](auto extent) { return part.*extent; });
+    const auto cut = part.batch > 1 ? extents.begin() : longest;
+    if (part.**cut == 1) break;
+    Count& parts = ways.at(cut - extents.begin());
+    parts += 1 + parts / 4;
+    part.** cut = ceil_div(shape.**cut, parts);
+  }
+  Count passes = 1;
+  for (const auto [extent, parts] : std::views::zip(extents, ways))
+    passes *= ceil_div(shape.*extent, ceil_div(shape.*extent, parts));
+  for (const auto time : {&OpCost::compute, &OpCost::memory, &OpCost::noc, &OpCost::latency})
+    best.*time = best.*time * passes;
+  best.noc_byte_hops *= real(passes);
+  best.supersteps *= passes;
   // A filter with few channels would fill little of a tile, and needs no padding on the vector unit.
   if (const Seconds filtering(shape.flops().real() / real(pes) / vector_rate_);
       shape.convolves && filtering < best.compute)
@@ -131,6 +167,8 @@ OpCost CostModel::products(const std::vector<Product>& shapes, Count pes, bool g
     cost.memory += part.memory;
     cost.noc += part.noc;
     cost.latency = grouped ? std::max(cost.latency, part.latency) : cost.latency + part.latency;
+    cost.supersteps =
+        grouped ? std::max(cost.supersteps, part.supersteps) : cost.supersteps + part.supersteps;
     cost.flops += part.flops;
     cost.noc_byte_hops += part.noc_byte_hops;
     cost.pes = std::max(cost.pes, part.pes);
@@ -232,7 +270,9 @@ OpCost CostModel::of(const Block& block, const Op& op, Count pes, bool experts_a
       pieces == elements ? real(ceil_div(op.elements, cost.pes)) : real(op.elements) / real(cost.pes);
   if (!in_blocks) cost.compute += Seconds(each * real(op.flops_per_element) / vector_rate_);
   cost.flops += op.vector_flops().real();
+  cost.supersteps = std::max<Count>(cost.supersteps, 1);
   if (op.kind == OpKind::reduction && cost.pes > 1) {
+    ++cost.supersteps;
     // A row's statistic is gathered along one side of the group and sent back.
     cost.latency +=
         system_->noc.hop_latency * system_->hops_across(real(cost.pes)) + system_->noc.ramp_latency * 4;

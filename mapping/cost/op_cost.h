@@ -16,6 +16,9 @@ struct OpCost {
   double sram_bytes = 0;  ///< Each operand once.
   double noc_byte_hops = 0;
   Count pes = 0;  ///< That have work.
+  /// The exchanges that follow one another. On a bulk-synchronous chip each has a barrier and a start.
+  Count supersteps = 0;
+  double footprint = 0;  ///< The bytes of operands and sums that pass through the busiest PE.
 };
 
 /// The one cost model that every strategy uses.
@@ -28,6 +31,8 @@ class CostModel {
   /// The elapsed time of a cost, under what limits it.
   std::array<Seconds, cause_count> elapsed(const OpCost& cost) const;
   Seconds total(const OpCost& cost) const;
+  /// How long one PE takes to add so many bytes of activations to as many others.
+  Seconds sum(Bytes bytes) const;
   /// The datasheet rate of one PE that no operator can beat.
   FlopRate peak() const { return peak_; }
 
@@ -36,6 +41,7 @@ class CostModel {
   OpCost products(const std::vector<Product>& shapes, Count pes, bool grouped) const;
   OpCost busiest_expert(const Op& op, Count pes) const;
   OpCost product(const Product& shape, Count pes) const;
+  OpCost one_pass(const Product& shape, Count pes) const;
   OpCost partition(const Product& shape, Count pes, Count k_ways, bool stationary) const;
 
   const System* system_;

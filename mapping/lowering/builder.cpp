@@ -81,6 +81,10 @@ void ProgramBuilder::start_exchange(Thread& thread, ResourceId pes) {
   }
 }
 
+void ProgramBuilder::meet_at_barrier(Thread& thread) {
+  overhead(thread, "barrier", system().noc.barrier);
+}
+
 void ProgramBuilder::dispatch(Thread& thread) {
   overhead(thread, "dispatch", system().host.dispatch, Cause::host);
 }

@@ -60,14 +60,20 @@ class ProgramBuilder {
   ResourceId add(Resource resource) { return program_.add(std::move(resource)); }
   void add(Resident resident) { program_.residents.push_back(std::move(resident)); }
   std::int32_t add(TrafficGenerator generator);
+  /// Lets a transfer stand for so many alike, which run beside it on links of their own.
+  void stand_for(TransferId transfer, Count copies) { program_.transfers[transfer].copies = copies; }
   /// A resource that is made the first time that its name is asked for.
   ResourceId resource(const Resource& description);
   Resource pe_group(std::string name, Region region) const;
+  ResourceId all_pes();
 
   /// Operators that are launched together on all PEs. Operands that lie off chip stream in and out. Kernels
   /// that
   /// follow one another hand on `prefetched`: the weights that have arrived while the memory was idle.
   TaskId kernel(const Block& ops, double* prefetched = nullptr);
+  /// Adds such a kernel to a thread. On a bulk-synchronous chip it is supersteps of barrier, exchange and
+  /// compute.
+  void launch(Thread& thread, const Block& ops, double* prefetched);
   /// The same on a fixed schedule, which cannot wait for memory and so sets its time aside. `operands` holds
   /// the chip's memory while `work` holds all PEs, or the given `unit`.
   struct ScheduledKernel {
@@ -76,6 +82,8 @@ class ProgramBuilder {
   };
   ScheduledKernel scheduled_kernel(const Block& ops, std::optional<ResourceId> unit, double* prefetched);
   TaskId placed(const PlacedOps& work, ResourceId pes, std::string name = "");
+  /// Each of so many PEs adds up so many bytes that it has received.
+  TaskId sum(Bytes bytes, Count pes);
   /// A task like another, on an equal group of PEs.
   TaskId alike(TaskId task, ResourceId pes, std::string name = "");
 
@@ -83,6 +91,7 @@ class ProgramBuilder {
   void start_collective(Thread& thread);
   void start_kernel(Thread& thread);
   void start_exchange(Thread& thread, ResourceId pes);
+  void meet_at_barrier(Thread& thread);
   void dispatch(Thread& thread);
   void compile(Thread& thread, Count kernels);
   void prepare_input(Thread& thread, Bytes bytes);
@@ -114,8 +123,10 @@ class ProgramBuilder {
   Resource replica_share(Resource link, std::string name) const;
   ResourceId channel(TierId tier, bool writes);
 
-  Task compute(const PlacedOps& work, Seconds crossing = {}, Seconds* arithmetic = nullptr) const;
-  Task launched(const Block& ops, double* prefetched);
+  /// With `exchanges`, the task leaves out the time on the NoC and at barriers, and adds it there.
+  Task compute(const PlacedOps& work, Seconds crossing = {}, Seconds* arithmetic = nullptr,
+               OpCost* exchanges = nullptr) const;
+  Task launched(const Block& ops, double* prefetched, OpCost* exchanges = nullptr);
   void add_passes_before(Task& task, const Block& ops);
   void prefetch(Task& task, const Block& ops, MemoryTraffic& traffic, double& prefetched);
   void limit_power(Task& task, const MemoryTraffic& traffic, double share_of_chip) const;

@@ -99,7 +99,8 @@ Bytes bytes_touched(const Block& ops) {
 
 /// The work on the chip, without its off-chip traffic. `arithmetic` gains the time of its products' main
 /// loops.
-Task ProgramBuilder::compute(const PlacedOps& work, Seconds crossing, Seconds* arithmetic) const {
+Task ProgramBuilder::compute(const PlacedOps& work, Seconds crossing, Seconds* arithmetic,
+                             OpCost* exchanges) const {
   const Block& block = *work.block;
   const Op& first = *work.ops.front();
   Task task{.name = block.name + "." + first.name, .kind = std::string(name_of(first.kind))};
@@ -117,6 +118,11 @@ Task ProgramBuilder::compute(const PlacedOps& work, Seconds crossing, Seconds* a
     if (arithmetic != nullptr && !op->products.empty() &&
         (op->kind != OpKind::attention || !op->products[0].right_is_stored))
       *arithmetic += cost.compute;
+    if (exchanges != nullptr) {
+      exchanges->noc += std::exchange(cost.noc, {});
+      exchanges->latency += std::exchange(cost.latency, {});
+      exchanges->supersteps += std::exchange(cost.supersteps, 0);
+    }
     const std::array<Seconds, cause_count> elapsed = costs_.elapsed(cost);
     for (std::size_t cause = 0; cause < cause_count; ++cause)
       task.time.parts[cause] += to_ticks(elapsed[cause] * (part * pace));
@@ -239,7 +245,12 @@ void ProgramBuilder::prefetch(Task& task, const Block& ops, MemoryTraffic& traff
   fill(std::max<Ticks>(task.time.total() - to_ticks(Seconds(own.on_a_channel(memory) / rate.real())), 0));
 }
 
-Task ProgramBuilder::launched(const Block& ops, double* prefetched) {
+ResourceId ProgramBuilder::all_pes() {
+  const Grid grid = system().pe.grid;
+  return resource(pe_group(system().pe.compute_unit + "s", {0, 0, grid.x, grid.y}));
+}
+
+Task ProgramBuilder::launched(const Block& ops, double* prefetched, OpCost* exchanges) {
   const Op& first = ops.ops.front();
   if (const TierId weights = mapping_->settings.weights_in;
       first.phase == Phase::update && system().applies_updates(weights)) {
@@ -251,9 +262,8 @@ Task ProgramBuilder::launched(const Block& ops, double* prefetched) {
   }
   const PlacedOps work{&ops, all_ops(ops), system().pes()};
   Seconds arithmetic;
-  Task task = compute(work, bisection_time(system(), ops), &arithmetic);
-  const Grid grid = system().pe.grid;
-  task.resource = resource(pe_group(system().pe.compute_unit + "s", {0, 0, grid.x, grid.y}));
+  Task task = compute(work, bisection_time(system(), ops), &arithmetic, exchanges);
+  task.resource = all_pes();
   add_passes_before(task, ops);
   if (!system().pe.overlaps_output) task.time[Cause::memory] += to_ticks(epilogue_time(*mapping_, ops));
   MemoryTraffic traffic = traffic_of(*mapping_, ops, work.ops, Operands::blocked);
@@ -267,6 +277,50 @@ Task ProgramBuilder::launched(const Block& ops, double* prefetched) {
 
 TaskId ProgramBuilder::kernel(const Block& ops, double* prefetched) {
   return program_.add(launched(ops, prefetched));
+}
+
+void ProgramBuilder::launch(Thread& thread, const Block& ops, double* prefetched) {
+  const Noc& noc = system().noc;
+  if (!noc.barrier || system().pe.overlaps_noc) return thread.work(kernel(ops, prefetched));
+  OpCost exchanges;
+  const TaskId task = program_.add(launched(ops, prefetched, &exchanges));
+  if (exchanges.supersteps == 0) return thread.work(task);
+
+  // The exchange does not block, so the busiest PE's port stands for all.
+  const ResourceId port = resource(replica_share(
+      {.cause = Cause::noc, .bandwidth = noc.link_bandwidth * noc.efficiency, .peak = noc.link_bandwidth},
+      "exchange"));
+  const double each = 1 / real(exchanges.supersteps);
+  const Bytes bytes(
+      static_cast<Wide>(std::ceil(exchanges.noc.real() * each * noc.link_bandwidth.real() * noc.efficiency)));
+  Route route(program_, program_.tasks[task].name + ".exchange", bytes);
+  route.cross({.resource = port}, exchanges.latency * each, exchanges.noc * each);
+  const TransferId exchange = exchanges.noc || exchanges.latency ? add(route.deliver().done()) : none;
+  const auto synchronise = [&] {
+    meet_at_barrier(thread);
+    if (exchange != none) thread.send(exchange, Until::delivered);
+  };
+  // Nothing overlaps, so one task does the arithmetic of all the supersteps.
+  synchronise();
+  thread.work(task);
+  thread.repeat(exchanges.supersteps - 1, [&] {
+    synchronise();
+    start_kernel(thread);
+  });
+}
+
+TaskId ProgramBuilder::sum(Bytes bytes, Count pes) {
+  const Faults& faults = system().faults;
+  const Seconds time = costs_.sum(bytes) * (faults.slow_pes.empty() ? 1 : faults.slowdown);
+  return program_.add(
+      Task{.name = "sum",
+           .kind = std::string(name_of(OpKind::add)),
+           .resource = all_pes(),
+           .launch = TimeByCause::of(Cause::latency,
+                                     to_ticks(system().noc.barrier ? system().overhead.kernel : Seconds())),
+           .time = TimeByCause::of(Cause::compute, to_ticks(time)),
+           .sram_bytes = bytes.real() * real(pes),
+           .pes = pes});
 }
 
 ProgramBuilder::ScheduledKernel ProgramBuilder::scheduled_kernel(const Block& ops,
@@ -309,8 +363,7 @@ TaskId ProgramBuilder::placed(const PlacedOps& work, ResourceId pes, std::string
     task.time[Cause::compute] +=
         std::max<Ticks>(to_ticks(Seconds(*work.model_flops / rate.real())) - work_time, 0);
   }
-  task.time[Cause::latency] += std::max<Ticks>(
-      to_ticks(system().compiler.token_interval * work.section_tokens) - task.time.total(), 0);
+  task.time[Cause::latency] += to_ticks(system().compiler.token_interval * work.section_tokens);
 
   limit_power(task, work.traffic, real(work.pes * mapping_->settings.replicas) / real(system().pes()));
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "mapping/program/analysis.h"
@@ -27,8 +28,10 @@ class RowLowering {
         uneven_(job_.bytes.value() % size_ != 0 && size_ <= most_unlike_members && !job_.scheduled) {}
 
   RoutineId run() {
-    if (job_.kind == Collective::broadcast)
-      return method_ == Method::halves ? broadcast_halves() : broadcast();
+    if (method_ == Method::halves) return halves();
+    if (job_.kind == Collective::broadcast) return broadcast();
+    if (job_.kind == Collective::reduce) return reduce();
+    if (job_.kind == Collective::gather) return gather();
     if (job_.kind == Collective::all_to_all) return all_to_all();
     switch (method_) {
       case Method::tree:
@@ -310,11 +313,49 @@ class RowLowering {
     return finish(group);
   }
 
-  RoutineId broadcast_halves() {
+  /// A broadcast backwards: each chunk is summed from those to whom it would have gone.
+  RoutineId reduce() {
+    Peers group = peers(false, 2);
+    std::vector<std::pair<Count, int>> parents(size_);
+    for (Count rank = 0; rank < size_; ++rank) {
+      for (const auto [index, child] : std::views::enumerate(broadcast_targets(rank))) {
+        if (child < size_) parents[child] = {rank, index % 2};
+      }
+    }
+    for (Count rank = 0; rank < size_; ++rank) {
+      const auto [parent, channel] = parents[rank];
+      const TransferId chunk = rank == 0 ? none
+                                         : group.message(rank, (parent - rank + size_) % size_,
+                                                         ceil_div(job_.bytes, chunks_), channel);
+      Thread& thread = group.thread(rank);
+      thread.repeat(chunks_, [&] {
+        for (const Count child : broadcast_targets(rank)) {
+          if (child < size_) thread.receive(group.inbox(rank, parents[child].second));
+        }
+        if (rank > 0) thread.send(chunk, Until::left);
+      });
+    }
+    return finish(group);
+  }
+
+  RoutineId gather() {
+    Peers group = peers(false, 1);
+    for (Count rank = 1; rank < size_; ++rank) {
+      group.thread(rank).send(group.message(rank, size_ - rank, piece(rank), 0,
+                                            method_ == Method::ring ? Way::forward : Way::shortest),
+                              Until::left);
+    }
+    group.thread(0).repeat(size_ - 1, [&] { group.thread(0).receive(group.inbox(0)); });
+    return finish(group);
+  }
+
+  /// A broadcast's two halves start at the first member, and those of a reduce end there.
+  RoutineId halves() {
+    const Count start = job_.kind == Collective::reduce ? 1 : 0;
     Peers group = peers(false, 2);
     for (int back = 0; back < 2; ++back) {
       for (Count behind = 0; behind + 1 < size_; ++behind) {
-        const Count rank = back == 1 ? (size_ - behind) % size_ : behind;
+        const Count rank = back == 1 ? (size_ - behind - start) % size_ : behind + start;
         const TransferId chunk =
             group.message(rank, back == 1 ? size_ - 1 : 1, ceil_div(job_.bytes, 2 * chunks_), back);
         Thread& thread = back == 1 ? group.add_thread(rank) : group.thread(rank);

@@ -61,7 +61,7 @@ class RowCosts {
   }
 
   bool can_run(Method method) const {
-    const bool broadcasts = is(Collective::broadcast);
+    const bool broadcasts = moves_whole(job_.kind);
     const bool keeps_schedule = !job_.scheduled || !axis_.relays();
     switch (method) {
       case Method::ring:
@@ -100,7 +100,7 @@ class RowCosts {
   }
 
   std::vector<Method> methods() const {
-    if (is(Collective::all_to_all))
+    if (is(Collective::all_to_all) || is(Collective::gather))
       return {settings_.algorithm == Algorithm::ring ? Method::ring : Method::direct};
     std::vector<Method> named;
     std::vector<Method> offered;
@@ -117,10 +117,10 @@ class RowCosts {
 
   /// Zero where chunks do not apply.
   Count most_chunks(Method method) const {
-    if (is(Collective::broadcast) || method == Method::tree)
+    if (moves_whole(job_.kind) || method == Method::tree)
       return std::clamp<Count>(most_relayed_messages / size_, 1, most_relay_chunks);
     const bool is_ring = method == Method::ring || method == Method::two_way;
-    return is_ring && !is(Collective::all_to_all) ? most_ring_chunks : 0;
+    return is_ring && !is(Collective::all_to_all) && !is(Collective::gather) ? most_ring_chunks : 0;
   }
 
   RowPlan in_chunks(Method method) const {
@@ -135,14 +135,15 @@ class RowCosts {
   /// About how many messages are simulated.
   Count messages(const RowPlan& plan) const {
     if (plan.method == Method::in_switch) return 2;
-    if (is(Collective::broadcast) || plan.method == Method::tree) return plan.chunks * phases() * size_;
+    if (moves_whole(job_.kind) || plan.method == Method::tree) return plan.chunks * phases() * size_;
     const Count steps = plan.method == Method::doubling ? levels_of_tree(size_ - 1) : size_ - 1;
     return plan.chunks * steps * (plan.method == Method::one_shot ? 1 : phases());
   }
 
   Seconds time(Method method, Count chunks) const {
     if (is(Collective::all_to_all)) return to_all(piece_, method == Method::ring);
-    if (is(Collective::broadcast)) return broadcast(method, chunks);
+    if (is(Collective::gather)) return gather(method == Method::ring);
+    if (moves_whole(job_.kind)) return broadcast(method, chunks);
     switch (method) {
       case Method::tree:
         return down_a_tree(chunks) * 2;
@@ -180,6 +181,12 @@ class RowCosts {
     const Count places = one_way ? size_ - 1 : farthest();
     const Count on_busiest_link = job_.row.closed ? places * (places + 1) / 2 : size_ * size_ / 4;
     return latency_ * places + wire(bytes) * on_busiest_link;
+  }
+
+  Seconds gather(bool one_way) const {
+    if (!axis_.relays()) return to_all(piece_, one_way);
+    return (latency_ + wire(piece_)) +
+           std::max(latency_, wire(piece_)) * ((one_way ? size_ - 1 : farthest()) - 1);
   }
 
   Seconds doubling() const {

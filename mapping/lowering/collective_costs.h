@@ -19,6 +19,11 @@ enum class Method : std::uint8_t {
   in_switch,
 };
 
+/// Whether the whole buffer travels from the first member to all others, or the same way back.
+inline bool moves_whole(Collective kind) {
+  return kind == Collective::broadcast || kind == Collective::reduce;
+}
+
 struct RowPlan {
   RowCollective collective;
   Method method = Method::ring;

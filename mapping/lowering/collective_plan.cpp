@@ -16,6 +16,10 @@ struct Leg {
 
 std::vector<Leg> legs_of(Collective kind, std::size_t places) {
   std::vector<Leg> legs;
+  if (kind == Collective::reduce) {
+    for (std::size_t place = 0; place < places; ++place) legs.push_back({place, kind});
+    return legs;
+  }
   const bool both = kind == Collective::all_reduce;
   if (both || kind == Collective::reduce_scatter) {
     for (std::size_t place = 0; place + 1 < places; ++place)
@@ -70,7 +74,7 @@ class CollectivePlanner {
  private:
   using Rows = std::vector<std::size_t>;
 
-  bool shrinks() const { return job_.kind != Collective::all_to_all && job_.kind != Collective::broadcast; }
+  bool shrinks() const { return job_.kind != Collective::all_to_all && !moves_whole(job_.kind); }
   Count members_of(const Rows& rows) const {
     Count members = 1;
     for (const std::size_t row : rows) members *= rows_[row].members.count;
@@ -93,9 +97,14 @@ class CollectivePlanner {
     for (const Leg& leg : legs_of(kind, order.size())) {
       Rows inner(order.begin(), order.begin() + static_cast<Count>(leg.place));
       const Bytes part = shrinks() ? ceil_div(bytes, members_of(inner)) : bytes;
-      // A broadcast has reached only the first member of the inner rows so far.
+      // A broadcast has reached only the first member of the inner rows so far, and a reduce has left its
+      // sums there. A gather has left its pieces with the first member of the outer rows.
       for (std::size_t row = 0; row < std::ranges::min(order); ++row) inner.push_back(row);
-      if (kind != Collective::broadcast) inner.clear();
+      if (!moves_whole(kind)) inner.clear();
+      if (kind == Collective::gather) {
+        inner.assign(order.begin() + static_cast<Count>(leg.place) + 1, order.end());
+        for (std::size_t row = std::ranges::max(order) + 1; row < rows_.size(); ++row) inner.push_back(row);
+      }
       const auto plan = std::make_shared<RowPlan>(
           plan_row(builder_, along(order[leg.place], leg.kind, part, inner), eager_));
       parts.push_back({.row = plan, .time = plan->time});

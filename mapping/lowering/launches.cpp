@@ -31,7 +31,7 @@ LowerOps kernel_by_kernel(ProgramBuilder& builder, KernelRules rules) {
         builder.start_kernel(device);
         device.call(own);
       } else {
-        device.work(builder.kernel(kernel, &prefetched));
+        builder.launch(device, kernel, &prefetched);
       }
     }
     routine.threads.push_back(std::move(device));

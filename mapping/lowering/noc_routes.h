@@ -33,6 +33,12 @@ class NocRoutes {
 
   /// To several targets it is a multicast, which crosses each link once.
   TransferId send(const Message& message, Node from, const std::vector<Target>& targets);
+  /// Each target gets `message.bytes` of its own. They leave together, and part where their routes do.
+  TransferId scatter(const Message& message, Node from, const std::vector<Target>& targets);
+  /// From the first member through each of the others, which adds its own values as the words pass.
+  TransferId chain(const Message& message, const std::vector<Node>& members);
+  /// The NoC on which the way is shorter.
+  int nearer_network(Node from, Node to) const;
   /// A request travels to another PE, and the data come back.
   TransferId read(const Message& message, Node from, Target reader);
   /// The same from one controller of a tier; from a stacked tier, from the reader's own share of it.
@@ -43,6 +49,8 @@ class NocRoutes {
                    std::optional<Node> router = {});
 
  private:
+  Route tree(const Message& message, Node from, const std::vector<Target>& targets) const;
+  Seconds wire_latency(Node from, Node to) const;
   void cross(Route& route, const Message& message, Fabric::Port port, Seconds earlier = {}) const;
   void cross(Route& route, const Message& message, Node from, Node to, Seconds earlier = {}) const;
   void cross_channel(Route& route, const Message& message, TierId tier, Count controller, Node pe,

@@ -161,6 +161,11 @@ RoutineId StageLowering::update_routine(Count stage) {
                                                                           : 0;
     if (times > 0) merge(exposed.sum_gradients, traffic_of(segment).sum_gradients, times);
     if (times > 0) merge(exposed.spread_weights, traffic_of(segment).spread_weights, times);
+    if (options_.unrolled) {
+      const Block ops = extract(mapping_->graph, segment, Phase::update);
+      for (Count layer = 0; layer < segment.repeat; ++layer) blocks_.add_ops(replica, ops);
+      continue;
+    }
     const RoutineId once = segment_routine(segment, Phase::update);
     replica.repeat(segment.repeat, [&] { replica.call(once); });
   }

@@ -26,6 +26,9 @@ struct Atom {
   std::vector<double> stored;  ///< By memory, as shares of its room.
   double stash = 0;
   double workspace = 0;
+  /// What a stage that begins here also stashes, to recompute from, unless that is the start of a block.
+  double input = 0;
+  bool starts_block = false;
   Count units = 1;
   bool may_begin = false;  ///< A stage may.
 };
@@ -44,6 +47,9 @@ std::vector<Atom> atoms_of(const Mapping& mapping, const Block& block, Grain gra
     }
     atom.stash = needs[op].stash / room_in(mapping, mapping.settings.activations_in);
     atom.workspace = needs[op].workspace / room_in(mapping, mapping.settings.activations_in);
+    if (mapping.settings.recompute == Recompute::full)
+      atom.input = needs[op].crossing / room_in(mapping, mapping.settings.activations_in);
+    atom.starts_block = op == 0;
   }
   const Op* previous = nullptr;
   for (const Op& op : block.ops) {
@@ -98,7 +104,7 @@ class Balancer {
       (attempt(middle).empty() ? low : high) = middle;
     }
     std::vector<Cut> cuts = attempt(high);
-    split_slowest(cuts);
+    split_slowest(cuts, fits ? 1 : high);
     return {cuts.begin() + 1, cuts.end() - 1};
   }
 
@@ -116,6 +122,8 @@ class Balancer {
     const std::size_t activations = mapping_.settings.activations_in + 1;
     std::vector<double>& free = free_;
     free.assign(chain_[0]->stored.size(), room * (1 - 1e-7));
+    if (const Atom& first = *chain_[from.op]; !first.starts_block || from.fraction > 0)
+      free[activations] -= first.input * in_flight;
     double workspace = 0;
     Cut best = from;
     for (Cut at = from; at < end_; at = {at.op + 1}) {
@@ -151,25 +159,32 @@ class Balancer {
   }
 
   /// Halves the slowest stage that can be cut, until no chip is left without one.
-  void split_slowest(std::vector<Cut>& cuts) const {
-    // By time, and among equals the earliest first.
-    std::set<std::tuple<double, Cut, Cut>> open;
-    const auto add = [&](Cut from, Cut to) { open.emplace(-time_between(from, to), from, to); };
-    for (std::size_t stage = 0; stage + 1 < cuts.size(); ++stage) add(cuts[stage], cuts[stage + 1]);
+  void split_slowest(std::vector<Cut>& cuts, double room) const {
+    // By time, and among equals the earliest first. Those whose second half would overflow come last.
+    std::set<std::tuple<bool, double, Cut, Cut, Count>> open;
+    const auto add = [&](Cut from, Cut to, Count stage) {
+      open.emplace(false, -time_between(from, to), from, to, stage);
+    };
+    for (Count stage = 0; stage + 1 < std::ssize(cuts); ++stage)
+      add(cuts[stage], cuts[stage + 1], first_stage_ + stage);
     while (std::ssize(cuts) <= stages_) {
       if (open.empty()) {
         throw KeyError("mapping.pp", std::to_string(mapping_.settings.pp),
                        "this strategy cannot cut the workload into so many stages");
       }
-      const auto [negated_time, from, to] = open.extract(open.begin()).value();
+      const auto [overflows, negated_time, from, to, stage] = open.extract(open.begin()).value();
       Cut middle = reach(from, 0, -negated_time / 2, endless);
       for (Count op = from.op + 1; middle <= from && op < end_.op; ++op) {
         if (chain_[op]->may_begin) middle = {op};
       }
       if (middle <= from || middle >= to) continue;
+      if (!overflows && chain_[middle.op]->input > 0 && reach(middle, stage + 1, endless, room) < to) {
+        open.emplace(true, negated_time, from, to, stage);
+        continue;
+      }
       cuts.push_back(middle);
-      add(from, middle);
-      add(middle, to);
+      add(from, middle, stage);
+      add(middle, to, stage + 1);
     }
     std::ranges::sort(cuts);
   }

@@ -33,7 +33,9 @@ const Strategy* uncompiled_strategy(const Workload& workload) {
                                 .knobs = no_knobs,
                                 .lower = send_traffic};
   static const Strategy halos = halo_strategy();
-  if (workload.as<CollectiveCall>() != nullptr) return &collective;
+  static const Strategy on_one_chip = pe_collective_strategy();
+  if (const auto* call = workload.as<CollectiveCall>())
+    return call->among == Among::pes ? &on_one_chip : &collective;
   if (workload.as<NocTraffic>() != nullptr) return &traffic;
   const auto* stencil = workload.as<Stencil>();
   return stencil != nullptr && stencil->encoding == Encoding::direct ? &halos : nullptr;

@@ -8,6 +8,8 @@ namespace dfsim {
 /// hand. Null for the others.
 const Strategy* uncompiled_strategy(const Workload& workload);
 
+/// Collectives among the PEs of one chip.
+Strategy pe_collective_strategy();
 StepRoutines send_traffic(ProgramBuilder& builder);
 Strategy halo_strategy();
 

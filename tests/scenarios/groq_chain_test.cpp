@@ -52,6 +52,18 @@ TEST(GroqChain, OneChipFewerDoesNotFit) {
                        {"sram", "500 MB", "142 chips"}));
 }
 
+TEST(GroqChain, BetterHardwareStillFits) {
+  // Faster parts move the cuts, and a stage that begins inside a layer stashes more to recompute from.
+  const std::string tight =
+      "system=groqchip model=bert-large workload.kind=train workload.batch=4 workload.seq_len=2048 "
+      "mapping.recompute=full ";
+  for (const char* better :
+       {"", "system.clock=3GHz", "system.network.node.bandwidth=200GB/s", "system.pe.memory=60MB"}) {
+    for (const char* chips : {" chips=40", " chips=42"})
+      EXPECT_EQ(run_line(tight + better + chips).refusal.value_or(""), "") << better << chips;
+  }
+}
+
 TEST(GroqChain, TokenAtTheBoundAndTheTdpCostsUnderHalfAJoule) {
   const Result result = run_line(groq + "mapping.tp=8 mapping.pp=72 workload.batch=72");
   ASSERT_EQ(result.refusal.value_or(""), "");

@@ -47,6 +47,23 @@ TEST(Collectives, ChunksHideTheLatencyOfARing) {
               126 * mebibyte / rate + hop, 1e-9);
 }
 
+TEST(Collectives, GatherIsBoundByTheLinksIntoItsRoot) {
+  const std::string gather = collective + "chips=8 workload.bytes=8MiB workload.collective=gather ";
+  EXPECT_NEAR(time_of(gather + "system.network.node.topology=full"), hop + mebibyte / rate, 1e-11);
+  EXPECT_NEAR(time_of(gather + "system.network.node.topology=switch"), hop + 7 * mebibyte / rate, 1e-11);
+  // Round a ring, four pieces share the last link on one side, and the farthest has four hops.
+  EXPECT_NEAR(time_of(gather), 4 * hop + 4 * mebibyte / rate, 1e-11);
+}
+
+TEST(Collectives, ReduceIsABroadcastBackwards) {
+  const std::string reduce = collective + "chips=8 workload.bytes=8MiB workload.collective=reduce ";
+  // Eight chunks follow each other over seven hops.
+  EXPECT_NEAR(time_of(reduce + "mapping.algorithm=ring mapping.chunks=8"), 7 * hop + 14 * mebibyte / rate,
+              1e-11);
+  EXPECT_NEAR(time_of(reduce + "mapping.algorithm=tree mapping.chunks=1 system.network.node.topology=full"),
+              3 * (hop + 8 * mebibyte / rate), 1e-11);
+}
+
 TEST(Collectives, FollowTheTopology) {
   const std::string gather =
       collective + "chips=8 workload.bytes=8MiB workload.collective=all-gather system.network.node.topology=";
@@ -194,8 +211,8 @@ TEST(Collectives, AutoIsAboutAsFastAsAnyNamedAlgorithm) {
     std::string line =
         fmt::format("{} system.network.cluster.reduces=true chips={}", collective, 2 + random() % 39);
     line += fmt::format(" workload.bytes={}B", std::llround(std::pow(2, real(random() % 300) / 10)));
-    line += " workload.collective=" +
-            any_of({"all-reduce", "all-gather", "reduce-scatter", "all-to-all", "broadcast"});
+    line += " workload.collective=" + any_of({"all-reduce", "all-gather", "reduce-scatter", "all-to-all",
+                                              "broadcast", "gather", "reduce"});
     line += " system.network.node.topology=" +
             any_of({"ring", "full", "switch", "switch system.network.node.reduces=true", "mesh", "torus",
                     "torus system.network.node.dimensions=3"});
@@ -274,7 +291,8 @@ INSTANTIATE_TEST_SUITE_P(Topologies, AnyCollective,
                          testing::Values("ring", "full", "switch", "mesh", "torus"));
 
 TEST_P(AnyCollective, FoldsToTheSameResultAndKeepsItsBound) {
-  for (const char* kind : {"all-reduce", "all-gather", "reduce-scatter", "all-to-all", "broadcast"}) {
+  for (const char* kind :
+       {"all-reduce", "all-gather", "reduce-scatter", "all-to-all", "broadcast", "gather", "reduce"}) {
     for (const char* algorithm :
          {"auto", "ring", "two-way-ring", "tree", "direct",
           "in-switch system.network.node.reduces=true system.network.cluster.reduces=true"}) {

@@ -23,6 +23,8 @@ SectionRules::SectionRules(const Mapping& mapping) : mapping_(&mapping) {
   const Count tiles = ceil_div(rows_, system.compiler.tile_tokens);
   slices_ = std::max(tiles, fewest_slices);
   keeps_weights_ = tiles > 1;
+  // The sections of the lower levels come from the compiler's library, whoever builds the model.
+  by_hand_ = system.software.maps_by_hand && mapping.options<SectionOptions>().level == Level::o3;
 
   budget_ = std::max<Count>(static_cast<Count>(real(system.pes()) * system.compiler.fill), 1);
   const auto kept =
@@ -32,6 +34,10 @@ SectionRules::SectionRules(const Mapping& mapping) : mapping_(&mapping) {
 
 Count SectionRules::least_compute_units(const Op& op) const {
   return op.products.empty() ? 1 : std::min(mapping_->system().compiler.min_matrix_pes, budget_);
+}
+
+Count SectionRules::most_compute_units() const {
+  return by_hand_ ? budget_ : std::min(budget_, mapping_->system().compiler.max_kernel_pes);
 }
 
 Count SectionRules::memory_units(const Block& block, const Op& op,
@@ -101,10 +107,19 @@ std::vector<Block> SectionRules::cut(const Block& ops) const {
       }
     }
     for (const TensorId tensor : buffered) is_buffered[tensor] = false;
-    if (memory > memory_budget_) {
-      shard(part(first, last), sections);
-    } else {
-      sections.push_back(part(first, last));
+    Block section = part(first, last);
+    // A loss is composed of primitive operators, which O0 does not fuse: each is a pass over the logits.
+    Op& op = section.ops[0];
+    const bool is_composed =
+        level == Level::o0 && op.kind == OpKind::reduction && op.name.starts_with("loss");
+    const Count passes = is_composed ? std::max<Count>(op.flops_per_element, 1) : 1;
+    op.flops_per_element /= passes;
+    for (Count pass = 0; pass < passes; ++pass) {
+      if (memory > memory_budget_) {
+        shard(section, sections);
+      } else {
+        sections.push_back(section);
+      }
     }
   }
   return sections;

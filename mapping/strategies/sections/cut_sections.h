@@ -24,9 +24,11 @@ class SectionRules {
   Count slices() const { return slices_; }
   /// Whether weights are loaded before the first slice, since several tiles of tokens use them.
   bool keeps_weights() const { return keeps_weights_; }
-  double tokens_a_slice() const { return real(rows_) / real(slices_); }
+  /// The tokens of a slice that an operator has to take one after another.
+  double serial_tokens() const { return by_hand_ ? 0 : real(rows_) / real(slices_); }
   Count compute_budget() const { return budget_; }
   Count least_compute_units(const Op& op) const;
+  Count most_compute_units() const;
   /// For its weights, and a buffer for each output and each input that `is_buffered` does not have already.
   Count memory_units(const Block& block, const Op& op, const std::vector<bool>& is_buffered) const;
 
@@ -41,6 +43,7 @@ class SectionRules {
   Count rows_;
   Count slices_;
   bool keeps_weights_;
+  bool by_hand_;
   Count budget_;
   Count memory_budget_;  ///< Less the units that keep data between sections.
 };

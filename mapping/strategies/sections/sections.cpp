@@ -56,8 +56,8 @@ class SectionBuilder {
     std::vector<KernelDemand> demands;
     for (const Op& op : ops_.ops) {
       const auto time_on = [&](Count pes) { return costs.total(costs.of(ops_, op, pes)); };
-      const Count most = std::min(rules_.compute_budget(), builder_.system().compiler.max_kernel_pes);
-      demands.push_back({&curves.emplace_back(time_on, rules_.least_compute_units(op), most)});
+      demands.push_back(
+          {&curves.emplace_back(time_on, rules_.least_compute_units(op), rules_.most_compute_units())});
     }
     return (builder_.mapping().settings.enables("even-pace") ? allocate_evenly : allocate_equally)(
         demands, rules_.compute_budget());
@@ -83,7 +83,7 @@ class SectionBuilder {
                            .ops = {&op},
                            .pes = pes[index],
                            .slices = rules_.slices(),
-                           .section_tokens = op.phase == Phase::update ? 0 : rules_.tokens_a_slice()},
+                           .section_tokens = op.phase == Phase::update ? 0 : rules_.serial_tokens()},
                           builder_.add(std::move(units)));
       Thread thread{name};
       thread.repeat(rules_.slices(), [&] {

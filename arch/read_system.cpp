@@ -116,6 +116,7 @@ Host read_host(Reader& in) {
           .latency = in.get<Seconds>("host.latency"),
           .input_rate = in.get<Bandwidth>(in.has("host.input_rate") ? "host.input_rate" : "host.bandwidth"),
           .load_time = in.get<Seconds>("host.load_time"),
+          .token_load_time = in.get<Seconds>("host.token_load_time"),
           .dispatch = in.get<Seconds>("host.dispatch"),
           .runs_ahead = in.flag("host.runs_ahead"),
           .compile_tiling = in.get<Seconds>("host.compile_tiling"),

@@ -15,7 +15,7 @@ namespace {
 bool is_shared_key(std::string_view key) {
   constexpr auto shared =
       name_list("overhead", "host.dispatch", "host.runs_ahead", "host.input_rate", "host.load_time",
-                "host.compile_tiling", "host.compile_kernel", "compiler.attention", "compiler.accumulate",
+                "host.token_load_time", "host.compile_tiling", "host.compile_kernel", "compiler.attention", "compiler.accumulate",
                 "compiler.master_weights", "compiler.fill", "compiler.tile_tokens", "compiler.token_interval",
                 "pe.reserved", "compiler.min_matrix_pes", "compiler.max_kernel_pes", "compiler.buffer_depth");
   return std::ranges::any_of(shared, [&](std::string_view section) { return is_within(key, section); });
@@ -79,6 +79,10 @@ const Schema& software_schema() {
              "Whether the rest of the SRAM keeps a part of the weights"},
             {"spare_sram.prefetches", flag(), "false",
              "Whether the next weights are fetched while the memory would idle"},
+            {"parallelisms", list(), "",
+             "What dfsim may choose beside dp, of tp, pp, ep, cp, fsdp, virtual_stages and optimizer "
+             "(sharded); by "
+             "default all but cp and fsdp"},
             {"sequence_parallel", flag(), "false", "The default of mapping.sequence_parallel, in training"},
             {"maps_by_hand", flag(), "false",
              "Whether sections at O3 are unrolled by hand, free of compiler.max_kernel_pes and "
@@ -109,6 +113,18 @@ const Catalog& software_catalog() {
   return catalog;
 }
 
+static std::vector<std::string> read_parallelisms(Reader& in) {
+  if (!in.has("parallelisms")) return {"tp", "pp", "ep", "virtual_stages", "optimizer"};
+  const std::vector<std::string_view> valid{"dp",       "tp", "pp", "ep", "cp", "fsdp", "virtual_stages",
+                                            "optimizer"};
+  std::vector<std::string> names;
+  for (const std::string& name : in.list("parallelisms")) {
+    if (!std::ranges::contains(valid, names.emplace_back(lower_case(name))))
+      in.entry("parallelisms").reject("there is no '" + name + "'. " + choices_for(name, valid));
+  }
+  return names;
+}
+
 Software read_software(const Keys& keys) {
   Reader in(keys, software_schema());
   in.set_clock(Reader(keys.section("system.clock"), system_schema()).get<Hertz>("clock"));
@@ -135,6 +151,7 @@ Software read_software(const Keys& keys) {
                     .maps_by_hand = in.flag("maps_by_hand")};
   if (in.has("kernels.activations")) software.kernels.activations = in.choice<Format>("kernels.activations");
   if (in.has("kernels.gradients")) software.kernels.gradients = in.choice<Format>("kernels.gradients");
+  software.parallelisms = read_parallelisms(in);
   in.check_the_rest();
   return software;
 }

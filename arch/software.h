@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -53,6 +54,10 @@ struct Software {
   double reserved_share = 0;
   bool sequence_parallel = false;
   bool maps_by_hand = false;  ///< Whole graphs, so that the compiler's limits on unrolling do not bind.
+  std::vector<std::string> parallelisms;
+
+  /// Whether it has that `mapping` key's way of dividing work, so that dfsim may choose it.
+  bool has(std::string_view parallelism) const { return std::ranges::contains(parallelisms, parallelism); }
 };
 
 const Schema& software_schema();

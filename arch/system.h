@@ -87,6 +87,7 @@ struct Host {
   Seconds latency;
   Bandwidth input_rate;
   Seconds load_time;  ///< Of one training sample.
+  Seconds token_load_time;
   Seconds dispatch;
   bool runs_ahead = false;
   Seconds compile_tiling;

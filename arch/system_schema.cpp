@@ -100,8 +100,10 @@ const Schema& system_schema() {
              "Whether the host prepares a launch while the one before it runs"},
             {"host.input_rate", bandwidth, "",
              "The rate at which its software feeds a stream of inputs; by default the link's"},
-            {"host.load_time", time, "0 s",
-             "Preparing one training sample, while the step before runs, under weight-streaming"},
+            {"host.load_time", time, "0 s", "Preparing one training sample, while the step before runs"},
+            {"host.token_load_time", time, "0 s",
+             "The same for each token of a batch that is trained on or evaluated, with all its tokens "
+             "through the head"},
             {"host.compile_tiling", time, "0 s",
              "Compiling the kernel that tiles operands, with mapping.call=first"},
             {"host.compile_kernel", time, "0 s", "Compiling any other kernel, with mapping.call=first"},
@@ -117,6 +119,9 @@ const Schema& system_schema() {
              "Choosing and handing back each sequence's token, in a decode step"},
             {"overhead.update", time, "0 s", "The host's call for each optimiser step, in training"},
             {"compiler.strategy", text(), "kernels", "The default of mapping.strategy"},
+            {"compiler.inference", list(), "",
+             "The strategies of which a model's inference takes the fastest, if they include "
+             "compiler.strategy"},
             {"compiler.searched", list(), "",
              "The strategies that search tries, as a list or all; by default compiler.strategy"},
             {"compiler.precision", format, "bf16", "The default of workload.precision"},

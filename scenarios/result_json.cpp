@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "arch/cost.h"
 #include "base/text.h"
@@ -52,6 +53,15 @@ void add_rates(Json& json, const Result& result) {
   add("share_of_peak", rates.share_of_peak);
 }
 
+void add_operators(Json& json, const Metrics& metrics) {
+  constexpr std::size_t listed = 5;
+  std::vector<std::pair<std::string, double>> operators(std::from_range, metrics.pe_seconds);
+  std::ranges::stable_sort(operators, std::greater(), &std::pair<std::string, double>::second);
+  const double all = std::ranges::fold_left(operators | std::views::values, 0.0, std::plus());
+  for (const auto& [name, seconds] : operators | std::views::take(all > 0 ? listed : 0))
+    json["operators"].push_back({{"name", name}, {"share", seconds / all}});
+}
+
 void add_use(Json& json, const Result& result) {
   const Metrics& metrics = result.metrics;
   const System& system = result.scenario.job.system;
@@ -67,6 +77,11 @@ void add_use(Json& json, const Result& result) {
   if (result.sections > 0) json["sections"] = result.sections;
   for (std::size_t cause = 0; cause < cause_count; ++cause)
     json["time_by_cause"][name_of(static_cast<Cause>(cause))] = metrics.time_by_cause[cause];
+  const double latency = metrics.time_by_cause[index_of(Cause::latency)];
+  json["latency_by_cause"] = {{"launches", metrics.launch_s},
+                              {"sampling", metrics.sampling_s},
+                              {"hops", std::max(latency - metrics.launch_s - metrics.sampling_s, 0.0)}};
+  add_operators(json, metrics);
   for (const auto& [tier, bytes] : metrics.peak_bytes)
     json["peak_memory_bytes"][system.tier_name(tier)] = std::llround(bytes);
   double off_chip = 0;
@@ -138,6 +153,7 @@ Json to_json(const Result& result) {
   json["system"] = job.system.name;
   json["software"] = job.system.software.name;
   json["chips"] = job.chips;
+  if (!result.refusal) json["chips_used"] = result.chips_used;
   const DesignCost cost = cost_of(result.scenario.keys, job.system, job.chips);
   json["area_m2"] = cost.area_m2;
   json["cost_usd"] = cost.usd;

@@ -17,6 +17,7 @@
 #include "mapping/mapped_dot.h"
 #include "mapping/own_mapping.h"
 #include "mapping/strategies/uncompiled.h"
+#include "scenarios/descent.h"
 #include "scenarios/read_workload.h"
 #include "scenarios/result_json.h"
 #include "scenarios/sample_steps.h"
@@ -89,12 +90,20 @@ class Runner {
     if (options.mapping) mapping_.emplace(*options.mapping);
   }
 
-  void run() {
+  void run(const FoundMapping& found) {
     Keys& keys = result_.scenario.keys;
     if (uncompiled_strategy(job_.workload) != nullptr) keys.erase("mapping.strategy");
     if (graph_) save(*graph_, to_dot(build_graph(job_.workload)));
-    StepModel model(job_, strategy_, keys);
+    const Job used = on_first_chips(job_, found.chips);
+    Keys settled = keys;
+    if (uncompiled_strategy(job_.workload) == nullptr) settled.apply(found.keys);
+    StepModel model(used, strategy_, settled);
     mapped_ = true;
+    result_.chips_used = found.chips;
+    if (const Count idle = job_.chips - found.chips; idle > 0) {
+      result_.scenario.notes.push_back(fmt::format("{} of the {} {} idle", with_commas(idle),
+                                                   counted(job_.chips, "chip"), idle == 1 ? "is" : "are"));
+    }
     const Choice& choice = model.choice();
     if (mapped_graph_) save(*mapped_graph_, to_dot(choice.mapping));
     if (mapping_) save(*mapping_, write_own_mapping(choice.keys, choice.mapping));
@@ -206,10 +215,11 @@ class Runner {
 }  // namespace
 
 Result run(Scenario scenario, const RunOptions& options) {
+  const FoundMapping found = settle(scenario);
   Result result{.scenario = std::move(scenario)};
   Runner runner(result, options);
   try {
-    runner.run();
+    runner.run(found);
   } catch (const DoesNotFit& refusal) {
     std::string reason = refusal.what();
     if (options.advise && !runner.mapped())

@@ -28,6 +28,7 @@ struct Rates {
 struct Result {
   Scenario scenario;                   ///< With the mapping's choices among its keys.
   std::optional<std::string> refusal;  ///< Why it does not fit, and what would.
+  Count chips_used = 0;
   Metrics metrics;
   Rates rates;
   Flops flops;

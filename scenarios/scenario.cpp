@@ -44,7 +44,14 @@ Keys keys_of_trace(const std::filesystem::path& path, const Keys& changes) {
   const bool has_software = keys.has("software.name");
   // The trace holds every parameter of its software, so no preset may add one.
   keys.set("software.base", "bare");
-  if (changes.empty()) return keys;
+  if (changes.empty()) {
+    // What the trace does not name was at its default.
+    keys.set("engine.choose", "first");
+    const Entry* strategy = keys.find("mapping.strategy");
+    if (strategy != nullptr && strategy->text == "whole-graph" && !keys.has("mapping.allocation"))
+      keys.set("mapping.allocation", "pace");
+    return keys;
+  }
   const std::string stored_defaults = file.read_text("defaults").value_or("");
   std::vector<std::string_view> defaults = split(stored_defaults, '\n');
   const bool chose_software = std::erase(defaults, "software") == 0 && has_software;
@@ -196,7 +203,10 @@ const Schema& top_schema() {
 const Schema& engine_schema() {
   static const Schema schema{
       "engine",
-      {{"fold", types::flag(), "true", "With false, every repetition and replica is simulated, as a check"}}};
+      {{"fold", types::flag(), "true", "With false, every repetition and replica is simulated, as a check"},
+       {"choose", types::choice({"fastest", "first"}), "fastest",
+        "What open keys of the mapping get: the fastest values that a quick search finds, or the first that "
+        "fit"}}};
   return schema;
 }
 
@@ -303,7 +313,7 @@ Scenario read_scenario(const Keys& given) {
   for (const Entry& entry : given) {
     if (!entry.unset || entry.key != "model") keys.append(entry);
   }
-  Scenario scenario{.names_software = !keys.section("software").empty()};
+  Scenario scenario{.given = given, .names_software = !keys.section("software").empty()};
   for (const char* section : {"chips", "workload", "mapping", "engine"})
     scenario.keys.apply(keys.section(section));
 
@@ -323,7 +333,9 @@ Scenario read_scenario(const Keys& given) {
   configure(scenario.keys, system);
   scenario.job.workload = read_workload(scenario.keys, keys.section("model"), system);
   respell(scenario.keys, model_schema());
-  scenario.fold = Reader(scenario.keys, engine_schema()).flag("fold");
+  Reader engine(scenario.keys, engine_schema());
+  scenario.fold = engine.flag("fold");
+  scenario.descends = engine.choice<int>("choose") == 0;
 
   if (finds_chips) find_chips(scenario, *chips);
   if (!keys.children("sweep").empty() || !keys.children("cases").empty())

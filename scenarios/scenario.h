@@ -10,11 +10,13 @@ namespace dfsim {
 
 /// A checked scenario.
 struct Scenario {
+  Keys given;
   /// With bases laid out and defaults filled in, except for what the mapping has yet to choose.
   Keys keys;
   Job job;
   bool names_software = false;  ///< Otherwise it is the system's default.
   bool fold = true;
+  bool descends = true;            ///< Otherwise open keys of the mapping take the first values that fit.
   std::string mapping_text;        ///< Of `mapping.file`.
   std::vector<std::string> notes;  ///< What the user should know of how it was read.
 };

@@ -8,8 +8,7 @@ StepModel::StepModel(const Job& job, const Strategy& strategy, const Keys& keys)
     : strategy_(&strategy), choice_(choose_mapping(job, strategy, keys)) {
   const Decisions& made = choice_.mapping.decisions;
   decisions_ = {made, made};
-  if (const auto* step = job.workload.as<Transformer>(); step != nullptr && step->speculation)
-    decisions_.at(step->batch.decoding() > 0 ? 0 : 1) = {.whole_modules = made.whole_modules};
+  decisions_.at(job.workload.decodes() ? 0 : 1) = decisions_for_decoding(choice_.mapping);
 }
 
 SimulatedStep StepModel::simulate(const SimulationOptions& options) const {

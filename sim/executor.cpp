@@ -308,6 +308,7 @@ void Executor::finish_task(ThreadState& thread) {
     const Load load{.busy = bytes / memory.bandwidth.real() * ticks_per_second, .bytes = bytes};
     state_.ports->states[state_.ports->find(channel, thread.chip, thread.replica)].load.add(load, 1);
     tally.totals.joules += bytes * memory.energy.real() * weight;
+    if (memory.tier != sram) tally.totals.tier_bytes[memory.tier] += bytes * weight;
   }
   if (!options_.record) return;
   TimeByCause time = time_on(task, thread.chip);

@@ -165,6 +165,8 @@ void Executor::cross_link(int id) {
     const Ticks tail = std::max(message.tail, head + hop.duration);
     state_.tally.totals.joules +=
         bytes * link.joules_a_byte * real(transfer.copies) * state_.frames[message.frame].weight;
+    if (const TierId tier = program_.resources[hop.resource].tier; tier != sram)
+      state_.tally.totals.tier_bytes[tier] += bytes * state_.frames[message.frame].weight;
     message.path[link.cause] += tail - message.tail;
     message.tail = tail;
   }
@@ -216,6 +218,8 @@ void Executor::end_flow(int id) {
     state_.ports->states[port_of(message, hop)].load.add({real(hop.duration), real(waited), bytes}, 1);
     state_.tally.totals.joules += bytes * program_.resources[hop.resource].energy.real() *
                                   real(transfer.copies) * state_.frames[message.frame].weight;
+    if (const TierId tier = program_.resources[hop.resource].tier; tier != sram)
+      state_.tally.totals.tier_bytes[tier] += bytes * state_.frames[message.frame].weight;
     latency += hop.latency;
   }
   message.path[program_.resources[slowest.resource].cause] += elapsed;

@@ -1,10 +1,12 @@
 #include "sim/metrics.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "arch/fabric.h"
 #include "base/errors.h"
+#include "mapping/program/analysis.h"
 
 namespace dfsim {
 namespace {
@@ -26,6 +28,43 @@ void measure_time(Metrics& metrics, const Outcome& outcome) {
   for (std::size_t cause = 0; cause < cause_count && positive > 0; ++cause) {
     metrics.time_by_cause[cause] =
         real(std::max<Ticks>(outcome.time.parts[cause], 0)) / positive * metrics.time_s;
+  }
+  const double latency = metrics.time_by_cause[index_of(Cause::latency)];
+  metrics.sampling_s = std::clamp(to_seconds(outcome.time.sampling).real(), 0.0, latency);
+  metrics.launch_s = std::clamp(to_seconds(outcome.time.launches).real(), 0.0, latency - metrics.sampling_s);
+}
+
+/// `layer12.qkv` and `layer.qkv` are one operator.
+std::string without_layer_number(std::string name) {
+  const std::size_t dot = name.find('.');
+  if (dot == std::string::npos || dot == 0) return name;
+  const std::size_t digits = name.find_last_not_of("0123456789", dot - 1) + 1;
+  return name.erase(digits, dot - digits);
+}
+
+void measure_operators(Metrics& metrics, const Program& program) {
+  // A routine calls only those before it.
+  std::vector<double> runs(program.routines.size());
+  std::vector<double> times(program.tasks.size());
+  runs[program.main] = 1 / real(program.rounds);
+  for (RoutineId id = program.main; id >= 0; --id) {
+    const Routine& routine = program.routines[id];
+    const double each = runs[id] * real(routine.copies());
+    for (const Thread& thread : routine.threads) {
+      for_each_step(thread, [&](const Step& step, double repeats) {
+        if (step.kind == Step::Kind::call) runs[step.id] += each * repeats;
+        if (step.kind == Step::Kind::work) times[step.id] += each * repeats;
+      });
+    }
+  }
+  for (const auto& [task, count] : std::views::zip(program.tasks, times)) {
+    const Count pes = program.resources[task.resource].region.pes();
+    if (count == 0 || pes == 0 || task.kind == "overhead") continue;
+    Ticks time = task.time.total();
+    for (const TransferId stream : task.streams)
+      time = std::max(time, uncontended_time(program.transfers[stream]));
+    metrics.pe_seconds[without_layer_number(task.name)] +=
+        count * real(pes) * to_seconds(time + task.launch.total()).real();
   }
 }
 
@@ -109,12 +148,13 @@ void list_links(Metrics& metrics, const Program& program, const Outcome& outcome
 }  // namespace
 
 void Metrics::add(const Metrics& step, double times) {
-  for (const auto sum : {&Metrics::time_s, &Metrics::bound_s, &Metrics::dynamic_joules, &Metrics::transfers,
-                         &Metrics::transfer_time_s, &Metrics::compute_allocation, &Metrics::memory_allocation,
-                         &Metrics::load_balance}) {
+  for (const auto sum : {&Metrics::time_s, &Metrics::launch_s, &Metrics::sampling_s, &Metrics::bound_s,
+                         &Metrics::dynamic_joules, &Metrics::transfers, &Metrics::transfer_time_s,
+                         &Metrics::compute_allocation, &Metrics::memory_allocation, &Metrics::load_balance}) {
     this->*sum += step.*sum * times;
   }
   events += step.events;
+  for (const auto& [name, seconds] : step.pe_seconds) pe_seconds[name] += seconds * times;
   for (std::size_t cause = 0; cause < cause_count; ++cause) {
     time_by_cause[cause] += step.time_by_cause[cause] * times;
     bound_by_cause[cause] += step.bound_by_cause[cause] * times;
@@ -142,13 +182,14 @@ Metrics measure(const Program& program, const Outcome& outcome, const System& sy
                   .transfer_time_s = outcome.totals.transfer_ticks / ticks_per_second,
                   .events = outcome.events};
   measure_time(metrics, outcome);
+  measure_operators(metrics, program);
   measure_bound(metrics, program, outcome);
   measure_allocation(metrics, program, outcome, system);
   list_links(metrics, program, outcome, system);
   for (const auto& [place, bytes] : outcome.peak_bytes)
     metrics.peak_bytes[place.second] = std::max(metrics.peak_bytes[place.second], bytes);
   for (TierId tier = 0; tier < std::ssize(system.tiers); ++tier) {
-    metrics.moved_bytes[tier] = tier < std::ssize(outcome.tier_bytes) ? outcome.tier_bytes[tier] : 0;
+    metrics.moved_bytes[tier] = outcome.totals.tier_bytes[tier];
   }
   return metrics;
 }

@@ -25,6 +25,10 @@ struct Metrics {
   double bound_s = 0;
   std::array<double, cause_count> time_by_cause{};
   std::array<double, cause_count> bound_by_cause{};
+  double launch_s = 0;  ///< With `sampling_s`, a part of the latency.
+  double sampling_s = 0;
+  /// The time of PEs that each operator takes, over all layers and chips, as if it never waited.
+  std::map<std::string, double> pe_seconds;
   double dynamic_joules = 0;
   double transfers = 0;
   double transfer_time_s = 0;  ///< The sum over all transfers.

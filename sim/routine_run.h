@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/limits.h"
 #include "mapping/program/program.h"
 #include "sim/trace/timeline.h"
 
@@ -25,12 +26,15 @@ struct Totals {
   double transfer_ticks = 0;  ///< From when each was due to when it arrived.
   double joules = 0;
   double model_flops = 0;
+  std::array<double, limits::memory_tiers> tier_bytes{};  ///< Moved to and from each off-chip tier.
 
   void add(const Totals& other, double times) {
     transfers += other.transfers * times;
     transfer_ticks += other.transfer_ticks * times;
     joules += other.joules * times;
     model_flops += other.model_flops * times;
+    for (std::size_t tier = 0; tier < tier_bytes.size(); ++tier)
+      tier_bytes[tier] += other.tier_bytes[tier] * times;
   }
 };
 
@@ -48,7 +52,6 @@ struct Usage {
   std::map<std::pair<Count, TierId>, double> peak_bytes;
   std::map<std::pair<Count, ResourceId>, double> pe_ticks;  ///< Busy PEs x time, of each group of PEs.
   std::map<RoutineId, double> routine_ticks;
-  std::vector<double> tier_bytes;  ///< Moved to and from each off-chip tier, by all chips.
 };
 
 /// One run of a routine through the event core. Chips count from the routine's first, and times from its

@@ -120,18 +120,23 @@ Timeline join_timelines(const std::vector<RoutineRun>& runs) {
   return timeline;
 }
 
+std::pair<TimeByCause, Count> round_and_events(const std::vector<RoutineRun>& runs) {
+  std::optional<TimeByCause> round;
+  Count events = 0;
+  for (const RoutineRun& run : runs) {
+    events += run.events;
+    if (run.round && (!round || run.round->total() > round->total())) round = run.round;
+  }
+  return {round.value_or(runs.back().time), events};
+}
+
 }  // namespace
 
 Outcome simulate(const Program& program, const SimulationOptions& options) {
   const Contention contention(program);
   std::vector<RoutineRun> runs = RoutineRunner(program, options, contention).run_all(program.main);
-  Outcome outcome{usage_of_a_round(program, runs), runs.back().time};
-  std::optional<TimeByCause> round;
-  for (const RoutineRun& run : runs) {
-    outcome.events += run.events;
-    if (run.round && (!round || run.round->total() > round->total())) round = run.round;
-  }
-  outcome.time = round.value_or(outcome.time);
+  Outcome outcome{usage_of_a_round(program, runs)};
+  std::tie(outcome.time, outcome.events) = round_and_events(runs);
   outcome.totals.add(runs.back().totals, 1 / real(program.rounds));
   if (options.record) outcome.timeline = join_timelines(runs);
   for (const Resident& resident : program.residents)
@@ -141,6 +146,12 @@ Outcome simulate(const Program& program, const SimulationOptions& options) {
   const SimulationOptions ideal{.ideal = true};
   outcome.critical_path = RoutineRunner(program, ideal, contention).run_all(path).back().time;
   return outcome;
+}
+
+std::pair<Ticks, Count> time_of_a_round(const Program& program, const SimulationOptions& options) {
+  const auto [time, events] =
+      round_and_events(RoutineRunner(program, options, Contention(program)).run_all(program.main));
+  return {time.total(), events};
 }
 
 std::map<RoutineId, double> ticks_by_routine(const Program& program) {

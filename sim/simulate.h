@@ -16,6 +16,9 @@ struct Outcome : Usage {
 /// Simulates a program on the event core.
 Outcome simulate(const Program& program, const SimulationOptions& options = {});
 
+/// Gives only the time and the events, which is all that comparing two mappings needs.
+std::pair<Ticks, Count> time_of_a_round(const Program& program, const SimulationOptions& options);
+
 /// Gives only `Outcome::routine_ticks`, and so spares the second simulation that finds the critical path.
 std::map<RoutineId, double> ticks_by_routine(const Program& program);
 

@@ -13,11 +13,6 @@
 namespace dfsim {
 namespace {
 
-void add_tier_bytes(Usage& usage, TierId tier, double bytes) {
-  if (tier >= std::ssize(usage.tier_bytes)) usage.tier_bytes.resize(tier + 1);
-  usage.tier_bytes[tier] += bytes;
-}
-
 void limit_loads(Count loads) {
   if (loads <= limits::loads) return;
   throw InputError(
@@ -38,8 +33,6 @@ void add_callee(Usage& usage, const Usage& callee, Count chips, double times) {
     double& peak = usage.peak_bytes[{place.first + chips, place.second}];
     peak = std::max(peak, bytes);
   }
-  for (TierId tier = 0; tier < std::ssize(callee.tier_bytes); ++tier)
-    add_tier_bytes(usage, tier, callee.tier_bytes[tier] * times);
 }
 
 void merge_equal_ports(std::vector<PortLoad>& loads) {
@@ -61,7 +54,6 @@ void scale(Usage& usage, double factor) {
   for (PortLoad& port : usage.loads) port.load.add(std::exchange(port.load, {}), factor);
   for (auto& [place, ticks] : usage.pe_ticks) ticks *= factor;
   for (auto& [routine, ticks] : usage.routine_ticks) ticks *= factor;
-  for (double& bytes : usage.tier_bytes) bytes *= factor;
 }
 
 }  // namespace
@@ -79,17 +71,12 @@ Usage usage_of_a_round(const Program& program, std::vector<RoutineRun>& runs) {
     for (const auto& [site, calls] : run.calls) added += std::ssize(runs[site.first].usage.loads);
     if (!program.slow_chips.empty()) limit_loads(held + added);
     usage.loads.reserve(usage.loads.size() + added);
-    for (const PortLoad& port : usage.loads) {
-      const TierId tier = program.resources[port.resource].tier;
-      if (tier != sram) add_tier_bytes(usage, tier, port.load.bytes);
-    }
     for (const auto& [site, calls] : run.calls)
       add_callee(usage, runs[site.first].usage, site.second, calls.times);
     for (const auto& [site, calls] : run.calls) {
       if (last_caller[site.first] == &run)
         held -= std::ssize(std::exchange(runs[site.first].usage, {}).loads);
     }
-    for (double& bytes : usage.tier_bytes) bytes *= real(run.copies);
     merge_equal_ports(usage.loads);
     held += std::ssize(usage.loads);
   }

@@ -5,6 +5,6 @@ kernels:
   vector_efficiency: {value: 0.06221, fitted: [0.005, 1]}
 host:
   input_rate: {value: 102.7 MB/s, fitted: [20 MB/s, 2 GB/s], note: TensorFlow's input workers}
-  load_time: {value: 71.16 us, fitted: [10 us, 300 us], note: an input worker in Python}
+  token_load_time: {value: 0.55 us, fitted: [0.05 us, 3 us], note: input workers in Python}
 overhead:
   kernel: {value: 4843 cycles, source: "hlrs-fcg/cerebras-spmv: a launch on the largest grid"}

@@ -1,5 +1,6 @@
 base: cuda
 description: LLM Foundry, on PyTorch's FSDP
+parallelisms: [fsdp]
 kernels:
   softmax_efficiency: {value: 0.04828, fitted: [0.03, 1], note: kernels that are older than the H100}
   vector_efficiency: {value: 0.03715, fitted: [0.01, 0.1], note: element-wise steps that are not fused}

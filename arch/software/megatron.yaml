@@ -1,5 +1,6 @@
 base: cuda
 description: Megatron-Core and NeMo
+parallelisms: [tp, pp, ep, cp, fsdp, virtual_stages, optimizer]
 sequence_parallel: true
 kernels:
   attention_efficiency: {value: 0.3705, fitted: [0.3, 1]}

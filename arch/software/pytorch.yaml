@@ -1,5 +1,6 @@
 base: cuda
 description: PyTorch, which launches kernels and NCCL calls one by one from the host
+parallelisms: [tp, pp, ep, fsdp, optimizer]
 kernels:
   replays: false
 host:

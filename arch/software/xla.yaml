@@ -1,4 +1,5 @@
 description: JAX and XLA on TPUs, as MaxText uses them
+parallelisms: [tp, pp, ep, cp, fsdp, virtual_stages, optimizer]
 kernels:
   attention_block: {value: 512, estimate: [128, 2048]}
   attention_efficiency: {value: 0.1719, fitted: [0.1, 1]}

@@ -49,6 +49,7 @@ host:
 compiler:
   strategy: whole-graph
   searched: [whole-graph, weight-streaming, mesh]
+  inference: [whole-graph, mesh]
   precision: fp16
   accumulate: fp16
   fill: {value: 0.93, source: "arXiv:2601.19904, Table I: allocation levels off there"}

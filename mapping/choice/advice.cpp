@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 #include "arch/network.h"
 #include "base/errors.h"
@@ -123,9 +124,9 @@ std::optional<Count> fewest_within(Job& job, const Strategy& strategy, Keys keys
 
 }  // namespace
 
-std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys) {
+std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys, Count most) {
   keys = keys.section("mapping");
-  const Count limit = max_chips(job.system);
+  const Count limit = std::min(most, max_chips(job.system));
   const bool only_replicas =
       !has_open_depth(strategy, keys) && (!strategy.tensor_parallel || keys.has("mapping.tp"));
   if (keys.has("mapping.dp") || keys.has("mapping.fsdp") || only_replicas ||
@@ -147,28 +148,46 @@ std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys) 
 std::string what_would_fit(const Job& job, const Strategy& strategy, const Keys& keys) {
   if (keys.has("mapping.file")) return "Without mapping.file, dfsim looks for a mapping that fits.";
   std::vector<std::string> remedies;
-  Keys open = keys.section("mapping");
-  for (const char* key : {"mapping.pp", "mapping.layers_per_stage", "mapping.ep"}) open.erase(key);
-  if (!strategy.prefers_stages && strategy.layout.grain != Layout::Grain::column) open.erase("mapping.tp");
-  open.erase("mapping.dp");
-  if (const std::optional<Count> chips = fewest_chips(job, strategy, open)) {
-    remedies.push_back(*chips > job.chips ? counted(*chips, "chip")
-                                          : "leaving dp, tp, pp and the stages to dfsim");
-  }
-
+  const Keys given = keys.section("mapping");
+  // Chips may idle, so any number from the fewest on will do.
+  if (const std::optional<Count> chips = fewest_chips(job, strategy, given); chips > job.chips)
+    remedies.push_back(counted(*chips, "chip"));
   if (const std::optional<Count> batch = largest_batch(job, strategy, keys))
     remedies.push_back(fmt::format("workload.batch={}", *batch));
-  for (const MemoryTier& tier : job.system.tiers) {
-    Keys moved = keys.section("mapping");
-    moved.set("mapping.place.weights", tier.name);
-    if (!tier.automatic && fits(job, strategy, moved))
-      remedies.push_back("mapping.place.weights=" + tier.name);
+
+  const auto add_strategies = [&](const auto& others) {
+    for (const Strategy* other : others) {
+      if (other == &strategy || !job.workload.has_layers() || !fits(job, *other, keys)) continue;
+      remedies.push_back(fmt::format("mapping.strategy={}", other->name));
+      return true;
+    }
+    return false;
+  };
+  Keys unnamed = keys;
+  unnamed.erase("mapping.strategy");
+  // A compiler that is made for a slow memory makes far better use of it.
+  if (!add_strategies(open_strategies(unnamed, job.system))) {
+    for (const MemoryTier& tier : job.system.tiers) {
+      Keys moved = given;
+      moved.set("mapping.place.weights", tier.name);
+      if (!tier.automatic && !given.has("mapping.place.weights") && fits(job, strategy, moved))
+        remedies.push_back("mapping.place.weights=" + tier.name);
+    }
   }
-  // Another strategy is the last resort, since it answers another question.
-  for (const Strategy& other : strategies()) {
-    if (remedies.empty() && job.workload.has_layers() && fits(job, other, keys))
-      remedies.push_back(fmt::format("mapping.strategy={}", other.name));
+
+  // The user's own keys are the last to go.
+  Keys open = given;
+  for (const char* key : {"dp", "tp", "pp", "layers_per_stage", "ep"})
+    open.erase(std::string("mapping.") + key);
+  const bool is_divided = std::ranges::distance(open) < std::ranges::distance(given);
+  if (const std::optional<Count> chips = is_divided ? fewest_chips(job, strategy, open) : std::nullopt) {
+    const std::string leaving = "leaving dp, tp, pp and the stages to dfsim";
+    if (*chips <= job.chips) remedies.push_back(leaving);
+    if (remedies.empty()) remedies.push_back(fmt::format("{}, on {}", leaving, counted(*chips, "chip")));
   }
+  // Another vendor's strategy answers another question.
+  if (remedies.empty())
+    add_strategies(strategies() | std::views::transform([](const Strategy& each) { return &each; }));
   if (remedies.empty())
     return "No number of chips or batch size would fit; it takes a smaller model or more memory.";
   return fmt::format("It would fit with {}.", fmt::join(remedies, ", or with "));

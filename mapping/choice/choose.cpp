@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "arch/network.h"
@@ -121,8 +122,9 @@ class KnobSearch {
   }
 
   /// Each knob in turn takes its most preferred value that fits while the later ones are at their leanest.
-  std::optional<Choice> run() const {
+  std::optional<Choice> run() {
     std::vector<std::size_t> picks(knobs_.size());
+    attempts_ = 0;
     std::optional<Mapping> best = attempt(picks);
     if (!best) best = attempt(picks = leanest());
     if (!best) return std::nullopt;
@@ -136,7 +138,7 @@ class KnobSearch {
         }
       }
     }
-    return Choice{keys_of(picks), std::move(*best)};
+    return Choice{keys_of(picks), std::move(*best), attempts_};
   }
 
   /// Throws the reason why nothing fits.
@@ -170,12 +172,13 @@ class KnobSearch {
     if (const auto* step = job_.workload.as<Transformer>(); job_.workload.generates() && step->speculation) {
       // A round of speculation has more operators than the prefill, and must fit too.
       const Job round{job_.system, job_.chips, job_.workload.with(step->decode_batch(step->batch.longest()))};
-      decide(round, strategy_, settings, {.whole_modules = mapping.decisions.whole_modules}, explains);
+      decide(round, strategy_, settings, decisions_for_decoding(mapping), explains);
     }
     return mapping;
   }
 
-  std::optional<Mapping> attempt(const std::vector<std::size_t>& picks) const {
+  std::optional<Mapping> attempt(const std::vector<std::size_t>& picks) {
+    ++attempts_;
     try {
       return map(picks, false);
     } catch (const DoesNotFit&) {
@@ -188,7 +191,21 @@ class KnobSearch {
   const Keys& given_;
   Settings settings_;
   std::vector<Knob> knobs_;
+  Count attempts_ = 0;
 };
+
+std::vector<const Strategy*> strategies_in(const Entry& list, const System& system) {
+  if (same_name(list.text, "all"))
+    return strategies() | std::views::transform([](const Strategy& each) { return &each; }) |
+           std::ranges::to<std::vector>();
+  std::vector<const Strategy*> all;
+  for (const std::string& name : list.values()) {
+    Keys named;
+    named.set("mapping.strategy", name, list.origin + ", in " + list.key);
+    all.push_back(&find_strategy(named, system));
+  }
+  return all;
+}
 
 }  // namespace
 
@@ -209,19 +226,29 @@ std::vector<const Strategy*> open_strategies(const Keys& keys, const System& sys
   std::vector<const Strategy*> all{&find_strategy(keys, system)};
   const Entry* listed = keys.find("system.compiler.searched");
   if (listed == nullptr || keys.has("mapping.strategy")) return all;
-  const auto add = [&](const Strategy& strategy) {
-    if (std::ranges::count(all, &strategy) == 0) all.push_back(&strategy);
-  };
-  if (same_name(listed->text, "all")) {
-    std::ranges::for_each(strategies(), add);
-    return all;
-  }
-  for (const std::string& name : listed->values()) {
-    Keys named;
-    named.set("mapping.strategy", name, listed->origin + ", in system.compiler.searched");
-    add(find_strategy(named, system));
+  for (const Strategy* strategy : strategies_in(*listed, system)) {
+    if (!std::ranges::contains(all, strategy)) all.push_back(strategy);
   }
   return all;
+}
+
+std::vector<const Strategy*> default_strategies(const Keys& keys, const Job& job) {
+  if (const Strategy* own = uncompiled_strategy(job.workload)) return {own};
+  const Strategy* usual = &find_strategy(keys, job.system);
+  const Entry* listed = keys.find("system.compiler.inference");
+  if (listed == nullptr || keys.has("mapping.strategy") || job.workload.model() == nullptr ||
+      job.workload.trains())
+    return {usual};
+  // A design that names another strategy than its base has left the base's list behind.
+  const std::vector<const Strategy*> all = strategies_in(*listed, job.system);
+  return std::ranges::contains(all, usual) ? all : std::vector{usual};
+}
+
+Decisions decisions_for_decoding(const Mapping& prefill) {
+  const auto* step = prefill.workload().as<Transformer>();
+  // A round of speculation has other operators than the prefill.
+  return step != nullptr && step->speculation ? Decisions{.whole_modules = prefill.decisions.whole_modules}
+                                              : prefill.decisions;
 }
 
 std::vector<Parallelism> parallelisms(const Job& job, const Strategy& strategy, const Keys& keys) {

@@ -16,7 +16,15 @@ std::vector<const Strategy*> open_strategies(const Keys& keys, const System& sys
 struct Choice {
   Keys keys;  ///< The `mapping` section: the user's keys, and a value for each choice that they left open.
   Mapping mapping;
+  Count attempts = 1;  ///< How many mappings were decided on the way.
 };
+
+/// The strategies that a run compares: those of `system.compiler.inference` for inference, if `keys` name
+/// none.
+std::vector<const Strategy*> default_strategies(const Keys& keys, const Job& job);
+
+/// What the decode steps of `generate` keep of the prefill's decisions.
+Decisions decisions_for_decoding(const Mapping& prefill);
 
 /// Settles what `keys` leave open, preferring what the strategy prefers. Throws DoesNotFit if nothing fits,
 /// and takes the time to say why if it `explains`.

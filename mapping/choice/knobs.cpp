@@ -1,5 +1,7 @@
 #include "mapping/choice/knobs.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -58,7 +60,49 @@ Knob expert_knob(Count experts, const Settings& settings) {
   return count_knob("ep", &Parallelism::ep, leaner, all);
 }
 
+Knob algorithm_knob(const Job& job) {
+  if (job.chips == 1) return {"algorithm"};
+  // A library that names its algorithms has no others.
+  const bool has_all = job.system.software.collectives.algorithms.empty();
+  return {.key = "algorithm",
+          .refined = has_all ? values_for(&Settings::algorithm, {Algorithm::ring, Algorithm::two_way_ring,
+                                                                 Algorithm::tree, Algorithm::direct})
+                             : Knob::Values()};
+}
+
+Knob stages_knob(const Workload& workload, const Settings& settings) {
+  Knob knob{"layers_per_stage"};
+  if (workload.model() == nullptr || settings.pp == 1 || settings.pp > 32) return knob;
+  for (const std::vector<Count>& split : tapered_splits(workload.model()->layers, settings.pp))
+    knob.refined.push_back({fmt::format("[{}]", fmt::join(split, ","))});
+  return knob;
+}
+
+Knob virtual_stages_knob(const Job& job, const Settings& settings) {
+  std::vector<Count> turns;
+  const Count layers = job.workload.model() != nullptr ? job.workload.model()->layers : 0;
+  for (Count each = 1; settings.pp > 1 && job.system.software.has("virtual_stages") &&
+                       each <= std::min<Count>(layers / settings.pp, 64);
+       ++each) {
+    if (each <= 4 || layers % (settings.pp * each) == 0) turns.push_back(each);
+  }
+  return {.key = "virtual_stages", .refined = values_for(&Settings::virtual_stages, turns)};
+}
+
 }  // namespace
+
+std::vector<std::vector<Count>> tapered_splits(Count layers, Count stages) {
+  std::vector<std::vector<Count>> splits;
+  const Count even = layers / stages;
+  for (Count last = even - 1; last >= std::max<Count>(even - 3, 0); --last) {
+    std::vector<Count>& split = splits.emplace_back();
+    // The first stage stashes most, so it is the last to get one.
+    for (Count stage = stages - 2; stage >= 0; --stage)
+      split.push_back(even_piece(layers - last, stages - 1, stage));
+    split.push_back(last);
+  }
+  return splits;
+}
 
 std::vector<Count> divisors(Count number) {
   std::vector<Count> all;
@@ -112,9 +156,9 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Kn
 
   std::vector<Knob> knobs{place_knob("place.weights", &Settings::weights_in, system, tiers)};
   if (workload.has_cache()) knobs.push_back(place_knob("place.kv", &Settings::cache_in, system, tiers));
-  knobs.insert(
-      knobs.end(),
-      {place_knob("place.activations", &Settings::activations_in, system, tiers), {"algorithm"}, {"chunks"}});
+  knobs.insert(knobs.end(), {place_knob("place.activations", &Settings::activations_in, system, tiers),
+                             algorithm_knob(job),
+                             {"chunks"}});
   if (workload.as<Stencil>() != nullptr)
     knobs.push_back(micro_batch_knob(job, settings, defaults.micro_batch));
   if (!workload.has_layers()) return knobs;
@@ -131,7 +175,7 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Kn
          spare.keeps_weights && settings.weights_in == sram && workload.is_whole_network());
   keep("keep.activations", &Settings::keeps_activations,
        spare.keeps_activations && settings.activations_in == sram);
-  knobs.push_back({"layers_per_stage"});
+  knobs.push_back(stages_knob(workload, settings));
   if (workload.trains()) knobs.insert(knobs.end(), {{"fsdp"}, {"fsdp_stage"}});
   if (model != nullptr) knobs.insert(knobs.end(), {{"cp"}, {"tp_hidden"}, {"sequence_parallel"}});
   if (model != nullptr && settings.tp > 1 && !workload.decodes()) {
@@ -139,15 +183,17 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Kn
     if (usual) knobs.back().fallbacks = values_for(&Settings::sequence_parallel, {true});
     knobs.back().searched = open_or(values_for(&Settings::sequence_parallel, {!usual}));
   }
-  if (workload.experts() > 0) knobs.push_back(expert_knob(workload.experts(), settings));
+  if (workload.experts() > 0)
+    knobs.push_back(expert_knob(system.software.has("ep") ? workload.experts() : 1, settings));
   if (workload.trains()) {
     std::vector places{OptimizerPlace::resident};
-    if (settings.data_ways() > settings.fsdp * (settings.fsdp > 1 ? settings.cp : 1))
+    if (system.software.has("optimizer") &&
+        settings.data_ways() > settings.fsdp * (settings.fsdp > 1 ? settings.cp : 1))
       places.push_back(OptimizerPlace::sharded);
     if (!system.tiers.empty()) places.push_back(OptimizerPlace::off_chip);
     knobs.insert(knobs.end(), {{"optimizer", values_for(&Settings::optimizer, places)},
                                recompute_knob(defaults.recompute),
-                               {"virtual_stages"},
+                               virtual_stages_knob(job, settings),
                                {"schedule"}});
     if (settings.pp > 1) knobs.back().fallbacks = values_for(&Settings::schedule, {defaults.schedule});
   }

@@ -22,6 +22,7 @@ struct Knob {
   std::string key;
   Values fallbacks;  ///< What a run tries until the job fits: the preferred first, the leanest last.
   Values searched;   ///< What `search` compares. With none, it too takes the first fallback that fits.
+  Values refined;    ///< What else a descent tries, which changes one key at a time.
 };
 
 /// Values for a member of Settings, or of a strategy's options.
@@ -72,6 +73,9 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Kn
 /// Gives a knob other values, or adds it.
 void set_knob(std::vector<Knob>& knobs, Knob knob);
 void drop_knobs(std::vector<Knob>& knobs, const std::vector<std::string_view>& keys);
+
+/// Layers for each stage, such that the last, which also has the head, hands up to three to the others.
+std::vector<std::vector<Count>> tapered_splits(Count layers, Count stages);
 
 /// In rising order.
 std::vector<Count> divisors(Count number);

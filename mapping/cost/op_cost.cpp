@@ -42,6 +42,17 @@ std::array<Seconds, cause_count> CostModel::elapsed(const OpCost& cost) const {
   return time;
 }
 
+OpCost CostModel::token_by_token(OpCost cost, const Block& block, const Op& op, Count tokens) const {
+  Bytes stored;
+  for (const Access& read : op.reads)
+    stored += block.role(read) == Role::activation ? Bytes() : block.bytes(read);
+  // Tokens seldom share an expert or a row of a table.
+  const Count passes = op.experts > 0 || op.kind == OpKind::lookup ? 1 : tokens;
+  cost.memory = std::max(cost.memory, stored * passes / (system_->pe.memory_bandwidth * cost.pes));
+  cost.latency = cost.latency * tokens;
+  return cost;
+}
+
 Seconds CostModel::total(const OpCost& cost) const {
   const std::array<Seconds, cause_count> time = elapsed(cost);
   return std::accumulate(time.begin(), time.end(), Seconds());

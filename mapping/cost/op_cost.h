@@ -30,6 +30,8 @@ class CostModel {
   OpCost of(const Block& block, const Op& op, Count pes, bool experts_apart = false) const;
   /// The elapsed time of a cost, under what limits it.
   std::array<Seconds, cause_count> elapsed(const OpCost& cost) const;
+  /// The cost of an operator that takes a sequence's `tokens` one after another.
+  OpCost token_by_token(OpCost cost, const Block& block, const Op& op, Count tokens) const;
   Seconds total(const OpCost& cost) const;
   /// How long one PE takes to add so many bytes of activations to as many others.
   Seconds sum(Bytes bytes) const;

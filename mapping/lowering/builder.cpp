@@ -7,6 +7,11 @@
 #include "mapping/program/analysis.h"
 
 namespace dfsim {
+namespace {
+
+constexpr std::string_view sampling = "sampling";
+
+}  // namespace
 
 ProgramBuilder::ProgramBuilder(const Mapping& mapping)
     : mapping_(&mapping),
@@ -54,11 +59,13 @@ void ProgramBuilder::overhead(Thread& thread, const std::string& name, Seconds t
   if (!time) return;
   const auto [task, is_new] = overheads_.try_emplace({name, to_ticks(time)});
   if (is_new) {
+    TimeByCause taken = TimeByCause::of(cause, to_ticks(time));
+    (name == sampling ? taken.sampling : taken.launches) = taken[Cause::latency];
     task->second = program_.add(Task{
         .name = name,
         .kind = "overhead",
         .resource = resource(replica_share({.cause = cause}, cause == Cause::host ? "host" : "sequencer")),
-        .time = TimeByCause::of(cause, to_ticks(time))});
+        .time = taken});
   }
   thread.work(task->second);
 }
@@ -126,15 +133,20 @@ void ProgramBuilder::start_step(Thread& thread, Count micro_batches) {
   if (const TierId weights = mapping_->settings.weights_in; workload.trains() && weights != sram)
     overhead(thread, "wait for updated weights", system().tiers[weights].update_latency);
   const Count sampled = step->batch.share(mapping_->micro_batch.sequences).decoding() * micro_batches;
-  overhead(thread, "sampling", system().overhead.sample * sampled);
+  overhead(thread, std::string(sampling), system().overhead.sample * sampled);
 }
 
 /// The host's input workers prepare the next batch meanwhile, and the slower of the two sets the pace.
 RoutineId ProgramBuilder::beside_input(RoutineId step) {
   const Workload& workload = mapping_->workload();
-  const Seconds loading = system().host.load_time * ceil_div(workload.samples(), mapping_->settings.dp);
-  if (workload.model() == nullptr || !workload.is_whole_network() || !workload.trains() || !loading)
-    return step;
+  const auto* transformer = workload.as<Transformer>();
+  if (transformer == nullptr || !workload.is_whole_network()) return step;
+  const bool evaluates = !workload.decodes() && transformer->batch.groups.front().scored > 1;
+  if (!workload.trains() && !evaluates) return step;
+  const Host& host = system().host;
+  const Seconds loading = (host.load_time * workload.trains() + host.token_load_time * workload.tokens()) *
+                          ceil_div(workload.samples(), mapping_->settings.dp);
+  if (!loading) return step;
   Routine both{.name = "step and input", .threads = {{"chips"}}};
   if (mapping_->settings.enables("overlap-input")) both.threads.push_back({"input workers"});
   both.threads.back().work(

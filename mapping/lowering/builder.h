@@ -25,6 +25,7 @@ struct PlacedOps {
   Count instructions = 0;      ///< The vector instructions that each PE starts, where a strategy counts them.
   double section_tokens = 0;   ///< The tokens that enter a section with each part.
   std::optional<double> model_flops;  ///< Where the operators are a padded piece of the graph's own.
+  bool by_token = false;  ///< Each slice is a token, which reads all the stored operands and crosses the PEs.
 };
 
 /// What a strategy has lowered a mapping to. The builder puts the costs of a step around it.

@@ -113,6 +113,7 @@ Task ProgramBuilder::compute(const PlacedOps& work, Seconds crossing, Seconds* a
   for (const Op* op : work.ops) {
     OpCost cost = costs_.of(block, *op, work.pes, work.experts_apart);
     cost.memory = std::max(cost.memory, cache_gather_time(*mapping_, block, *op, work.pes));
+    if (work.by_token) cost = costs_.token_by_token(cost, block, *op, work.slices);
     if (!op->products.empty()) cost.noc += std::exchange(crossing, {});
     // Attention to a cache keeps many short loops in flight, which hide one another's loads.
     if (arithmetic != nullptr && !op->products.empty() &&
@@ -214,6 +215,7 @@ void ProgramBuilder::add_passes_before(Task& task, const Block& ops) {
   }
   task.launch[Cause::latency] = to_ticks(system().overhead.kernel * launches +
                                          system().overhead.experts * grouped + system().pe.ramp_time * ramps);
+  task.launch.launches = task.launch[Cause::latency];
 }
 
 /// A compiler knows when the memory will idle, and schedules the next weights for then. They wait in a

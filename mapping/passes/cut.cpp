@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -76,14 +77,15 @@ std::vector<Atom> atoms_of(const Mapping& mapping, const Block& block, Grain gra
 class Balancer {
  public:
   Balancer(const Mapping& mapping, Count first_op, Count last_op, Count first_stage, Count stages,
-           bool by_work)
+           const Balancing& how)
       : mapping_(mapping), begin_{first_op}, end_{last_op}, first_stage_(first_stage), stages_(stages) {
     // A user's graph may be a single block.
     const bool too_few =
         mapping.workload().as<UserGraph>() != nullptr && mapping.graph.layers() < mapping.stage_count();
     const Grain grain = too_few ? std::max(mapping.layout.grain, Grain::op) : mapping.layout.grain;
     for (const Block& block : mapping.graph.blocks)
-      by_block_.push_back(atoms_of(mapping, block, grain, by_work));
+      by_block_.push_back(atoms_of(mapping, block, grain, how.by_work));
+    for (auto [atom, weight] : std::views::zip(by_block_ | std::views::join, how.weights)) atom.time = weight;
     for (const Graph::Run& run : mapping.graph.runs) {
       for (Count layer = 0; layer < run.repeat; ++layer) {
         for (const Atom& atom : by_block_[run.block]) chain_.push_back(&atom);
@@ -294,7 +296,7 @@ void balance(Mapping& mapping) {
   balance(mapping, {});
 }
 
-void balance(Mapping& mapping, Balancing how) {
+void balance(Mapping& mapping, const Balancing& how) {
   const Settings& settings = mapping.settings;
   const Count stages = settings.pp * settings.virtual_stages;
   const bool by_layer = mapping.workload().model() != nullptr &&
@@ -304,10 +306,10 @@ void balance(Mapping& mapping, Balancing how) {
   const std::vector<Count> starts = layer_starts(mapping.graph);
   const Count end = mapping.head_on_first_chip ? starts.back() : mapping.graph.origins();
   if (how.embedding_apart) {
-    cuts = Balancer(mapping, starts.front(), end, 1, stages - 1, how.by_work).run();
+    cuts = Balancer(mapping, starts.front(), end, 1, stages - 1, how).run();
     cuts.insert(cuts.begin(), {starts.front()});
   } else {
-    cuts = Balancer(mapping, 0, end, 0, stages, how.by_work).run();
+    cuts = Balancer(mapping, 0, end, 0, stages, how).run();
   }
   if (mapping.head_on_first_chip) cuts.push_back({end});
 }

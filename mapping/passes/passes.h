@@ -20,8 +20,10 @@ void balance(Mapping& mapping);
 struct Balancing {
   bool embedding_apart = false;  ///< The first stage takes no layers.
   bool by_work = false;          ///< Operators weigh what they take on one PE, and not as kernels on all.
+  /// In place of either, the weight of each forward operator, block after block.
+  std::vector<double> weights;
 };
-void balance(Mapping& mapping, Balancing how);
+void balance(Mapping& mapping, const Balancing& how);
 
 /// Cuts the graph into stages: where that is decided, as `layers_per_stage` says, or into equally many
 /// layers.

@@ -33,6 +33,10 @@ constexpr std::size_t cause_count = names(Cause{}).size();
 /// A time, split by what it was spent on.
 struct TimeByCause {
   std::array<Ticks, cause_count> parts{};
+  /// Two shares of the latency: starting kernels, collectives and steps, and choosing tokens. The rest is
+  /// hops.
+  Ticks launches = 0;
+  Ticks sampling = 0;
 
   static TimeByCause of(Cause cause, Ticks ticks) {
     TimeByCause time;
@@ -44,6 +48,8 @@ struct TimeByCause {
   Ticks total() const { return parts[0] + parts[1] + parts[2] + parts[3] + parts[4] + parts[5]; }
   void add(const TimeByCause& other, Count times = 1) {
     for (std::size_t cause = 0; cause < cause_count; ++cause) parts[cause] += other.parts[cause] * times;
+    launches += other.launches * times;
+    sampling += other.sampling * times;
   }
 };
 

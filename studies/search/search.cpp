@@ -7,8 +7,11 @@
 #include <deque>
 #include <queue>
 
+#include "arch/network.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "mapping/strategies/uncompiled.h"
+#include "scenarios/descent.h"
 #include "studies/result_table.h"
 #include "studies/search/search_plan.h"
 #include "studies/search/search_variant.h"
@@ -32,6 +35,7 @@ struct Branch {
   LeastTime least;
   Priority priority;
   std::optional<Choices> choices;
+  Keys descended;  ///< In place of choices, the one `mapping` section that a descent has found.
 };
 
 struct Candidate {
@@ -65,13 +69,15 @@ class Search {
     const bool has_tokens = variants_.front().scenario().job.workload.model() != nullptr;
     objective_ = plan_.objective.value_or(Goal{has_tokens ? "tokens_per_s" : "time_s", has_tokens});
     for (Variant& variant : variants_) add_branches(variant);
-    for (std::size_t branch = 0; branch < branches_.size(); ++branch) unopened_.push_back(branch);
+    for (std::size_t branch = 0; branch < branches_.size(); ++branch)
+      (branches_[branch].descended.empty() ? unopened_ : descended_).push_back(branch);
     std::ranges::stable_sort(unopened_, {}, [&](std::size_t branch) { return branches_[branch].priority; });
   }
 
   Json run() {
     constexpr std::size_t few = 8;
     constexpr std::size_t many = 128;
+    simulate_descended();
     // Rounds do not depend on the number of workers, so neither does anything that is printed.
     for (std::size_t round = few; !unopened_.empty() || !queue_.empty();
          round = std::min(round + round / 2, many)) {
@@ -89,10 +95,52 @@ class Search {
       if (!complete_) break;
       tell_progress();
     }
+    refine_best();
     return report();
   }
 
  private:
+  void simulate_descended() {
+    std::vector<Candidate> batch;
+    for (const std::size_t branch : std::exchange(descended_, {})) batch.push_back({.branch = branch});
+    simulate_all(batch);
+  }
+
+  /// The job on all the chips that the search may use.
+  Job widest_job(const Variant& variant) const {
+    Job job = variant.scenario().job;
+    if (const std::optional<Count> most = most_chips(variant))
+      job.chips = std::min(*most, max_chips(job.system));
+    return job;
+  }
+  std::optional<Count> most_chips(const Variant& variant) const {
+    return variant.keys().has("chips") ? std::nullopt : plan_.most_chips();
+  }
+
+  /// Returns the chips that the descent uses.
+  Count add_descent(Variant& variant, const DescentOptions& options) {
+    const Job job = widest_job(variant);
+    const Strategy& strategy = strategy_of(variant.scenario());
+    if (job.chips == 0) return 0;
+    const FoundMapping found = descend(job, strategy, variant.scenario().keys, options);
+    if (found.fits)
+      branches_.push_back(
+          {&variant, &strategy, read_settings(found.keys, job.system), {}, {}, {}, found.keys});
+    return found.chips;
+  }
+
+  /// A descent also changes the keys that would multiply the candidates too far: places, algorithms, cp and
+  /// FSDP.
+  void refine_best() {
+    if (finalists_.empty()) return;
+    const Candidate best = finalists_.front().candidate;
+    const std::size_t next = branches_.size();
+    add_descent(
+        *branches_[best.branch].variant,
+        {.effort = 2 * effort_of_a_run, .thorough = true, .start = changes_of(best).section("mapping")});
+    if (branches_.size() > next) descended_.push_back(next);
+    simulate_descended();
+  }
   void tell_progress() const {
     if (!options_.progress) return;
     options_.progress(fmt::format("{} tried; at most {} and {} to go", with_commas(tried_),
@@ -158,27 +206,45 @@ class Search {
     }
     Keys changed = keys;
     changed.merge(changes);
-    variants_.emplace_back(std::move(changed), changes);
-  }
-
-  void add_branches(Variant& variant) {
-    const std::optional<Count> most_chips = variant.keys().has("chips") ? std::nullopt : plan_.most_chips();
-    for (const Strategy* strategy : strategies_to_search(variant.scenario())) {
+    // Each strategy may bring software of its own.
+    const Scenario scenario = read_scenario(changed);
+    if (changed.has("chips"))
+      changed.set("chips", std::to_string(scenario.job.chips), changed.find("chips")->origin);
+    for (const Strategy* strategy : strategies_to_search(scenario)) {
+      if (uncompiled_strategy(scenario.job.workload) == nullptr)
+        changed.set("mapping.strategy", std::string(strategy->name), "search");
       try {
-        for (const Parallelism& ways : parallelisms_to_search(variant.scenario(), *strategy, most_chips)) {
-          Branch branch{&variant, strategy, ways, plan_.prunes ? variant.least_time(ways) : LeastTime{}};
-          branch.priority = priority_of(branch, branch.least);
-          branches_.push_back(std::move(branch));
-        }
+        variants_.emplace_back(changed, changes);
       } catch (const InputError& error) {
+        if (variants_.empty()) throw;
         note_error(error.what());
       }
     }
   }
 
+  void add_branches(Variant& variant) {
+    const Strategy& strategy = strategy_of(variant.scenario());
+    try {
+      const Count used = add_descent(variant, {});
+      for (const Parallelism& ways :
+           parallelisms_to_search(variant.scenario(), strategy, most_chips(variant), used)) {
+        Branch branch{&variant, &strategy, ways, plan_.prunes ? variant.least_time(ways) : LeastTime{}};
+        branch.priority = priority_of(branch, branch.least);
+        branches_.push_back(std::move(branch));
+      }
+    } catch (const InputError& error) {
+      note_error(error.what());
+    }
+  }
+
+  /// Those that count for cost and power, which include the idle ones of a given number.
+  Count chips_of(const Branch& branch) const {
+    return most_chips(*branch.variant) ? branch.ways.chips() : branch.variant->scenario().job.chips;
+  }
+
   Priority priority_of(const Branch& branch, LeastTime least) const {
     const std::string& key = objective_.key;
-    const double chips = real(branch.ways.chips());
+    const double chips = real(chips_of(branch));
     double time = branch.variant->total(least);
     if (key == "chips" || key == "cost_usd" || key == "area_m2" || key == "power_w") return {chips, time};
     if (key.ends_with("_per_s") || key == "energy_per_token_j")
@@ -190,7 +256,7 @@ class Search {
     if (!plan_.prunes) return false;
     const Variant& variant = *branch.variant;
     if (std::isinf(variant.total(least))) return too_large_ = true;
-    const Count chips = branch.ways.chips();
+    const Count chips = chips_of(branch);
     for (const Limit& limit : plan_.limits) {
       const std::optional<double> best = variant.best_case(limit.goal, chips, least);
       if (best && !limit.allows(*best)) return over_limit_ = true;
@@ -227,7 +293,9 @@ class Search {
   Keys changes_of(const Candidate& candidate) const {
     const Branch& branch = branches_[candidate.branch];
     Keys changes = branch.variant->changes();
-    changes.set("chips", std::to_string(branch.ways.chips()), "search");
+    changes.set("chips", std::to_string(chips_of(branch)), "search");
+    changes.set("engine.choose", "first", "search");
+    changes.merge(branch.descended);
     if (branch.choices)
       changes.merge(branch.choices->keys_of(candidate.setup, branch.choices->stagings()[candidate.staging]));
     return changes;
@@ -282,8 +350,12 @@ class Search {
     std::ranges::sort(finalists_, {},
                       [](const Finalist& each) { return std::pair(each.merit, each.candidate.number()); });
     // Equal metrics within a parallelism are one mapping under two spellings.
-    const auto are_twins = [](const Finalist& a, const Finalist& b) {
-      return a.merit == b.merit && a.candidate.branch == b.candidate.branch;
+    const auto are_twins = [&](const Finalist& a, const Finalist& b) {
+      const auto identity = [&](const Finalist& each) {
+        const Branch& own = branches_[each.candidate.branch];
+        return std::tuple(each.merit, own.variant, own.ways.dp, own.ways.tp, own.ways.pp);
+      };
+      return identity(a) == identity(b);
     };
     finalists_.erase(std::unique(finalists_.begin(), finalists_.end(), are_twins), finalists_.end());
     if (finalists_.size() > places_) finalists_.pop_back();
@@ -351,8 +423,9 @@ class Search {
   std::size_t places_;
   Goal objective_;
   std::deque<Variant> variants_;
-  std::vector<Branch> branches_;
+  std::deque<Branch> branches_;
   std::deque<std::size_t> unopened_;
+  std::deque<std::size_t> descended_;
   std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> queue_;
   std::vector<Finalist> finalists_;
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "arch/network.h"
@@ -41,20 +42,6 @@ std::optional<std::vector<StageLayers>> all_splits(Count layers, Count stages) {
   return splits;
 }
 
-/// The last stage also has the head, so it hands up to three layers to the others. The first, which stashes
-/// most, is the last to get one.
-std::vector<StageLayers> tapered_splits(Count layers, Count stages) {
-  std::vector<StageLayers> splits;
-  const Count even = layers / stages;
-  for (Count last = even - 1; last >= std::max<Count>(even - 3, 0); --last) {
-    StageLayers& split = splits.emplace_back();
-    for (Count stage = stages - 2; stage >= 0; --stage)
-      split.push_back(even_piece(layers - last, stages - 1, stage));
-    split.push_back(last);
-  }
-  return splits;
-}
-
 std::vector<Count> values_of(const Keys& keys, const char* key, Count given, std::vector<Count> otherwise) {
   return keys.has(key) ? std::vector{given} : std::move(otherwise);
 }
@@ -67,14 +54,31 @@ std::vector<const Strategy*> strategies_to_search(const Scenario& scenario) {
 }
 
 std::vector<Parallelism> parallelisms_to_search(const Scenario& scenario, const Strategy& strategy,
-                                                std::optional<Count> most_chips) {
-  const Job& job = scenario.job;
+                                                std::optional<Count> most_chips, Count used) {
+  Job job = scenario.job;
   const Keys keys = scenario.keys.section("mapping");
-  if (!most_chips) return parallelisms(job, strategy, keys);
-
-  std::vector<Parallelism> all;
-  const Count most = std::min(*most_chips, max_chips(job.system));
+  const Count most = most_chips ? std::min(*most_chips, max_chips(job.system)) : job.chips;
   const Settings given = read_settings(keys, job.system);
+  std::vector<Parallelism> all;
+  for (const Count chips : {used, most}) {
+    job.chips = chips;
+    try {
+      if (chips > 0) all.append_range(parallelisms(job, strategy, keys));
+    } catch (const InputError&) {
+      if (!most_chips && chips == used) throw;
+    }
+  }
+  const auto cleaned = [&] {
+    const auto lacks = [&](const std::string& key, Count ways) {
+      return ways > 1 && !keys.has("mapping." + key) && !job.system.software.has(key);
+    };
+    std::set<std::tuple<Count, Count, Count>> seen;
+    std::erase_if(all, [&](const Parallelism& ways) {
+      return lacks("tp", ways.tp) || lacks("pp", ways.pp) || !seen.emplace(ways.dp, ways.tp, ways.pp).second;
+    });
+    return all;
+  };
+  if (!most_chips) return cleaned();
   const Model* model = job.workload.model();
   std::vector<Count> depths{1};
   if (strategy.pipeline_parallel && model != nullptr) {
@@ -100,7 +104,7 @@ std::vector<Parallelism> parallelisms_to_search(const Scenario& scenario, const 
       }
     }
   }
-  return all;
+  return cleaned();
 }
 
 Choices::Choices(const Job& job, const Strategy& strategy, const Parallelism& ways, const Keys& given)
@@ -138,9 +142,9 @@ void Choices::add_stagings(const Job& job, const std::vector<Knob>& knobs) {
                .value_or(by_layer ? tapered_splits(layers, given.pp) : std::vector<StageLayers>{}))
         shapes.push_back({1, std::move(split)});
     }
-    for (Count turns = 2;
-         open("virtual_stages") != nullptr && turns <= std::min<Count>(layers / given.pp, 64); ++turns) {
-      if (turns <= 4 || layers % (given.pp * turns) == 0) shapes.push_back({turns});
+    if (const Knob* turns = open("virtual_stages")) {
+      for (const Knob::Value& value : turns->refined | std::views::drop(1))
+        shapes.push_back({std::stoll(value.text)});
     }
   }
   std::vector<OptimizerPlace> places{given.optimizer};

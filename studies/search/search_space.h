@@ -12,10 +12,11 @@ namespace dfsim {
 /// The strategies that search tries: the one that the scenario names, or else `system.compiler.searched`.
 std::vector<const Strategy*> strategies_to_search(const Scenario& scenario);
 
-/// Every way to divide the scenario's chips. With `most_chips`, those of any number up to it in which dp
-/// divides the batch and tp the heads. Throws an InputError if the scenario's keys leave the strategy none.
+/// Every way to divide the scenario's chips, or the number that a descent has `used`. With `most_chips`,
+/// every way to divide so many, and those of any number up to it in which dp divides the batch and tp the
+/// heads. Throws an InputError if the scenario's keys leave the strategy none.
 std::vector<Parallelism> parallelisms_to_search(const Scenario& scenario, const Strategy& strategy,
-                                                std::optional<Count> most_chips);
+                                                std::optional<Count> most_chips, Count used);
 
 /// The mappings within one parallelism. Each is one setup, which decides what a micro-batch does, and one
 /// staging.

@@ -147,9 +147,12 @@ Json compared(const Parameter& parameter, const Json& result, const Json& base) 
 
 Json sensitivity(const Keys& keys, double factor, int workers, const RunCounter& progress) {
   const Scenario scenario = read_scenario(keys);
-  Json base = keys.children("search").empty() ? to_json(run(scenario))
-                                              : search(keys, {.runners_up = 0, .workers = workers});
+  const std::optional<Result> plain =
+      keys.children("search").empty() ? std::optional(run(scenario)) : std::nullopt;
+  Json base = plain ? to_json(*plain) : search(keys, {.runners_up = 0, .workers = workers});
   if (base["status"] != "ok") return base;
+  Keys mapping = plain ? plain->scenario.keys.section("mapping") : Keys();
+  mapping.set("engine.choose", "first", "sensitivity");
   const std::vector<Parameter> parameters = parameters_of(scenario, base["chips"], factor);
   Keys machine = keys;
   // With chips=auto, more memory would mean fewer chips, and so look like a loss.
@@ -168,7 +171,15 @@ Json sensitivity(const Keys& keys, double factor, int workers, const RunCounter&
       if (run < count ? run == parameter : run - count != parameter && !parameters[parameter].overlaps)
         changed.merge(parameters[parameter].changes);
     }
-    return to_line(answer(changed));
+    const Json result = answer(changed);
+    if (!keys.children("search").empty() || (result["status"] == "ok" && speedup_of(result, base) >= 1))
+      return to_line(result);
+    // The quick search may miss a mapping that it found on the machine before.
+    changed.merge(mapping);
+    const Json unmoved = answer(changed);
+    const bool is_better =
+        unmoved["status"] == "ok" && (result["status"] != "ok" || speedup_of(unmoved, result) > 1);
+    return to_line(is_better ? unmoved : result);
   };
   std::vector<Json> results(2 * count + 1, Json::object());
   stream_from_workers(

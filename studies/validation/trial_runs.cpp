@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <ranges>
 
 #include "base/text.h"
+#include "base/yaml.h"
+#include "scenarios/descent.h"
 #include "studies/validation/validate.h"
 #include "studies/workers.h"
 
@@ -28,6 +31,15 @@ double residual_of(const Measurement& row) {
   return simulated && *simulated > 0 ? std::log(*simulated / row.value) : 1;
 }
 
+/// The mapping that a run of the row would choose, as YAML.
+std::string settled_mapping(const Measurement& row) {
+  Scenario scenario = read_scenario(row.keys);
+  const FoundMapping found = settle(scenario);
+  Keys keys = found.fits ? found.keys : Keys();
+  keys.set("engine.choose", "first");
+  return to_yaml(keys);
+}
+
 }  // namespace
 
 TrialRuns::TrialRuns(std::vector<Measurement> rows, const std::vector<Keys>& machines,
@@ -38,6 +50,10 @@ TrialRuns::TrialRuns(std::vector<Measurement> rows, const std::vector<Keys>& mac
       tangents_(rows_.size()),
       workers_(workers),
       progress_(std::move(progress)) {
+  // A fit would take far longer, and have more steps in it, if each run chose its mapping again.
+  const std::vector<std::string> mappings =
+      map_in_workers(rows_.size(), workers_, [&](std::size_t row) { return settled_mapping(rows_[row]); });
+  for (auto [row, mapping] : std::views::zip(rows_, mappings)) row.keys.apply(parse_yaml(mapping, "default"));
   for (const Keys& machine : machines) {
     std::vector<bool>& reaches = reaches_.emplace_back();
     for (const Uncertain& parameter : parameters_) reaches.push_back(parameter.is_in(machine));

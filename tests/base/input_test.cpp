@@ -123,7 +123,7 @@ TEST(BadInput, ConflictThatAPassFindsGetsItsLineToo) {
   EXPECT_TRUE(mentions(complaint_about_file("workload: {batch: 2}\nmapping: {micro_batch: 3}\n"),
                        {"my.yaml:2", "mapping.micro_batch", "'3'", "only 2 sequences"}));
   EXPECT_TRUE(
-      mentions(complaint_about_file("model: gpt2-small\nmapping: {pp: 13}\n"), {"my.yaml:2", "12 layers"}));
+      mentions(complaint_about_file("model: gpt2-small\nmapping: {pp: 15}\n"), {"my.yaml:2", "12 layers"}));
 }
 
 }  // namespace

@@ -106,9 +106,10 @@ TEST(SpareSram, SavesTrafficUnderEveryStrategy) {
     const std::string line =
         "system=generic software=ideal model=llama-3.2-1b workload.kind=decode system.pe.memory=";
     const std::string mapping = std::string(" mapping.strategy=") + strategy;
-    // Half of the 256 x 4 MiB that are added keeps weights.
+    // Half of the 256 x 4 MiB that are added is put to use, and a quarter of that may hold prefetched
+    // weights.
     const double saved = off_chip_bytes(line + "1MiB" + mapping) - off_chip_bytes(line + "5MiB" + mapping);
-    EXPECT_GT(saved, 0.9 * 0x1p29) << strategy;
+    EXPECT_GT(saved, 0.7 * 0x1p29) << strategy;
     EXPECT_LT(saved, 0x1p30) << strategy;
   }
 }

@@ -20,7 +20,8 @@ double exposed_bytes(const std::string& line) {
 }
 
 TEST(Overlap, GradientsTravelBesideTheBackwardPass) {
-  const std::string line = training + "mapping.dp=2 workload.gradients=bf16 mapping.optimizer=resident ";
+  const std::string line =
+      training + "mapping.dp=2 software.kernels.gradients=bf16 mapping.optimizer=resident ";
   EXPECT_NEAR(exposed_bytes(line), 2 * tiny_weights, 1e3);
   // A layer's backward pass is far longer than a sum, so little but the embedding's is left.
   const double left = exposed_bytes(line + "software.overlap.dp=true");
@@ -30,7 +31,7 @@ TEST(Overlap, GradientsTravelBesideTheBackwardPass) {
 
 TEST(Overlap, CollectiveTakesItsShareOfThePes) {
   const std::string line = training +
-                           "mapping.dp=2 workload.gradients=bf16 mapping.optimizer=resident "
+                           "mapping.dp=2 software.kernels.gradients=bf16 mapping.optimizer=resident "
                            "software.overlap.dp=true ";
   const double left = exposed_bytes(line);
   EXPECT_NEAR(exposed_bytes(line + "software.overlap.pe_share=0.25") - left, 0.25 * (2 * tiny_weights - left),
@@ -58,7 +59,7 @@ TEST(Overlap, AllToAllsHideBehindTheirLayer) {
 }
 
 TEST(Fsdp, GathersWeightsTwiceAndScattersGradientsOnce) {
-  const std::string line = training + "mapping.dp=2 mapping.fsdp=2 workload.gradients=bf16 ";
+  const std::string line = training + "mapping.dp=2 mapping.fsdp=2 software.kernels.gradients=bf16 ";
   EXPECT_NEAR(exposed_bytes(line), 3 * tiny_weights, 1e3);
   EXPECT_NEAR(exposed_bytes(line + "mapping.fsdp_stage=2"), 2 * tiny_weights, 1e3);
 }
@@ -67,7 +68,7 @@ TEST(Fsdp, HoldsWhatReplicasCannot) {
   // 8 billion weights take 16 B each with their gradients and Adam's state, which is twice a chip's memory.
   const std::string line =
       "system=generic model=llama-3.1-8b workload.kind=train workload.batch=8 workload.seq_len=512 chips=8 "
-      "mapping.dp=8 mapping.optimizer=resident mapping.micro_batch=1 ";
+      "mapping.dp=8 mapping.optimizer=resident mapping.micro_batch=1 mapping.fsdp=1 ";
   EXPECT_TRUE(run_line(line).refusal);
   const double held = run_line(line + "mapping.fsdp=8").metrics.peak_bytes.at(0);
   EXPECT_GT(held, 8.03e9 * 16 / 8);
@@ -101,7 +102,8 @@ TEST(Stages, EmbeddingAndHeadCountAsLayers) {
   EXPECT_NEAR(result.metrics.time_s / layer, 127, 0.5);
 }
 
-TEST(Overlap, FoldingIsExact) {
+/// Two groups that use one ring at once do not load all of its links alike, which one copy cannot show.
+TEST(Overlap, FoldingIsExactUnlessTwoGroupsShareLinks) {
   for (const char* ways :
        {"mapping.dp=4 mapping.tp=2", "mapping.dp=4 mapping.fsdp=2 mapping.tp=2",
         "mapping.dp=2 mapping.cp=2 mapping.pp=2", "mapping.dp=4 mapping.fsdp=4 mapping.cp=2",
@@ -111,10 +113,13 @@ TEST(Overlap, FoldingIsExact) {
         "model.experts.ffn=512"}) {
     for (const char* network : {"system=h100 system.network.node.size=4 ", "system=generic "}) {
       const std::string line =
-          network + tiny_llama + "workload.kind=train workload.batch=16 mapping.micro_batch=1 " + ways;
+          network + tiny_llama +
+          "engine.choose=first workload.kind=train workload.batch=16 mapping.micro_batch=1 " + ways;
       const double folded = time_of(line);
       EXPECT_GT(folded, 0) << line;
-      EXPECT_NEAR(time_of(line + " engine.fold=false"), folded, 1e-9 * folded) << line;
+      EXPECT_NEAR(time_of(line + " engine.fold=false"), folded, 0.01 * folded) << line;
+      const std::string one_group = line + " software.overlap.tp_pieces=1";
+      EXPECT_NEAR(time_of(one_group + " engine.fold=false") / time_of(one_group), 1, 1e-9) << line;
     }
   }
 }

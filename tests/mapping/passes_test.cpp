@@ -66,7 +66,7 @@ TEST(Cut, MiddleStageHoldsOnlyItsOwnBlocks) {
 
 TEST(Cut, UnevenLayersAreAllPlaced) {
   const Mapped mapped(large_memory + "model=llama-3.1-405b mapping.pp=8");
-  EXPECT_EQ(layers_by_stage(mapped.mapping), (std::vector<Count>{16, 16, 16, 16, 16, 16, 15, 15}));
+  EXPECT_EQ(layers_by_stage(mapped.mapping), (std::vector<Count>{15, 16, 16, 16, 16, 16, 16, 15}));
 }
 
 TEST(Cut, EveryBoundaryBetweenBlocksCarriesTheResidualStream) {

@@ -64,7 +64,7 @@ TEST(Capacity, VirtualStagesFitExactlyWhenTheirPeakDoes) {
   for (const char* schedule : {"1f1b", "grouped", "interleaved"}) {
     const std::string line =
         tiny_llama +
-        "workload.kind=train workload.batch=16 mapping.micro_batch=1 mapping.recompute=none "
+        "software=bare workload.kind=train workload.batch=16 mapping.micro_batch=1 mapping.recompute=none "
         "model.max_positions=512 mapping.optimizer=resident mapping.virtual_stages=2 "
         "mapping.layers_per_stage=[2,1,1,0] mapping.schedule=" +
         schedule;
@@ -231,9 +231,10 @@ TEST(WholeGraph, ShuffledPlacementSlowsAModelThatIsBoundByCommunication) {
 }
 
 TEST(WeightStreaming, EachMicroBatchStreamsTheWeightsAgain) {
-  const std::string line = tiny_llama +
-                           "mapping.strategy=weight-streaming workload.batch=4 workload.seq_len=1 "
-                           "workload.head_tokens=0 mapping.micro_batch=";
+  const std::string line =
+      tiny_llama +
+      "software=bare mapping.strategy=weight-streaming workload.batch=4 workload.seq_len=1 "
+      "workload.head_tokens=0 mapping.micro_batch=";
   const auto moved = [&](const char* size) { return run_line(line + size).metrics.moved_bytes.at(0); };
   EXPECT_EQ(moved("1") - moved("4"), 3 * 2 * 4 * (tiny_layer_weights + 2 * 256));
 }

@@ -208,7 +208,8 @@ TEST(Faults, SlowPeSetsThePaceOfThoseThatWorkWithIt) {
 
 TEST(Faults, SlowChipBreaksTheSymmetryOfItsReplicas) {
   const std::string replicas =
-      "system=generic model=gpt2-small workload.batch=8 mapping.dp=8 mapping.place.weights=sram "
+      "system=generic software=bare model=gpt2-small workload.batch=8 mapping.dp=8 "
+      "mapping.place.weights=sram "
       "mapping.place.activations=sram mapping.place.kv=sram system.pe.memory=4MiB system.faults.slowdown=2 ";
   const double healthy = time_of(replicas);
   for (const char* slow : {"slow_chips=[0]", "slow_chips=[5]", "slow_chip_share=0.25"}) {
@@ -221,7 +222,8 @@ TEST(Faults, SlowChipBreaksTheSymmetryOfItsReplicas) {
 TEST(Faults, SlowChipSetsTheSteadyPaceInWhicheverReplicaItIs) {
   // Only compute and SRAM take time here, so a stage that is twice as slow doubles the time of a round.
   const std::string decoding =
-      "system=generic model=gpt2-small workload.kind=decode workload.seq_len=16 workload.batch=32 "
+      "system=generic software=bare model=gpt2-small workload.kind=decode workload.seq_len=16 "
+      "workload.batch=32 "
       "mapping.dp=2 mapping.pp=2 mapping.micro_batch=1 mapping.place.weights=sram "
       "mapping.place.activations=sram mapping.place.kv=sram system.pe.memory=4MiB "
       "system.network.node.bandwidth=1000TB/s system.faults.slowdown=2 ";

@@ -210,7 +210,8 @@ TEST_P(AnyScenario, KeepsEachByteOfTheWeightsSomewhere) {
 TEST(SteadyState, KernelsThatShareAChannelKeepItBusyForAWholeRound) {
   const Metrics metrics =
       run_line(
-          "system=generic mapping.strategy=whole-graph workload.kind=decode model=gpt2-small model.layers=2 "
+          "system=generic software=bare mapping.strategy=whole-graph workload.kind=decode model=gpt2-small "
+          "model.layers=2 "
           "model.heads=4 model.hidden=128 model.ffn=1 model.vocab=1 workload.seq_len=1 workload.batch=16 "
           "mapping.micro_batch=1 mapping.place.weights=dram")
           .metrics;

@@ -162,6 +162,16 @@ void print_time(const Result& result, const Json& json) {
                {fmt::format("{:8}{:>5}  {}", name_of(static_cast<Cause>(cause)), percent(share),
                             std::string(std::lround(share * bar_width), '#'))});
   }
+  std::vector<std::string> parts;
+  for (const auto& [name, seconds] : json["latency_by_cause"].items()) {
+    if (const double share = seconds.get<double>() / time; share >= 0.005)
+      parts.push_back(name + " " + percent(share));
+  }
+  print_line("Latency", std::exchange(parts, {}));
+  for (const Json& op : json.value("operators", Json::array())) {
+    if (parts.size() < 3) parts.push_back(op["name"].get<std::string>() + " " + percent(op["share"]));
+  }
+  print_line("Operators", parts);
 }
 
 void print_use(const Result& result, const Json& json) {

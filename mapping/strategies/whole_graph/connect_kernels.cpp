@@ -18,11 +18,19 @@ struct Move {
   std::vector<QueueId> inputs;
   TaskId task = none;
   std::vector<TransferId> outputs;
+  Count turns = 1;
+  /// The edges to and from kernels that take another number of turns. They carry the whole micro-batch.
+  std::vector<QueueId> first_inputs;
+  std::vector<TransferId> last_outputs;
 
   void add_to(Thread& thread) const {
-    for (const QueueId queue : inputs) thread.receive(queue);
-    if (task != none) thread.work(task);
-    for (const TransferId transfer : outputs) thread.send(transfer, Until::posted);
+    for (const QueueId queue : first_inputs) thread.receive(queue);
+    thread.repeat(turns, [&] {
+      for (const QueueId queue : inputs) thread.receive(queue);
+      if (task != none) thread.work(task);
+      for (const TransferId transfer : outputs) thread.send(transfer, Until::posted);
+    });
+    for (const TransferId transfer : last_outputs) thread.send(transfer, Until::posted);
   }
 };
 
@@ -89,9 +97,16 @@ class Connector {
       const std::string own = phase == Phase::forward ? name : fmt::format("{}.{}", name, name_of(phase));
       const auto [first, is_new] = tasks_.try_emplace({kernel.kind, phase, live, slow});
       if (is_new)
-        first->second = builder_.placed(
-            {kind.block, kind.ops.at(index_of(phase)), live, slow, true, traffic_of(mapping_, kind, phase)},
-            pes, own);
+        first->second = builder_.placed({.block = kind.block,
+                                         .ops = kind.ops.at(index_of(phase)),
+                                         .pes = live,
+                                         .has_slow_pe = slow,
+                                         .experts_apart = true,
+                                         .traffic = traffic_of(mapping_, kind, phase),
+                                         .slices = kind.turns,
+                                         .by_token = kind.turns > 1},
+                                        pes, own);
+      move(index, phase).turns = kind.turns;
       move(index, phase).task = is_new ? first->second : builder_.alike(first->second, pes, own);
     }
   }
@@ -103,12 +118,18 @@ class Connector {
   void join(int from, int to, Phase phase, Route way, Queue queue) {
     const auto id = static_cast<QueueId>(queues_.size());
     queues_.push_back(std::move(queue));
-    move(to, phase).inputs.push_back(id);
-    move(from, phase).outputs.push_back(builder_.add(way.deliver(id).done()));
+    const bool each_turn =
+        turns_of(from, to) == kind_of(from).turns && turns_of(from, to) == kind_of(to).turns;
+    (each_turn ? move(to, phase).inputs : move(to, phase).first_inputs).push_back(id);
+    (each_turn ? move(from, phase).outputs : move(from, phase).last_outputs)
+        .push_back(builder_.add(way.deliver(id).done()));
   }
 
+  Count turns_of(int from, int to) const { return std::min(kind_of(from).turns, kind_of(to).turns); }
+
   /// Gradients go back over the same routers, on the links that run the other way.
-  void connect(const KernelGraph::Edge& edge, Phase phase, const RegionRoute* route, Queue queue) {
+  void connect(KernelGraph::Edge edge, Phase phase, const RegionRoute* route, Queue queue) {
+    edge.bytes = ceil_div(edge.bytes, turns_of(edge.from, edge.to));
     const int from = phase == Phase::forward ? edge.from : edge.to;
     const int to = phase == Phase::forward ? edge.to : edge.from;
     queue.name = fmt::format("{} to {}", names_[from], names_[to]);

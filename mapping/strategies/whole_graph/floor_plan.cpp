@@ -5,12 +5,14 @@
 #include <map>
 #include <numeric>
 #include <random>
+#include <ranges>
 #include <span>
 
 #include "base/errors.h"
 #include "base/text.h"
 #include "mapping/cost/op_cost.h"
 #include "mapping/passes/allocate.h"
+#include "mapping/passes/passes.h"
 #include "mapping/strategies/whole_graph/kernel_graph.h"
 #include "mapping/strategies/whole_graph/passes.h"
 #include "mapping/strategies/whole_graph/place.h"
@@ -35,8 +37,12 @@ ScalingCurve curve_of(const Mapping& mapping, const KernelKind& kind) {
     Seconds time;
     for (const Phase phase : {Phase::forward, Phase::backward}) {
       Seconds computing;
-      for (const Op* op : kind.ops.at(index_of(phase)))
-        computing += costs.total(costs.of(*kind.block, *op, pes, true));
+      for (const Op* op : kind.ops.at(index_of(phase))) {
+        const OpCost cost = costs.of(*kind.block, *op, pes, true);
+        computing += kind.turns == 1 ? costs.total(cost)
+                                     : costs.total(costs.token_by_token(cost, *kind.block, *op, kind.turns)) *
+                                           (1 / real(kind.turns));
+      }
       // The memory over an expert without tokens is of no use to the others.
       time += std::max(computing, stacked_time(traffic.at(index_of(phase)), system,
                                                kind.forward().busy_share() * real(pes)));
@@ -77,6 +83,26 @@ std::optional<std::vector<Region>> place(const Mapping& mapping, const std::vect
   return regions;
 }
 
+std::vector<ScalingCurve> curves_of(const Mapping& mapping, const KernelGraph& graph) {
+  return graph.kinds |
+         std::views::transform([&](const KernelKind& kind) { return curve_of(mapping, kind); }) |
+         std::ranges::to<std::vector>();
+}
+
+/// `demands` are those of one of so many equal `parts` of the graph.
+std::vector<Count> allocate(const Mapping& mapping, const std::vector<KernelDemand>& demands, Count budget,
+                            Count parts) {
+  if (!mapping.settings.enables("even-pace")) return allocate_equally(demands, budget);
+  const Allocation allocation = mapping.options<WholeGraphOptions>().allocation;
+  if (allocation == Allocation::pace) return allocate_evenly(demands, budget);
+  const Count in_flight = allocation == Allocation::latency ? 1 : mapping.micro_batches();
+  return allocate_for(demands, budget, [&](Seconds sum, Seconds pace) {
+    // Decoding goes round a loop, in which a micro-batch waits for its own token or for all the others.
+    return mapping.workload().decodes() ? std::max(sum * parts, pace * in_flight)
+                                        : sum * parts + pace * (in_flight - 1);
+  });
+}
+
 std::vector<Region> floor_plan(const Mapping& mapping, Kernels kernels,
                                const std::vector<ScalingCurve>& curves) {
   std::map<int, std::size_t> demand_of_kind;
@@ -93,10 +119,21 @@ std::vector<Region> floor_plan(const Mapping& mapping, Kernels kernels,
   const PeMarks dead(mapping.system().faults.dead_pes, strip);
   const Count area = strip.size() - dead.within({0, 0, strip.x, strip.y});
   const auto allowed = static_cast<Count>(real(area) * mapping.system().compiler.fill);
+  const bool keeps_pace = mapping.options<WholeGraphOptions>().allocation == Allocation::pace;
+  const std::vector<Count> wanted = allocate(mapping, demands, allowed, mapping.settings.pp);
+  const auto within = [&](Count budget) {
+    if (keeps_pace) return allocate(mapping, demands, budget, mapping.settings.pp);
+    // For the sum of their times, kernels grow and shrink in proportion.
+    std::vector<Count> pes = wanted;
+    for (auto [size, demand] : std::views::zip(pes, demands)) {
+      const Count own = demand.curve->least();
+      size = own + (size - own) * (budget - least) / std::max<Count>(allowed - least, 1);
+    }
+    return pes;
+  };
   // Rectangles round their sizes up, so the budget shrinks until what is placed stays within the allowance.
   for (Count budget = allowed; least <= allowed; budget = std::max(least, budget - ceil_div(allowed, 100))) {
-    const std::vector<Count> pes =
-        (mapping.settings.enables("even-pace") ? allocate_evenly : allocate_equally)(demands, budget);
+    const std::vector<Count> pes = within(budget);
     std::vector<Count> sizes;
     sizes.reserve(kernels.size());
     for (const std::size_t demand : demand_of_kernel) sizes.push_back(pes[demand]);
@@ -116,12 +153,28 @@ std::vector<Region> floor_plan(const Mapping& mapping, Kernels kernels,
 
 }  // namespace
 
+void balance_demand(Mapping& mapping) {
+  // At an even pace, a kernel's PEs follow its work.
+  Balancing how{.by_work = true};
+  if (mapping.settings.pp > 1 && mapping.decisions.cuts.empty() &&
+      mapping.options<WholeGraphOptions>().allocation != Allocation::pace) {
+    const KernelGraph graph = unroll(mapping);
+    const std::vector<ScalingCurve> curves = curves_of(mapping, graph);
+    std::vector<KernelDemand> demands;
+    for (const ScalingCurve& curve : curves) demands.push_back({&curve, 0});
+    for (const KernelGraph::Kernel& kernel : graph.kernels) ++demands[kernel.kind].instances;
+    for (KernelDemand& demand : demands) demand.instances = std::max<Count>(demand.instances, 1);
+    const double pes =
+        real(replica_area(mapping).size() * mapping.settings.pp) * mapping.system().compiler.fill;
+    how.weights.append_range(allocate(mapping, demands, static_cast<Count>(pes), 1));
+  }
+  balance(mapping, how);
+}
+
 void allocate_and_place(Mapping& mapping) {
   if (!mapping.decisions.regions.empty()) return;
   const KernelGraph graph = unroll(mapping);
-  std::vector<ScalingCurve> curves;
-  curves.reserve(graph.kinds.size());
-  for (const KernelKind& kind : graph.kinds) curves.push_back(curve_of(mapping, kind));
+  const std::vector<ScalingCurve> curves = curves_of(mapping, graph);
   for (Count slot = 0; slot < mapping.settings.pp; ++slot) {
     const Kernels kernels(std::ranges::lower_bound(graph.kernels, slot, {}, &KernelGraph::Kernel::slot),
                           std::ranges::upper_bound(graph.kernels, slot, {}, &KernelGraph::Kernel::slot));

@@ -18,12 +18,26 @@ struct Wiring {
   int last = 0;                                        ///< The operator that makes the block's output.
 };
 
+Count turns_in(const Mapping& mapping, const Block& block) {
+  const auto* step = mapping.workload().as<Transformer>();
+  if (step == nullptr || !step->speculation || !mapping.workload().decodes() ||
+      block.kind == BlockKind::draft)
+    return 1;
+  // A tile of several rows, or a stream from off the chip, is better shared by all of the tokens.
+  const Settings& settings = mapping.settings;
+  const bool is_on_chip = settings.weights_in == sram && settings.cache_in == sram;
+  return is_on_chip && mapping.system().pe.tile.m == 1 ? step->speculation->tokens + 1 : 1;
+}
+
 void add_kinds(const Mapping& mapping, const Block& block, std::vector<KernelKind>& kinds) {
   const std::size_t first = kinds.size();
   std::vector<Footprint> needs = footprints_of(mapping, block);
   needs.pop_back();
   for (const Footprint& need : needs) {
-    KernelKind kind{.block = &block, .gradients = need.stored[index_of(Role::gradient)], .stash = need.stash};
+    KernelKind kind{.block = &block,
+                    .gradients = need.stored[index_of(Role::gradient)],
+                    .stash = need.stash,
+                    .turns = turns_in(mapping, block)};
     kind.stored.resize(mapping.system().tiers.size() + 1);
     for (std::size_t role = 0; role < need.stored.size(); ++role)
       kind.stored[mapping.tier_of(static_cast<Role>(role)) + 1] += need.stored.at(role);

@@ -13,6 +13,9 @@ struct KernelKind {
   std::vector<Bytes> stored;                  ///< By memory, the PEs' own first.
   Bytes gradients;
   Bytes stash;
+  /// It takes a micro-batch in so many turns: the tokens that a draft has proposed follow one another
+  /// closely.
+  Count turns = 1;
 
   const Op& forward() const { return *ops[0].front(); }
 };

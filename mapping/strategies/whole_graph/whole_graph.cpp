@@ -58,27 +58,31 @@ std::vector<Knob> whole_graph_knobs(const Job& job, const Settings& settings) {
   if (workload.trains()) set_knob(all, recompute_knob({Recompute::none, Recompute::attention}));
   // A stencil's replicas would queue for one host, and so differ.
   if (workload.has_layers()) all.push_back(replicas_knob(job, settings));
+  const auto allocations = [](const std::vector<Allocation>& each) {
+    return values_for(&WholeGraphOptions::allocation, each);
+  };
+  // Training keeps the pipeline full. The decode steps of `generate` weigh otherwise than its prefill.
+  const bool infers = workload.has_layers() && !workload.trains();
+  all.push_back({.key = "allocation",
+                 .fallbacks = allocations({infers ? Allocation::both : Allocation::pace}),
+                 .refined = workload.generates() ? allocations({Allocation::latency}) : Knob::Values()});
   all.insert(all.end(), {{"placement", {{"adjacent"}}}, {"seed"}});
   return all;
 }
 
 std::any read_whole_graph_options(Reader& in, const Settings& /*shared*/) {
-  const WholeGraphOptions options{in.choice_or("placement", Arrangement::adjacent), in.count("seed")};
+  const WholeGraphOptions options{in.choice_or("placement", Arrangement::adjacent), in.count("seed"),
+                                  in.choice_or("allocation", Allocation::pace)};
   if (in.has("seed") && options.arrangement == Arrangement::adjacent)
     in.entry("seed").reject("only mapping.placement=shuffled uses it; remove this key");
   return options;
-}
-
-/// Kernels are weighed by their work, since each will get PEs in proportion to it.
-void balance_work(Mapping& mapping) {
-  passes::balance(mapping, {.by_work = true});
 }
 
 }  // namespace
 
 Strategy whole_graph_strategy() {
   static const PlacedKernels memory;
-  std::vector<Pass> all = passes::usual_with({"balance", balance_work, true});
+  std::vector<Pass> all = passes::usual_with({"balance", passes::balance_demand, true});
   all.insert(std::ranges::find(all, "account-memory", &Pass::name), {"adopt-regions", passes::adopt_regions});
   all.push_back({"allocate-and-place", passes::allocate_and_place});
   return {.name = "whole-graph",
@@ -87,6 +91,9 @@ Strategy whole_graph_strategy() {
           .tensor_parallel = false,
           .keys = {{"placement", types::choice<Arrangement>(), "",
                     "Kernels next to those they feed, or in random order"},
+                   {"allocation", types::choice<Allocation>(), "",
+                    "Sizes kernels for an even pace, for the sum of their times, or for both as the "
+                    "micro-batches weigh them"},
                    {"seed", types::count(1e15).or_zero(), "1", "The seed of a shuffled placement"}},
           .read_options = read_whole_graph_options,
           .knobs = whole_graph_knobs,

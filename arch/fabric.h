@@ -33,7 +33,10 @@ class Fabric {
   Port injection(Node node, int network) const { return node * ports_each_ + first_ramp + 2 * network; }
   Port ejection(Node node, int network) const { return injection(node, network) + 1; }
   Node owner(Port port) const { return port / ports_each_; }
-  bool is_ramp(Port port) const { return port % ports_each_ >= first_ramp; }
+  /// Which of its router's ports it is: a Direction, or a ramp after them.
+  std::int32_t side(Port port) const { return port % ports_each_; }
+  Port port(Node node, std::int32_t side) const { return node * ports_each_ + side; }
+  bool is_ramp(Port port) const { return side(port) >= first_ramp; }
   /// The router at the far end of a link.
   Node across(Port link) const;
   std::string describe(Port port) const;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 
@@ -26,6 +27,10 @@ std::vector<KeySpec> network_level_keys() {
       {"network.*.bandwidth", bandwidth, "", "A chip's link, each way"},
       {"network.*.latency", time, "0 s", "A hop"},
       {"network.*.efficiency", share(), "1", "The share of the bandwidth that payload achieves"},
+      {"network.*.packet", quantity(Dimension::bytes), "4 KiB", "A packet's payload"},
+      {"network.*.packet_interval", time, "0 s", "The least time between two packets on a chip's link"},
+      {"network.*.two_way_packet_interval", time, "0 s",
+       "The same in a two-way ring, where each end both sends and receives"},
       {"network.*.energy", energy, "0 J", "Energy a byte and hop"},
   };
 }
@@ -42,6 +47,10 @@ NetworkLevel read_level(Reader& in, const std::string& name) {
                      .latency = in.get<Seconds>(key + "latency"),
                      .efficiency = in.number(key + "efficiency"),
                      .energy = in.get<Joules>(key + "energy")};
+  const Seconds on_the_wire = in.bytes(key + "packet") / (level.bandwidth * level.efficiency);
+  const Seconds one_way = std::max(on_the_wire, in.get<Seconds>(key + "packet_interval"));
+  level.efficiency *= on_the_wire / one_way;
+  level.two_way_share = one_way / std::max(one_way, in.get<Seconds>(key + "two_way_packet_interval"));
   if (in.has(key + "shape")) {
     level.shape = in.extents(key + "shape", 2, 3);
     const Count members = std::reduce(level.shape.begin(), level.shape.end(), Count{1}, std::multiplies());

@@ -22,8 +22,9 @@ struct NetworkLevel {
   bool reduces = false;  ///< Its switches can sum.
   Bandwidth bandwidth;
   Seconds latency;
-  double efficiency = 1;
-  Joules energy;  ///< A byte and hop.
+  double efficiency = 1;     ///< No more than its rate of packets allows.
+  double two_way_share = 1;  ///< What is left of that while a link carries packets both ways.
+  Joules energy;             ///< A byte and hop.
 };
 
 /// Its keys below `system`.

@@ -21,6 +21,9 @@ struct Noc {
   Seconds packet_interval;
   Seconds issue_time;  ///< A reader kernel's, for each tile that it asks for.
   Bytes header;
+  Count virtual_channels = 0;  ///< Of a router's input port. Zero: one queue without limit.
+  Bytes buffer;                ///< Of each channel.
+  double link_efficiency = 1;
   double efficiency = 1;
   std::vector<Count> other_columns;  ///< Of routers that have no PE.
   std::vector<Count> other_rows;
@@ -36,7 +39,9 @@ struct Noc {
   }
 
   /// How long a message of so many packets holds a link, and a router's way in or out.
-  Seconds link_time(Bytes bytes, Count packets) const { return (bytes + header * packets) / link_bandwidth; }
+  Seconds link_time(Bytes bytes, Count packets) const {
+    return (bytes + header * packets) / (link_bandwidth * link_efficiency);
+  }
   Seconds ramp_time(Bytes bytes, Count packets) const {
     return std::max(link_time(bytes, packets), packet_interval * packets);
   }
@@ -44,6 +49,6 @@ struct Noc {
 
 /// Its keys below `system`.
 std::vector<KeySpec> noc_keys();
-Noc read_noc(Reader& in);
+Noc read_noc(Reader& in, Hertz clock);
 
 }  // namespace dfsim

@@ -112,15 +112,17 @@ MemoryTier read_tier(Reader& in, const std::string& name) {
 }
 
 Host read_host(Reader& in) {
-  return {.bandwidth = in.get<Bandwidth>("host.bandwidth"),
-          .latency = in.get<Seconds>("host.latency"),
-          .input_rate = in.get<Bandwidth>(in.has("host.input_rate") ? "host.input_rate" : "host.bandwidth"),
-          .load_time = in.get<Seconds>("host.load_time"),
-          .token_load_time = in.get<Seconds>("host.token_load_time"),
-          .dispatch = in.get<Seconds>("host.dispatch"),
-          .runs_ahead = in.flag("host.runs_ahead"),
-          .compile_tiling = in.get<Seconds>("host.compile_tiling"),
-          .compile_kernel = in.get<Seconds>("host.compile_kernel")};
+  return {
+      .bandwidth = in.get<Bandwidth>("host.bandwidth"),
+      .latency = in.get<Seconds>("host.latency"),
+      .input_rate = in.get<Bandwidth>(in.has("host.input_rate") ? "host.input_rate" : "host.bandwidth"),
+      .readback_rate = in.has("host.readback_rate") ? in.get<Bandwidth>("host.readback_rate") : Bandwidth(),
+      .load_time = in.get<Seconds>("host.load_time"),
+      .token_load_time = in.get<Seconds>("host.token_load_time"),
+      .dispatch = in.get<Seconds>("host.dispatch"),
+      .runs_ahead = in.flag("host.runs_ahead"),
+      .compile_tiling = in.get<Seconds>("host.compile_tiling"),
+      .compile_kernel = in.get<Seconds>("host.compile_kernel")};
 }
 
 Compiler read_compiler(Reader& in) {
@@ -237,7 +239,7 @@ System read_system(const Keys& given) {
                 .software = std::move(software)};
   in.set_clock(system.clock);
   system.pe = read_pe(in);
-  system.noc = read_noc(in);
+  system.noc = read_noc(in, system.clock);
   limit_faults(in, system);
   system.faults = read_faults(in, system.pe.grid, system.routers());
   for (const std::string& name : names_below(keys, "system.memory", limits::memory_tiers))
@@ -249,6 +251,7 @@ System read_system(const Keys& given) {
                         [](const NetworkLevel& level) { return level.name == "node"; });
   system.host = read_host(in);
   system.overhead = {.kernel = in.get<Seconds>("overhead.kernel"),
+                     .layout = in.get<Seconds>("overhead.layout"),
                      .section = in.get<Seconds>("overhead.section"),
                      .collective = in.get<Seconds>("overhead.collective"),
                      .experts = in.get<Seconds>("overhead.experts"),

@@ -14,10 +14,11 @@ namespace {
 /// Whether a key means the same below `software` and below `system`.
 bool is_shared_key(std::string_view key) {
   constexpr auto shared =
-      name_list("overhead", "host.dispatch", "host.runs_ahead", "host.input_rate", "host.load_time",
-                "host.token_load_time", "host.compile_tiling", "host.compile_kernel", "compiler.attention", "compiler.accumulate",
-                "compiler.master_weights", "compiler.fill", "compiler.tile_tokens", "compiler.token_interval",
-                "pe.reserved", "compiler.min_matrix_pes", "compiler.max_kernel_pes", "compiler.buffer_depth");
+      name_list("overhead", "host.dispatch", "host.readback_rate", "host.runs_ahead", "host.input_rate",
+                "host.load_time", "host.token_load_time", "host.compile_tiling", "host.compile_kernel",
+                "compiler.attention", "compiler.accumulate", "compiler.master_weights", "compiler.fill",
+                "compiler.tile_tokens", "compiler.token_interval", "pe.reserved", "compiler.min_matrix_pes",
+                "compiler.max_kernel_pes", "compiler.buffer_depth");
   return std::ranges::any_of(shared, [&](std::string_view section) { return is_within(key, section); });
 }
 
@@ -65,6 +66,11 @@ const Schema& software_schema() {
             {"kernels.temporary_share", number(0, 1), "0",
              "The share of a PE's memory that has to hold its operands and sums of a product, which "
              "otherwise runs in passes; 0 if they stream through"},
+            {"kernels.pes_per_head", count(1 << 24), "",
+             "The most PEs that collect one head's KV cache, at `pe.gather_rate`; by default all"},
+            {"kernels.masks_experts", flag(), "false",
+             "Whether an expert at work takes all tokens, and a mask drops those that are not its own, in "
+             "inference under tiled"},
             {"kernels.replays", flag(), "true",
              "Whether the device replays them, or the host launches each: the default of mapping.dispatch"},
             {"kernels.activations", choice<Format>(), "",
@@ -140,6 +146,8 @@ Software read_software(const Keys& keys) {
                                                                        : Bandwidth(),
                                 .exchange_time = in.get<Seconds>("kernels.exchange_time"),
                                 .temporary_share = in.number("kernels.temporary_share"),
+                                .pes_per_head = in.count_or("kernels.pes_per_head", 0),
+                                .masks_experts = in.flag("kernels.masks_experts"),
                                 .replays = in.flag("kernels.replays")},
                     .spare_sram = {in.flag("spare_sram.keeps_activations"),
                                    in.flag("spare_sram.keeps_weights"), in.flag("spare_sram.prefetches")},

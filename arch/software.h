@@ -22,6 +22,8 @@ struct Kernels {
   Bandwidth row_rate;          ///< Zero: PEs share a token's norm or activation.
   Seconds exchange_time;       ///< A PE's, to set up an exchange with other PEs.
   double temporary_share = 0;  ///< Of a PE's memory. Zero: a product's operands stream through it.
+  Count pes_per_head = 0;      ///< The most that share one head's cache. Zero: no limit.
+  bool masks_experts = false;
   bool replays = true;
   std::optional<Format> activations;
   std::optional<Format> gradients;

@@ -86,7 +86,8 @@ struct Host {
   Bandwidth bandwidth;
   Seconds latency;
   Bandwidth input_rate;
-  Seconds load_time;  ///< Of one training sample.
+  Bandwidth readback_rate;  ///< Of logits. Zero: they stay on the chips.
+  Seconds load_time;        ///< Of one training sample.
   Seconds token_load_time;
   Seconds dispatch;
   bool runs_ahead = false;
@@ -96,6 +97,7 @@ struct Host {
 
 struct Overheads {
   Seconds kernel;
+  Seconds layout;
   Seconds section;
   Seconds collective;
   Seconds experts;

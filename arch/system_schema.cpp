@@ -96,6 +96,9 @@ const Schema& system_schema() {
             {"host.latency", time, "0 s", "The latency of that link"},
             {"host.dispatch", time, "0 s",
              "The host's time to launch one kernel, with mapping.dispatch=host"},
+            {"host.readback_rate", bandwidth, "",
+             "The rate at which one host reads all replicas' logits back and samples from them; by default "
+             "they stay on the chips"},
             {"host.runs_ahead", flag(), "false",
              "Whether the host prepares a launch while the one before it runs"},
             {"host.input_rate", bandwidth, "",
@@ -108,6 +111,8 @@ const Schema& system_schema() {
              "Compiling the kernel that tiles operands, with mapping.call=first"},
             {"host.compile_kernel", time, "0 s", "Compiling any other kernel, with mapping.call=first"},
             {"overhead.kernel", time, "0 s", "Starting a kernel on the device: its launch or barrier"},
+            {"overhead.layout", time, "0 s",
+             "The kernels that lay an operator's input out for it, within a model or a graph, under tiled"},
             {"overhead.section", time, "0 s", "Loading a section's program and arguments"},
             {"overhead.collective", time, "0 s", "Starting a collective"},
             {"overhead.experts", time, "0 s",

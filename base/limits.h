@@ -40,6 +40,7 @@ constexpr Count tensor_elements = Count{1} << 36;
 constexpr Count operators = 200'000;
 constexpr Count tiled_products = 2000;
 constexpr Count packets = 1'000'000'000;
+constexpr Count virtual_channels = 1 << 26;  ///< Of all ports, under synthetic traffic.
 
 constexpr Count events = 2'000'000'000;
 /// The threads of all copies that are simulated at once.

@@ -44,6 +44,8 @@ Keys keys_of_trace(const std::filesystem::path& path, const Keys& changes) {
   const bool has_software = keys.has("software.name");
   // The trace holds every parameter of its software, so no preset may add one.
   keys.set("software.base", "bare");
+  // The releases without software had no finite buffers either.
+  if (!has_software && !keys.has("system.noc.virtual_channels")) keys.set("system.noc.virtual_channels", "0");
   if (changes.empty()) {
     // What the trace does not name was at its default.
     keys.set("engine.choose", "first");

@@ -85,6 +85,7 @@ Ticks Executor::process_next() {
     const Event event = batch_[at];
     if (event.kind() == Event::packet) {
       at += packets_->play(std::span(batch_).subspan(at));
+      run_.events += packets_->take_uncounted_events();
       continue;
     }
     if (event.kind() == Event::message) move(event.id());
@@ -371,7 +372,7 @@ void Executor::start_traffic(int id, ThreadState& thread) {
   }
   limit_events(events_of(generator), "send fewer packets");
   generating_ = id;
-  packets_.emplace(generator, program_, state_, thread.chip, options_.record);
+  packets_ = Packets::start({generator, program_, state_, thread.chip, options_.record});
 }
 
 void Executor::finish_traffic() {

@@ -78,6 +78,9 @@ class Executor final : public TickModel {
   void move(int id);
   int port_of(const Message& message, const Hop& hop);
   void cross_link(int id);
+  /// The message has waited for its hop until `head`, so what its buffers cannot take stays on the links
+  /// before.
+  void push_back(const Message& message, Ticks head);
   void start_flow(int id);
   void end_flow(int id);
   void deliver(int id);
@@ -106,7 +109,7 @@ class Executor final : public TickModel {
   static constexpr Count events_between_looks = 1 << 17;
   Count next_look_ = events_between_looks;
   std::optional<double> expected_events_;
-  std::optional<Packets> packets_;
+  std::unique_ptr<Packets> packets_;
   int generating_ = none;  ///< The thread that waits for the packets.
 };
 

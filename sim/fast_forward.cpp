@@ -77,6 +77,7 @@ FastForward::Snapshot FastForward::take_snapshot() const {
           .threads = state_->threads.all(),
           .queues = state_->frames[0].queues,
           .ports = state_->ports->states,
+          .held_channels = state_->held_channels.remaining(state_->now),
           .pending = pending(),
           .tally = state_->tally,
           .spans = {timeline.tasks.size(), timeline.transfers.size(), timeline.calls.size()}};
@@ -123,6 +124,7 @@ bool FastForward::same_activity(const Snapshot& then) const {
            std::abs(is.remaining_bytes - was.remaining_bytes) <= 1e-11 * is.remaining_bytes;
   };
   return std::ranges::equal(state_->ports->states, then.ports, same_port) &&
+         state_->held_channels.remaining(state_->now) == then.held_channels &&
          std::ranges::equal(pending(), then.pending, same_event);
 }
 
@@ -164,6 +166,7 @@ void FastForward::jump(const Snapshot& then, Count periods) {
     message.path.add(cycle, periods);
   }
   for (PortState& port : state_->ports->states) port.free_at += delay;
+  state_->held_channels.postpone_all(delay);
   extend_tally(then, real(periods));
   state_->timeline.jumps.push_back({routine_, 0, state_->now, period, periods});
   state_->events.postpone_all(delay);

@@ -41,6 +41,7 @@ class FastForward {
     std::vector<ThreadState> threads;
     std::vector<QueueState> queues;
     std::vector<PortState> ports;
+    std::vector<HeldChannels::Remaining> held_channels;
     std::vector<Pending> pending;
     Tally tally;
     std::array<std::size_t, 3> spans;

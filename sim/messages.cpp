@@ -155,13 +155,21 @@ void Executor::cross_link(int id) {
   const Ports::Traits& link = state_.ports->traits(hop.resource);
   Ticks head = state_.now;
   if (!options_.ideal) {
-    PortState& port = state_.ports->states[port_of(message, hop)];
+    const int number = port_of(message, hop);
+    PortState& port = state_.ports->states[number];
     if (port.free_at > head && program_.routines[state_.frames[message.frame].routine].scheduled) {
       throw RunError("the static schedule is not free of conflicts: '" + transfer.name + "' waits for " +
                      program_.resources[hop.resource].name);
     }
     const double bytes = transfer.bytes.real();
     head = port.take(head, hop.duration, bytes);
+    if (link.has_channels) {
+      const Ticks turn = head;
+      head = state_.held_channels.take(number, program_.resources[hop.resource].virtual_channels,
+                                       message.transfer, turn, hop.duration);
+      port.load.add({0, real(head - turn), 0}, 1);
+      if (head > state_.now) push_back(message, head);
+    }
     const Ticks tail = std::max(message.tail, head + hop.duration);
     state_.tally.totals.joules +=
         bytes * link.joules_a_byte * real(transfer.copies) * state_.frames[message.frame].weight;
@@ -180,6 +188,22 @@ void Executor::cross_link(int id) {
     state_.messages[branch].hop = next;
     schedule_hop(branch,
                  transfer.hops[next].resource == none ? state_.messages[branch].tail : head + hop.latency);
+  }
+}
+
+void Executor::push_back(const Message& message, Ticks head) {
+  const std::vector<Hop>& hops = program_.transfers[message.transfer].hops;
+  const Hop& blocked = hops[message.hop];
+  const Ticks buffer = program_.resources[blocked.resource].buffer_time;
+  // Each buffer on the way back takes up a part of the wait, and a part of the message.
+  Ticks wait = head - state_.now;
+  Ticks rest = blocked.duration;
+  for (std::int32_t at = blocked.parent;
+       at != none && hops[at].resource == blocked.resource && rest > 0 && wait > 0; at = hops[at].parent) {
+    rest -= buffer;
+    wait -= std::max<Ticks>(buffer - hops[at].latency, 0);
+    if (wait > 0)
+      state_.held_channels.hold(port_of(message, hops[at]), message.transfer, head + rest, state_.now);
   }
 }
 

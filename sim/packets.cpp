@@ -14,37 +14,31 @@ std::uint64_t next_random(std::uint64_t& state) {
   return bits ^ (bits >> 31U);
 }
 
-/// Links queue without limit, so back-pressure acts at the sources: each has room in the network for twice
-/// what keeps the longest route full. Only a saturated network holds a source back.
-Count window_of(const System& system, Bytes bytes) {
-  const Noc& noc = system.noc;
-  const Seconds longest = noc.hop_latency * (system.routers().x + system.routers().y) + noc.ramp_latency * 2;
-  constexpr double least = 64;
-  return std::llround(
-      std::clamp(2 * (longest / std::max(noc.ramp_time(bytes, 1), to_seconds(1))), least, 1e9));
-}
-
 }  // namespace
 
-Packets::Packets(const TrafficGenerator& generator, const Program& program, State& state, std::int32_t chip,
-                 bool record)
-    : generator_(generator),
-      system_(generator.system),
+std::unique_ptr<Packets> Packets::start(const Setting& setting) {
+  return setting.generator.system.noc.virtual_channels > 0 ? through_routers(setting)
+                                                           : through_open_queues(setting);
+}
+
+Packets::Packets(const Setting& setting)
+    : system_(setting.generator.system),
       fabric_(system_),
-      state_(state),
-      record_(record),
-      first_port_(state.ports->find(generator.links, chip, 0)),
-      start_(state.now),
+      state_(setting.state),
+      bytes_(setting.generator.bytes),
       cycle_(to_ticks(Seconds(1 / system_.clock.real()))),
-      link_time_(to_ticks(system_.noc.link_time(generator.bytes, 1))),
-      ramp_time_(to_ticks(system_.noc.ramp_time(generator.bytes, 1))),
+      link_time_(to_ticks(system_.noc.link_time(bytes_, 1))),
+      ramp_time_(to_ticks(system_.noc.ramp_time(bytes_, 1))),
       hop_latency_(to_ticks(system_.noc.hop_latency)),
       ramp_latency_(to_ticks(system_.noc.ramp_latency)),
-      bytes_(generator.bytes.real()),
-      link_joules_(program.resources[generator.links].energy.real() * bytes_),
-      window_(window_of(system_, generator.bytes)),
-      end_(state.now) {
-  std::uint64_t seeds = generator.seed;
+      entry_latency_(ramp_latency_ + (system_.noc.topology == NocTopology::crossbar ? hop_latency_ : 0)),
+      generator_(setting.generator),
+      record_(setting.record),
+      first_port_(state_.ports->find(generator_.links, setting.chip, 0)),
+      start_(state_.now),
+      link_joules_(setting.program.resources[generator_.links].energy.real() * bytes_.real()),
+      end_(state_.now) {
+  std::uint64_t seeds = generator_.seed;
   sources_.reserve(system_.pes());
   for (Count y = 0; y < system_.pe.grid.y; ++y) {
     for (Count x = 0; x < system_.pe.grid.x; ++x) {
@@ -52,7 +46,6 @@ Packets::Packets(const TrafficGenerator& generator, const Program& program, Stat
         sources_.push_back({.pe = {x, y}, .due = start_, .random = next_random(seeds)});
     }
   }
-  for (int source = 0; source < std::ssize(sources_); ++source) make_next(source, start_);
 }
 
 std::optional<Point> Packets::destination(Source& source) {
@@ -83,14 +76,12 @@ std::optional<Point> Packets::destination(Source& source) {
   return exists && to != source.pe ? std::optional(to) : std::nullopt;
 }
 
-void Packets::make_next(int id, Ticks earliest) {
+std::optional<Packets::Trip> Packets::make(int id, Ticks earliest) {
   Source& source = sources_[id];
-  source.is_held_back = source.in_flight == window_;
-  if (source.is_held_back) return;
   const Count fan = generator_.pattern == Pattern::neighbor ? 4 : 1;
   std::optional<Point> to;
   for (; !to; ++source.sent) {
-    if (source.sent == generator_.packets * fan) return;
+    if (source.sent == generator_.packets * fan) return std::nullopt;
     if (generator_.load > 0 && source.sent % fan == 0) {
       // A packet is made in each cycle with the same chance.
       const double chance = std::min(generator_.load * real(cycle_) / real(link_time_ * fan), 1 - 1e-12);
@@ -105,65 +96,22 @@ void Packets::make_next(int id, Ticks earliest) {
   const Fabric::Node target = fabric_.node_of_pe(*to);
   const int network =
       fabric_.networks() > 1 && fabric_.distance(from, target, 1) < fabric_.distance(from, target, 0) ? 1 : 0;
-  ++source.in_flight;
-  const Ticks enters = std::max(source.due, earliest);
-  const int packet = packets_.add({fabric_.injection(from, network), from, target, 0, id, network,
-                                   generator_.load > 0 ? source.due : enters});
-  if (fabric_.has_dead_links()) {
-    routes_.resize(packets_.all().size());
-    routes_[packet] = fabric_.route(from, target, network);
-    packets_[packet].port = routes_[packet].front();
-  }
-  state_.schedule(enters, 0, Event::packet, packet);
-}
-
-Fabric::Port Packets::next_port(const Packet& packet, int id) const {
-  if (fabric_.has_dead_links()) return routes_[id][packet.hops];
-  return fabric_.next(packet.hops == 1 ? packet.from : fabric_.across(packet.port), packet.to,
-                      packet.network);
+  ++in_flight_;
+  return Trip{from, target, id, network, generator_.load > 0 ? source.due : earliest};
 }
 
 std::size_t Packets::play(std::span<const Event> events) {
   events = events.first(
       std::ranges::find_if(events, [](const Event& event) { return event.kind() != Event::packet; }) -
       events.begin());
-  for (std::size_t at = 0; at < events.size(); ++at) {
-    // The packets and ports of a large NoC do not fit the processor's caches.
-    constexpr std::size_t ahead = 8;
-    if (at + 2 * ahead < events.size()) {
-      __builtin_prefetch(&packets_[events[at + 2 * ahead].id()]);
-      __builtin_prefetch(&state_.ports->states[first_port_ + packets_[events[at + ahead].id()].port]);
-    }
-    advance(events[at].id());
-  }
+  advance(events);
   return events.size();
 }
 
-void Packets::advance(int id) {
-  Packet& packet = packets_[id];
-  const bool enters = packet.hops == 0;
-  const bool is_ramp = fabric_.is_ramp(packet.port);
-  const Ticks duration = is_ramp ? ramp_time_ : link_time_;
-  const Ticks head = state_.ports->states[first_port_ + packet.port].take(state_.now, duration, bytes_);
-  if (is_ramp && !enters) {
-    const int source = packet.source;
-    const Ticks tail = head + duration + ramp_latency_;
-    arrive(packet, tail);
-    packets_.release(id);
-    --sources_[source].in_flight;
-    if (sources_[source].is_held_back) make_next(source, tail);
-    return;
-  }
-  ++packet.hops;
-  packet.port = next_port(packet, id);
-  const Ticks switching = system_.noc.topology == NocTopology::crossbar ? hop_latency_ : 0;
-  state_.schedule(head + (enters ? ramp_latency_ + switching : hop_latency_), 0, Event::packet, id);
-  if (enters) make_next(packet.source, head + duration);
-}
-
-void Packets::arrive(const Packet& packet, Ticks tail) {
+void Packets::arrive(const Trip& packet, Count hops, Ticks tail) {
+  --in_flight_;
   Totals& totals = state_.tally.totals;
-  const Count links = system_.noc.topology == NocTopology::crossbar ? 1 : packet.hops - 1;
+  const Count links = system_.noc.topology == NocTopology::crossbar ? 1 : hops - 1;
   totals.transfers += 1;
   totals.transfer_ticks += real(tail - packet.made);
   totals.joules += link_joules_ * real(links);

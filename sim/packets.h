@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "arch/fabric.h"
@@ -9,66 +11,87 @@
 namespace dfsim {
 
 /// Plays synthetic traffic on a NoC. Packets are made as they are due and routed hop by hop, so memory
-/// follows what is in flight. They use the same ports, and the same cut-through, as listed transfers.
+/// follows what is in flight. This class makes them and counts their arrivals; a subclass moves them.
 class Packets {
  public:
-  Packets(const TrafficGenerator& generator, const Program& program, State& state, std::int32_t chip,
-          bool record);
+  struct Setting {
+    const TrafficGenerator& generator;
+    const Program& program;
+    State& state;
+    std::int32_t chip;
+    bool record;
+  };
+  /// Through routers with virtual channels, or without any, through queues that have no limit.
+  static std::unique_ptr<Packets> start(const Setting& setting);
+
+  Packets(const Packets&) = delete;
+  Packets& operator=(const Packets&) = delete;
+  virtual ~Packets() = default;
 
   /// Plays the first of `events`, and those after it that are packets too. Returns how many.
   std::size_t play(std::span<const Event> events);
-  bool finished() const { return packets_.live() == 0; }
+  /// The hops since the last call that had no event of their own.
+  Count take_uncounted_events() { return std::exchange(uncounted_events_, 0); }
+  bool finished() const { return in_flight_ == 0; }
   /// Once finished: when the last packet has arrived, and how much of that time was latency or had no load.
   Ticks end() const { return end_; }
   Ticks last_latency() const { return last_latency_; }
 
- private:
-  struct Packet {
-    Fabric::Port port;  ///< That its head asks for next.
+ protected:
+  struct Trip {
     Fabric::Node from;
     Fabric::Node to;
-    std::int32_t hops;
     std::int32_t source;
     std::int32_t network;
-    Ticks made;
+    Ticks made;  ///< Its latency counts from here.
   };
+
+  explicit Packets(const Setting& setting);
+
+  int sources() const { return static_cast<int>(sources_.size()); }
+  /// The next packet of a source that is ready for it at `earliest`.
+  std::optional<Trip> make(int source, Ticks earliest);
+  /// `hops` counts the ports that it has crossed before the way out.
+  void arrive(const Trip& trip, Count hops, Ticks tail);
+  PortState& port(Fabric::Port number) { return state_.ports->states[first_port_ + number]; }
+
+  const System& system_;
+  const Fabric fabric_;
+  State& state_;
+  const Bytes bytes_;
+  const Ticks cycle_;
+  const Ticks link_time_;
+  const Ticks ramp_time_;
+  const Ticks hop_latency_;
+  const Ticks ramp_latency_;
+  /// From a PE to its router, and in a crossbar through it.
+  const Ticks entry_latency_;
+  Count uncounted_events_ = 0;
+
+ private:
   /// One PE.
   struct Source {
     Point pe;
     Count sent = 0;  ///< With the four of a `neighbor` packet counted apart.
     Ticks due = 0;
     std::uint64_t random;
-    std::int32_t in_flight = 0;
-    bool is_held_back = false;
   };
 
-  /// Makes the source's next packet, which cannot enter before `earliest`.
-  void make_next(int source, Ticks earliest);
+  virtual void advance(std::span<const Event> events) = 0;
   std::optional<Point> destination(Source& source);
-  Fabric::Port next_port(const Packet& packet, int id) const;
-  void advance(int id);
-  void arrive(const Packet& packet, Ticks tail);
 
   const TrafficGenerator& generator_;
-  const System& system_;
-  Fabric fabric_;
-  State& state_;
   bool record_;
   int first_port_;
   Ticks start_;
-  Ticks cycle_;
-  Ticks link_time_;
-  Ticks ramp_time_;
-  Ticks hop_latency_;
-  Ticks ramp_latency_;
-  double bytes_;
   double link_joules_;
-  Count window_;  ///< The most packets of one PE in flight.
   std::vector<Source> sources_;
-  Pool<Packet> packets_;
-  std::vector<std::vector<Fabric::Port>> routes_;  ///< By packet, if there are dead links.
+  Count in_flight_ = 0;
   Ticks end_;
   Ticks last_latency_ = 0;
 };
+
+std::unique_ptr<Packets> through_open_queues(const Packets::Setting& setting);
+std::unique_ptr<Packets> through_routers(const Packets::Setting& setting);
 
 }  // namespace dfsim

@@ -6,8 +6,8 @@ Ports::Ports(const Program& program, bool fold)
     : program_(&program), fold_(fold), elsewhere_(program.resources.size()) {
   homes_.reserve(program.resources.size());
   for (const Resource& resource : program.resources)
-    homes_.push_back(
-        {{resource.energy.real(), resource.cause, resource.sharing == Sharing::fair, resource.per_replica}});
+    homes_.push_back({{resource.energy.real(), resource.cause, resource.virtual_channels > 0,
+                       resource.sharing == Sharing::fair, resource.per_replica}});
 }
 
 int Ports::first_on(ResourceId resource, std::int32_t chip) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/event_queue.h"
+#include "sim/held_channels.h"
 #include "sim/routine_run.h"
 
 namespace dfsim {
@@ -127,6 +128,7 @@ class Ports {
   struct Traits {
     double joules_a_byte;
     Cause cause;
+    bool has_channels;
     bool is_fair;
     bool per_replica;
   };
@@ -194,6 +196,7 @@ struct State {
   Pool<Message> messages;
   std::vector<int> flows;  ///< The messages that SimGrid is moving, oldest first.
   Ports* ports = nullptr;
+  HeldChannels held_channels;
   Tally tally;
   Timeline timeline;
 

@@ -51,13 +51,28 @@ STAGES = {
     "sn40l": Stage("sambanova", "sn40l"),
     "ipu": Stage("graphcore", "gc200"),
     "groq": Stage("groq", "groqchip"),
-    "wormhole": Stage("noc tenstorrent", "wormhole-n150"),
-    "blackhole": Stage("tenstorrent", "blackhole-p150"),
-    "grayskull": Stage("tenstorrent", "grayskull-e75"),
+    "wormhole-noc": Stage("noc", "wormhole-n150", "noc.read_latency noc.link_efficiency"),
+    "wormhole-products": Stage("tenstorrent:wormhole-n150-matmul,wormhole-sweep-host", "wormhole-n150",
+                               "pe.matrix.efficiency pe.matrix.tile_overhead pe.matrix.operand_load noc.issue_time "
+                               "overhead.kernel"),
+    # The short replays wait for their host, which is not modelled, so they are scored and teach nothing.
+    "wormhole-replays": Stage("tenstorrent:wormhole-sweep-trace", "wormhole-n150", "none"),
+    "wormhole-collectives": Stage("tenstorrent:wormhole-reduce-scatter", "wormhole-n150",
+                                  "network.node.efficiency overhead.collective"),
+    "blackhole": Stage("tenstorrent", "blackhole-p150", "fitted ^pe.matrix.attention_efficiency ^pe.gather_rate "
+                       "^host.readback_rate ^overhead.layout ^overhead.step ^overhead.collective "
+                       "^host.dispatch@tt-metal-early"),
+    "grayskull": Stage("tenstorrent", "grayskull-e75", "fitted ^pe.matrix.attention_efficiency ^pe.gather_rate "
+                       "^host.readback_rate ^overhead.layout ^overhead.step ^overhead.collective"),
+    "wormhole-early": Stage("tenstorrent:wormhole-llm,wormhole-decode-b1", "wormhole-n150"),
+    "wormhole-models": Stage("tenstorrent:wormhole-late-decode,wormhole-late-ttft,wormhole-mixtral-decode,"
+                             "wormhole-mixtral-ttft,wormhole-falcon-decode,wormhole-falcon-ttft,galaxy",
+                             "wormhole-n150"),
 }
 # For the mean over a file's groups, cross-validated.
 TARGETS = {"gpu_operators": 0.10, "gpu_collectives": 0.12, "gpu_inference": 0.07, "gpu_training": 0.08,
-           "reference": 0.06, "tpu": 0.10, "aws": 0.12, "gaudi": 0.10, "graphcore": 0.10, "sambanova": 0.10}
+           "reference": 0.06, "tpu": 0.10, "aws": 0.12, "gaudi": 0.10, "graphcore": 0.10, "sambanova": 0.10,
+           "tenstorrent": 0.10, "noc": 0.025}
 
 ROOT = Path(__file__).resolve().parents[1]
 BINARY = os.environ.get("DFSIM", ROOT / "build/dfsim")
@@ -214,7 +229,7 @@ def file_table(rows: list[Json], measured: dict[str, Json]) -> str:
         sound = sum(row["file"] == file and row["grade"] != "C" for row in measured.values())
         error = mean_over_groups(scored, "cross_validated_error")
         is_met = error <= TARGETS.get(file, 0) and len(scored) == sound
-        target = f"{TARGETS[file]:.0%}, {'met' if is_met else 'not met'}" if file in TARGETS else ""
+        target = f"{100 * TARGETS[file]:g}%, {'met' if is_met else 'not met'}" if file in TARGETS else ""
         lines.append([f"`{file}`", f"{len(scored)} of {sound}", f"{mean_over_groups(scored, 'error'):.1%}",
                       f"{error:.1%}", target])
     return table(["File", "Rows scored", "Fit", "Cross-validated", "Target"], lines)

@@ -28,6 +28,8 @@ pe:
 noc:
   topology: crossbar
   link_bandwidth: {value: 64 B/cycle, estimate: [32 B/cycle, 64 B/cycle], note: an SM's port to the L2}
+  virtual_channels: {value: 4, estimate: [1, 16]}
+  buffer: {value: 512 B, estimate: [128 B, 4 KiB], note: four cache lines}
   hop_latency: {value: 200 cycles, estimate: [100 cycles, 400 cycles]}
 memory:
   hbm:

@@ -24,6 +24,8 @@ pe:
 noc:
   topology: mesh
   link_bandwidth: {value: 4 B/cycle, source: "arXiv:2409.00287: 32-bit ports"}
+  virtual_channels: {value: 2, estimate: [1, 24], note: "it has 24 colours, but a route keeps to its own"}
+  buffer: {value: 8 B, estimate: [4 B, 32 B], note: two wavelets cover the return of a credit}
   hop_latency: {value: 1 cycle, source: "Cerebras SDK deck, SC24 tutorial"}
   ramp_latency: {value: 5 cycles, source: "Cerebras SDK deck, SC24 tutorial"}
 memory:

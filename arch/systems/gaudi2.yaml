@@ -24,6 +24,8 @@ pe:
 noc:
   topology: crossbar
   link_bandwidth: {value: 3.2 TB/s, estimate: [2 TB/s, 6.4 TB/s], note: as the SRAM's ports}
+  virtual_channels: {value: 2, estimate: [1, 8]}
+  buffer: {value: 64 KiB, estimate: [4 KiB, 256 KiB], note: the queue of a DMA engine}
 memory:
   hbm:
     capacity: {value: 96 GiB, source: "R. Kaplan, Intel Gaudi 3 AI Accelerator, Hot Chips 2024, from a transcript"}

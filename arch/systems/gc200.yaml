@@ -24,6 +24,8 @@ pe:
 noc:
   topology: crossbar
   link_bandwidth: {value: 4 B/cycle, source: "arXiv:1912.03413, measured on Mk1"}
+  virtual_channels: {value: 1, estimate: [1, 4], note: the exchange is scheduled and has no queues}
+  buffer: {value: 4 B, estimate: [4 B, 64 B], note: one word}
   hop_latency: {value: 98 ns, source: "arXiv:1912.03413: the longest wire time on Mk1"}
   nearest_latency: {value: 37 ns, source: "arXiv:1912.03413: the shortest wire time on Mk1"}
   barrier: {value: 94.02 ns, fitted: [30 ns, 130 ns], note: "a minimal transfer takes 133 ns on Mk1, arXiv:1912.03413"}

@@ -15,6 +15,8 @@ pe:
 noc:
   topology: mesh
   link_bandwidth: {value: 32 B/cycle, source: by definition}
+  virtual_channels: {value: 4, source: by definition}
+  buffer: {value: 256 B, source: by definition}
   hop_latency: {value: 1 cycle, source: by definition}
 memory:
   dram:

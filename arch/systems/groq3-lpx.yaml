@@ -23,6 +23,8 @@ pe:
 noc:
   topology: crossbar
   link_bandwidth: {value: 5120 B/cycle, estimate: [5120 B/cycle, 25000 B/cycle], note: as the GroqChip}
+  virtual_channels: {value: 1, estimate: [1, 4], note: streams are scheduled and have no queues}
+  buffer: {value: 5120 B, estimate: [320 B, 20480 B], note: the stream registers of one slice}
   hop_latency: {value: 45 cycles, estimate: [20 cycles, 100 cycles]}
   ramp_latency: {value: 20 cycles, estimate: [10 cycles, 40 cycles]}
 network:

@@ -24,6 +24,8 @@ pe:
 noc:
   topology: crossbar
   link_bandwidth: {value: 5120 B/cycle, source: "Abts et al., ISCA 2020: 64 streams of 320 lanes"}
+  virtual_channels: {value: 1, estimate: [1, 4], note: streams are scheduled and have no queues}
+  buffer: {value: 5120 B, estimate: [320 B, 20480 B], note: the stream registers of one slice}
   hop_latency: {value: 45 cycles, estimate: [20 cycles, 100 cycles], note: one stream register a cycle across half the chip}
   ramp_latency: {value: 20 cycles, source: "Abts et al., ISCA 2020: an instruction's way through a slice"}
 network:

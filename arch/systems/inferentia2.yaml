@@ -23,6 +23,8 @@ pe:
 noc:
   topology: crossbar
   link_bandwidth: {value: 820 GiB/s, estimate: [410 GiB/s, 1640 GiB/s], note: a core's way to the HBM}
+  virtual_channels: {value: 2, estimate: [1, 8]}
+  buffer: {value: 64 KiB, estimate: [4 KiB, 256 KiB], note: the queue of a DMA engine}
 memory:
   hbm:
     capacity: {value: 32 GiB, source: aws-neuron/aws-neuron-sdk at 81ce03a}

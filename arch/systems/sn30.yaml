@@ -21,6 +21,8 @@ pe:
 noc:
   topology: mesh
   link_bandwidth: {value: 64 B/cycle, estimate: [32 B/cycle, 128 B/cycle], note: one vector a cycle}
+  virtual_channels: {value: 2, estimate: [1, 8]}
+  buffer: {value: 256 B, estimate: [128 B, 1 KiB], note: it has credits at each hop; four vectors cover their return}
   hop_latency: {value: 2 cycles, estimate: [1 cycle, 4 cycles]}
 memory:
   ddr:

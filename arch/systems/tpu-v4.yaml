@@ -22,6 +22,8 @@ pe:
 noc:
   topology: crossbar
   link_bandwidth: {value: 3.3 TB/s, estimate: [2 TB/s, 5 TB/s], note: as the SRAM's ports}
+  virtual_channels: {value: 2, estimate: [1, 8]}
+  buffer: {value: 64 KiB, estimate: [4 KiB, 256 KiB], note: the queue of a DMA engine}
 memory:
   hbm:
     capacity: {value: 32 GiB, source: "jax-ml/scaling-book at 0819a7d, second-hand"}

@@ -22,6 +22,8 @@ pe:
 noc:
   topology: mesh
   link_bandwidth: {value: 32 B/cycle, estimate: [8 B/cycle, 64 B/cycle]}
+  virtual_channels: {value: 2, estimate: [1, 8]}
+  buffer: {value: 128 B, estimate: [64 B, 512 B], note: two cache lines}
   hop_latency: {value: 2 cycles, estimate: [1 cycle, 6 cycles]}
 memory:
   ddr:

@@ -92,6 +92,10 @@ void ProgramBuilder::meet_at_barrier(Thread& thread) {
   overhead(thread, "barrier", system().noc.barrier);
 }
 
+void ProgramBuilder::lay_out_input(Thread& thread) {
+  overhead(thread, "lay out an input", system().overhead.layout);
+}
+
 void ProgramBuilder::dispatch(Thread& thread) {
   overhead(thread, "dispatch", system().host.dispatch, Cause::host);
 }
@@ -134,6 +138,15 @@ void ProgramBuilder::start_step(Thread& thread, Count micro_batches) {
     overhead(thread, "wait for updated weights", system().tiers[weights].update_latency);
   const Count sampled = step->batch.share(mapping_->micro_batch.sequences).decoding() * micro_batches;
   overhead(thread, std::string(sampling), system().overhead.sample * sampled);
+  if (const Bandwidth rate = system().host.readback_rate;
+      rate && !workload.trains() && !workload.model()->encoder) {
+    const Count sequences = std::min(mapping_->micro_batch.sequences * micro_batches * mapping_->settings.dp,
+                                     step->batch.sequences());
+    // A prompt's last token comes with the other rows of its tile.
+    const Count rows = sequences * (step->batch.decoding() > 0 ? 1 : system().pe.tile.m);
+    overhead(thread, "read logits back", size_of(Wide{rows} * workload.model()->vocab, Format::bf16) / rate,
+             Cause::host);
+  }
 }
 
 /// The host's input workers prepare the next batch meanwhile, and the slower of the two sets the pace.

@@ -88,11 +88,15 @@ class ProgramBuilder {
   /// A task like another, on an equal group of PEs.
   TaskId alike(TaskId task, ResourceId pes, std::string name = "");
 
+  /// The task's operands include so many bytes that were read from `tier` while it idled.
+  void read_ahead(TaskId task, TierId tier, double bytes);
+
   /// Each of these adds a fixed cost of the machine to a thread.
   void start_collective(Thread& thread);
   void start_kernel(Thread& thread);
   void start_exchange(Thread& thread, ResourceId pes);
   void meet_at_barrier(Thread& thread);
+  void lay_out_input(Thread& thread);
   void dispatch(Thread& thread);
   void compile(Thread& thread, Count kernels);
   void prepare_input(Thread& thread, Bytes bytes);

@@ -36,7 +36,9 @@ Seconds cache_gather_time(const Mapping& mapping, const Block& block, const Op& 
   double heads = 0;
   for (const Product& product : op.products) heads += product.weighted ? 0 : real(product.batch) / 2;
   heads = std::max(heads, 1.0);
-  const double busiest = std::ceil(heads / real(pes)) / heads / std::max(std::floor(real(pes) / heads), 1.0);
+  const Count most = system.software.kernels.pes_per_head;
+  const double sharers = std::clamp(std::floor(real(pes) / heads), 1.0, real(most > 0 ? most : pes));
+  const double busiest = std::ceil(heads / real(pes)) / heads / sharers;
   return std::max(from_memory, bytes / system.pe.gather_rate * busiest);
 }
 
@@ -380,6 +382,11 @@ TaskId ProgramBuilder::placed(const PlacedOps& work, ResourceId pes, std::string
   const double busy = work.experts_apart ? work.ops.front()->busy_share() : 1;
   wait_for_memory(task, to_ticks(stacked_time(work.traffic, system(), busy * real(work.pes))));
   return program_.add(std::move(task));
+}
+
+void ProgramBuilder::read_ahead(TaskId task, TierId tier, double bytes) {
+  const ResourceId memory = channel(tier, false);
+  program_.tasks[task].reserved_bytes.emplace_back(memory, bytes);
 }
 
 TaskId ProgramBuilder::alike(TaskId task, ResourceId pes, std::string name) {

@@ -46,6 +46,7 @@ class RowCosts {
     RowPlan best = size_ <= most_unlike_members ? *std::ranges::min_element(plans, {}, &RowPlan::time)
                                                 : simplest_fast(plans);
     best.collective = job_;
+    best.collective.payload_share *= packet_share(best.method);
     return best;
   }
 
@@ -58,6 +59,11 @@ class RowCosts {
   Seconds wire(Bytes bytes) const {
     const double share = axis_.level->efficiency * library_.efficiency * job_.payload_share;
     return bytes * links_ / (axis_.level->bandwidth * share);
+  }
+
+  /// A link's ends handle fewer packets each way while they both send and receive.
+  double packet_share(Method method) const {
+    return method == Method::two_way && job_.kind != Collective::broadcast ? axis_.level->two_way_share : 1;
   }
 
   bool can_run(Method method) const {
@@ -166,7 +172,9 @@ class RowCosts {
     Seconds total;
     Seconds drain;
     for (const auto& [bytes, count] : ring_steps(job_, both_ways)) {
-      const Seconds chunk = wire(ceil_div(bytes, chunks)) * (both_ways && switched() ? 2 : 1);
+      const Seconds chunk =
+          wire(ceil_div(bytes, chunks)) *
+          ((both_ways && switched() ? 2 : 1) / packet_share(two_way ? Method::two_way : Method::ring));
       const Seconds step = std::max(latency + chunk, chunk * chunks);
       total += step * count;
       drain = latency + chunk * chunks - step;

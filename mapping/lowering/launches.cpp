@@ -26,6 +26,7 @@ LowerOps kernel_by_kernel(ProgramBuilder& builder, KernelRules rules) {
         host.signal(launched);
         device.receive(launched);
       }
+      if (rules.lays_out_inputs) builder.lay_out_input(device);
       const Block kernel = part(first, last);
       if (const RoutineId own = rules.routine_of ? rules.routine_of(kernel) : none; own != none) {
         builder.start_kernel(device);

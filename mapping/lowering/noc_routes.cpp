@@ -15,7 +15,9 @@ NocRoutes::NocRoutes(ProgramBuilder& builder) : builder_(&builder), fabric_(buil
                              .is_fabric = true,
                              .bandwidth = system.noc.link_bandwidth,
                              .peak = system.noc.link_bandwidth,
-                             .energy = system.power ? system.power->noc_byte : Joules()});
+                             .energy = system.power ? system.power->noc_byte : Joules(),
+                             .virtual_channels = system.noc.virtual_channels,
+                             .buffer_time = to_ticks(system.noc.link_time(system.noc.buffer, 0))});
 }
 
 void NocRoutes::cross(Route& route, const Message& message, Fabric::Port port, Seconds earlier) const {

@@ -46,6 +46,8 @@ struct Resource {
   Count memory_units = 0;    ///< Its memory units, on a chip that allocates them apart from PEs.
   /// The section that the region is part of: a configuration of the chip, loaded in place of the one before.
   RoutineId section = none;
+  Count virtual_channels = 0;  ///< Of a link. Zero: its queue has no limit.
+  Ticks buffer_time = 0;       ///< The link fills a channel's buffer in this time.
 };
 
 /// A node of a route, which is a tree: a link to cross, or at a leaf the queue to deliver into.
@@ -57,6 +59,7 @@ struct Hop {
   std::int32_t shift = 0;  ///< The hop is in the copy this far along the routine's first axis.
   std::int32_t child = none;
   std::int32_t sibling = none;
+  std::int32_t parent = none;
   Ticks duration = 0;  ///< The link is held this long.
   Ticks latency = 0;
 };

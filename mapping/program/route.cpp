@@ -6,6 +6,7 @@ namespace dfsim {
 
 std::int32_t Route::attach(Hop hop) {
   const auto index = static_cast<std::int32_t>(transfer_.hops.size());
+  hop.parent = last_link_;
   if (last_link_ != none) {
     hop.sibling = std::exchange(transfer_.hops[last_link_].child, index);
   } else if (index > 0) {

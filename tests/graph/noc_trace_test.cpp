@@ -13,7 +13,7 @@ namespace {
 class NocTrace : public testing::Test {
  protected:
   /// Its ramps take 5 ns and its hops 9 ns. A link moves 32 B a nanosecond, and a header is 32 B.
-  const std::string wormhole = "system=wormhole-n150";
+  const std::string wormhole = "system=wormhole-n150 system.noc.link_efficiency=1";
 
   Result result(const std::string& text, const std::string& changes = "") const {
     return run_line(fmt::format("workload.kind=traffic {} workload.file={}", changes,

@@ -166,6 +166,73 @@ TEST(Tiled, TensorParallelChipsShareTheWeightsAndTalk) {
   EXPECT_GT(two.time_by_cause[index_of(Cause::network)], 0);
 }
 
+/// Two layers of Llama 2 7B on 64 cores.
+const std::string two_layers =
+    "system=generic software=bare mapping.strategy=tiled system.pe.matrix.tile=32x32x32 system.pe.grid=8x8 "
+    "model=llama-2-7b model.layers=2 workload.kind=decode ";
+
+TEST(Tiled, OneHostReadsTheLogitsOfAllReplicasBack) {
+  const std::string replicas = two_layers + "workload.batch=64 mapping.dp=4 ";
+  EXPECT_NEAR(time_of(replicas + "software.host.readback_rate=1GB/s") - time_of(replicas), 64 * 32000 * 2e-9,
+              1e-9);
+}
+
+TEST(Tiled, InputIsLaidOutForEachKernelOfAModelButNotForALoneProduct) {
+  const double started = time_of(two_layers + "software.overhead.kernel=10us");
+  EXPECT_NEAR(time_of(two_layers + "software.overhead.layout=10us"), started, 1e-9);
+  EXPECT_GT(started - time_of(two_layers), 2 * 8 * 10e-6);
+  EXPECT_EQ(time_of(tiled + "software.overhead.layout=10us"), time_of(tiled));
+}
+
+TEST(Tiled, FewHeadsLeaveCoresIdle) {
+  const std::string one_head = two_layers +
+                               "model.kv_heads=1 workload.seq_len=4095 system.pe.gather_rate=0.1GB/s "
+                               "software.kernels.pes_per_head=";
+  constexpr double on_one_core = 2 * 4096 * 2 * 128 * 2 / 0.1e9;
+  EXPECT_NEAR((time_of(one_head + "4") - time_of(one_head + "16")) / on_one_core, 1 / 4.0 - 1 / 16.0, 0.001);
+}
+
+TEST(Tiled, MaskedExpertsTakeAllTokens) {
+  const std::string experts = two_layers +
+                              "model=mixtral-8x7b model.layers=1 workload.kind=prefill workload.seq_len=4096 "
+                              "workload.only=experts workload.routing=even system.noc.link_bandwidth=100TB/s "
+                              "system.pe.memory_bandwidth=10TB/s "
+                              "system.memory.dram.bandwidth=1000TB/s software.kernels.masks_experts=";
+  // A token is for two of the eight.
+  EXPECT_NEAR(time_of(experts + "true") / time_of(experts + "false"), 4, 0.05);
+}
+
+TEST(Tiled, WeightsAreFetchedDuringCollectives) {
+  const std::string slow =
+      two_layers +
+      "mapping.tp=2 system.memory.dram.bandwidth=10GB/s software.overhead.collective=100us "
+      "software.spare_sram.prefetches=";
+  const Metrics early = run_line(slow + "true").metrics;
+  const Metrics late = run_line(slow + "false").metrics;
+  // Each layer has two all-reduces.
+  EXPECT_NEAR(late.time_s - early.time_s, 4 * 100e-6, 40e-6);
+  EXPECT_NEAR(early.moved_bytes.at(0) / late.moved_bytes.at(0), 1, 1e-4);
+}
+
+TEST(Tiled, MeshOfChipsDividesTheHiddenWidthOnceTheKvHeadsRunOut) {
+  const std::string galaxy =
+      "system=wormhole-galaxy model=llama-3.1-70b model.layers=2 workload.kind=decode ";
+  EXPECT_EQ(time_of(galaxy + "mapping.tp=32"), time_of(galaxy + "mapping.tp=32 mapping.tp_hidden=4"));
+  EXPECT_NE(time_of(galaxy + "mapping.tp=32"), time_of(galaxy + "mapping.tp=32 mapping.tp_hidden=1"));
+  EXPECT_EQ(time_of(galaxy + "mapping.tp=8"), time_of(galaxy + "mapping.tp=8 mapping.tp_hidden=1"));
+}
+
+TEST(Links, RateOfPacketsLimitsARing) {
+  const std::string gather =
+      "system=generic chips=4 workload.kind=collective workload.collective=all-gather workload.bytes=4MB "
+      "system.network.node.latency=0s system.network.node.packet=1kB "
+      "system.network.node.packet_interval=50ns "
+      "system.network.node.two_way_packet_interval=80ns mapping.algorithm=";
+  // Three pieces of 1,000 packets, of which half go each way in a two-way ring.
+  EXPECT_NEAR(time_of(gather + "ring"), 3000 * 50e-9, 1e-9);
+  EXPECT_NEAR(time_of(gather + "two-way-ring"), 1500 * 80e-9, 1e-9);
+}
+
 TEST(Kernels, TilesAndWavesAreWhole) {
   const std::string shaped = kernels + "system.pe.matrix.tile=256x4096x256 ";
   expect_products(shaped, 1);

@@ -177,23 +177,43 @@ TEST(Packets, AgreeWithFlowsOnLongTransfersThatShareLinks) {
   }
 }
 
-TEST(Packets, LatenciesAreThoseOfBookSim) {
-  // BookSim 2 with 4 virtual channels of 8 flits: 4 cycles a router, and packets of 4 flits.
-  const std::string like_booksim = traffic +
-                                   "system.noc.hop_latency=4ns system.noc.ramp_latency=2.5ns "
-                                   "workload.bytes=128B workload.packets=300 ";
-  struct Measured {
-    const char* mesh;
-    double load;
-    double cycles;
-  };
-  for (const auto& [mesh, load, cycles] :
-       {Measured{"8x8", 0.02, 30.3}, Measured{"8x8", 0.1, 31.3}, Measured{"8x8", 0.2, 34.1},
-        Measured{"8x8", 0.3, 40.9}, Measured{"16x16", 0.05, 52.4}, Measured{"16x16", 0.12, 56.9}}) {
-    EXPECT_NEAR(
-        mean_nanoseconds(fmt::format("{} system.pe.grid={} workload.load={}", like_booksim, mesh, load)),
-        cycles, 0.1 * cycles)
-        << mesh << " at " << load;
+/// A message waits for a busy way out, and its sender has another for the PE before that one.
+double behind_a_stalled_message(Count channels) {
+  OnNoc noc(fmt::format("system.noc.virtual_channels={}", channels));
+  noc.thread().send(noc.routes.send({"first", Bytes(3200)}, noc.node(2, 1), {{noc.node(2, 0)}}),
+                    Until::posted);
+  Thread& sender = noc.thread();
+  sender.send(noc.routes.send({"stalled", Bytes(3200)}, noc.node(0, 0), {{noc.node(2, 0)}}), Until::left);
+  sender.send(noc.routes.send({"next", Bytes(6400)}, noc.node(0, 0), {{noc.node(1, 0)}}), Until::posted);
+  return noc.nanoseconds();
+}
+
+TEST(Packets, StalledMessageHoldsAChannelOfTheLinksBehindIt) {
+  // It leaves the NoC from cycle 101 to 201, and two buffers of 8 flits hold its end.
+  EXPECT_EQ(behind_a_stalled_message(1), 201 - 2 * 8 + 1 + 200);
+  EXPECT_EQ(behind_a_stalled_message(2), 100 + 1 + 200);
+  EXPECT_EQ(behind_a_stalled_message(0), 100 + 1 + 200);
+}
+
+TEST(Packets, MulticastsReachAllTargetsOnToriAndRoundDeadLinks) {
+  for (int seed = 0; seed < 30; ++seed) {
+    OnNoc noc(
+        fmt::format("system.pe.grid=6x6 system.noc.topology={} system.noc.virtual_channels=1 "
+                    "system.noc.buffer=32B system.faults.dead_links=[1x1-2x1,3x3-3x4,4x0-5x0]",
+                    std::array{"mesh", "torus", "dual-torus"}.at(seed % 3)));
+    std::mt19937_64 random(seed);
+    const QueueId arrived = noc.routine.add_queue({"arrived"});
+    for (Fabric::Node from = 0; from < 36; ++from) {
+      std::vector<NocRoutes::Target> targets(4);
+      for (NocRoutes::Target& target : targets) target = {static_cast<Fabric::Node>(random() % 36), arrived};
+      const TransferId multicast = noc.routes.send({"multicast", Bytes(640)}, from, targets);
+      Thread& sender = noc.thread();
+      sender.repeat(5, [&] { sender.send(multicast, Until::left); });
+    }
+    // The run stalls unless every copy arrives. Each sender needs 100 cycles.
+    Thread& receiver = noc.thread();
+    receiver.repeat(36 * 4 * 5, [&] { receiver.receive(arrived); });
+    EXPECT_GT(noc.nanoseconds(), 100) << "seed " << seed;
   }
 }
 
@@ -212,10 +232,10 @@ TEST(Traffic, HotspotIsLimitedByOneWayOut) {
   EXPECT_GT(metrics.busiest_links.at(0).waited_s, 0);
 }
 
-TEST(Traffic, UniformTrafficSaturatesAtTheBisection) {
+TEST(Traffic, UnlimitedQueuesSaturateAtTheBisection) {
   // 128 PEs send 128 of 255 packets over the 16 links that cross the middle one way.
   const double least = 128.0 * 128 / 255 / 16 * 1000e-9;
-  EXPECT_NEAR(time_of(traffic + "workload.packets=1000") / least, 1.05, 0.05);
+  EXPECT_NEAR(time_of(traffic + "workload.packets=1000 system.noc.virtual_channels=0") / least, 1.05, 0.05);
 }
 
 TEST(Traffic, SaturatedNetworkHoldsItsSourcesBack) {

@@ -143,6 +143,7 @@ class Traces(SoftwareTest):
         with h5py.File(self.folder / "old.h5") as old, h5py.File(self.folder / "again.h5") as new:
             before, after = (yaml.safe_load(file["scenario"][()]) for file in (old, new))
         self.assertLessEqual(set(after["software"]), {"name", "description"})
+        self.assertEqual(after["system"]["noc"].pop("virtual_channels"), 0)
         self.assertEqual(after["system"], before["system"])
         self.assertEqual(self.result("old.h5", "workload.batch=3")["software"], "bare")
 

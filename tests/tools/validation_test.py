@@ -145,7 +145,7 @@ class Shipped(ValidationTest):
 class Caps(unittest.TestCase):
     """How many values may be fitted. The dataflow families have wider caps."""
 
-    STRICT = ("nvidia", "tpu", "neuron", "gaudi")
+    STRICT = ("nvidia", "tpu", "neuron", "gaudi", "wormhole", "blackhole")
     SAME_CHIP = {"a100-40gb": "a100-80gb"}
 
     def setUp(self):

@@ -128,6 +128,7 @@ def mesh(size: int, load: float, bench: Bench, peers: Peers) -> tuple[Side, Side
         theirs = Side(sample.seconds, sample.megabytes, float(latency[0]) * 1e-9)
         cycles = int(re.findall(r"Time taken is (\d+) cycles", sample.output)[0])
     return side(bench.dfsim(f"run --json system=generic system.pe.grid={size}x{size} system.noc.hop_latency=4ns "
+                            "system.noc.virtual_channels=4 system.noc.buffer=256B "
                             "system.noc.ramp_latency=2.5ns workload.kind=traffic workload.bytes=128B "
                             f"workload.load={load} workload.packets={-int(-cycles * load // 4)}"),
                 result("mean_latency_s")), theirs
@@ -166,8 +167,8 @@ CASES = [
          memory_share=0.5),
     Case("Direct all-to-all, ring of 256, unfolded", "ASTRA-sim", 4, partial(collective, ALL_TO_ALL, 256, 1)),
     Case("Llama 3 8B step, dp 32 x tp 8", "ASTRA-sim", 200, llama_step),
-    Case("Uniform traffic, 32x32", "BookSim", 50, partial(mesh, 32, 0.05)),
-    Case("Uniform traffic, 64x64", "BookSim", 50, partial(mesh, 64, 0.025)),
+    Case("Uniform traffic, 32x32", "BookSim", 100, partial(mesh, 32, 0.05)),
+    Case("Uniform traffic, 64x64", "BookSim", 100, partial(mesh, 64, 0.025)),
     Case("Best mapping of a 530B model, 280 A100s", "Calculon", 5, partial(best_mapping, 280, 280), 0.25),
     Case("Best mapping of a 530B model, 2,240 A100s", "Calculon", 5, partial(best_mapping, 2240, 2240), 0.25),
     Case("A sweep's point, transformer inference", "GenZ (not rerun)", 10, sweep_point),

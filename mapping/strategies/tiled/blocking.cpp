@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -27,7 +28,55 @@ std::vector<Point> working_cores(const System& system, std::optional<Grid> wante
   return cores;
 }
 
+/// Weights that are used once are sharded over the memory's controllers, and read by the cores next to each,
+/// so that their streams do not meet. Each has as many cores as keep it busy. Empty if the chip has too few.
+std::vector<Point> cores_beside_controllers(const Mapping& mapping, const Product& shape,
+                                            std::vector<Point> idle) {
+  const System& system = mapping.system();
+  const TierId home = mapping.settings.weights_in;
+  if (!shape.right_is_stored || system.lies_on_pes(home) || system.tiers[home].controllers.empty()) return {};
+  const Fabric fabric(system);
+  const MemoryTier& memory = system.tiers[home];
+  const std::vector<Fabric::Node> controllers = fabric.controllers(memory);
+  const ProcessingElement& pe = system.pe;
+  const Bytes tile = size_of(pe.tile.k * pe.tile.n, shape.right);
+  const Seconds multiplying(2 * real(pe.tile.m * pe.tile.k * pe.tile.n * pe.passes[index_of(shape.right)]) /
+                            pe.matrix.rate(mapping.workload().formats.precision).real());
+  const Seconds on_a_core = std::max({multiplying, system.noc.issue_time, system.noc.ramp_time(tile, 1)});
+  // One more covers the others' waits between two slabs.
+  const double each = std::ceil(on_a_core / (tile * std::ssize(controllers) / memory.bandwidth)) + 1;
+  const Count rounds =
+      std::min({static_cast<Count>(std::min(each, 1e6)), std::ssize(idle) / std::ssize(controllers),
+                ceil_div(shape.n, pe.tile.n) / std::ssize(controllers)});
+  std::vector<Point> cores;
+  for (Count round = 0; round < rounds; ++round) {
+    for (const Fabric::Node controller : controllers) {
+      const auto nearest = std::ranges::min_element(idle, {}, [&](Point core) {
+        const Fabric::Node node = fabric.node_of_pe(core);
+        return std::pair(fabric.place(node).y != fabric.place(controller).y,
+                         fabric.distance(controller, node, 0));
+      });
+      cores.push_back(*nearest);
+      idle.erase(nearest);
+    }
+  }
+  return cores;
+}
+
 }  // namespace
+
+std::optional<Product> product_on_cores(const Mapping& mapping, const Op& op) {
+  if (op.kind != OpKind::matmul || op.products.empty() || !op.products[0].weighted) return std::nullopt;
+  Product shape = op.products[0];
+  if (op.experts > 0 && mapping.system().software.kernels.masks_experts && !mapping.workload().trains()) {
+    const MicroBatch& part = mapping.micro_batch;
+    shape.m =
+        std::max(shape.m, ceil_div(part.sequences * part.tokens * part.experts.replicas, part.context_ways));
+    shape.batch = 1;
+    return shape;
+  }
+  return op.products.size() == 1 && shape.batch == 1 ? std::optional(shape) : std::nullopt;
+}
 
 Blocking choose_blocking(const Mapping& mapping, const Product& shape) {
   const System& system = mapping.system();
@@ -37,14 +86,21 @@ Blocking choose_blocking(const Mapping& mapping, const Product& shape) {
   const Count columns = ceil_div(shape.n, tile.n);
   const Count depth = ceil_div(shape.k, tile.k);
   Grid grid;
-  const std::vector<Point> cores = working_cores(system, options.grid, grid);
-  // A single row of tiles, as in decoding, goes to all cores, and each reads its own weights.
-  const Grid logical = rows == 1 && !options.grid ? Grid{grid.size(), 1} : grid;
+  std::vector<Point> cores = working_cores(system, options.grid, grid);
+  // A single row of tiles, as in decoding, goes to all cores that read weights, and each reads its own.
+  const bool in_one_row = rows == 1 && !options.grid;
+  const std::vector<Point> readers =
+      in_one_row ? cores_beside_controllers(mapping, shape, cores) : std::vector<Point>();
+  if (!readers.empty()) cores = readers;
+  const Grid logical = in_one_row ? Grid{std::ssize(cores), 1} : grid;
   const Count own_rows = ceil_div(rows, logical.y);
   const Count own_columns = ceil_div(columns, logical.x);
   Blocking blocking{.columns = ceil_div(columns, own_columns), .rows = ceil_div(rows, own_rows)};
   for (Count core = 0; core < blocking.rows * blocking.columns; ++core) {
     blocking.cores.push_back(cores[core / blocking.columns * logical.x + core % blocking.columns]);
+    if (!readers.empty())
+      blocking.controllers.push_back(core %
+                                     std::ssize(system.tiers[mapping.settings.weights_in].controllers));
   }
 
   const Format precision = mapping.workload().formats.precision;

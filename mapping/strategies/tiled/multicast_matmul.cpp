@@ -12,23 +12,27 @@ namespace {
 
 class MatmulBuilder {
  public:
-  MatmulBuilder(ProgramBuilder& builder, const Block& ops, std::string name)
+  MatmulBuilder(ProgramBuilder& builder, const Block& ops, std::string name, double read_ahead)
       : builder_(builder),
         mapping_(builder.mapping()),
         routes_(builder),
         op_(ops.ops.front()),
-        shape_(op_.products.front()),
+        shape_(product_on_cores(mapping_, op_).value()),
         tile_(mapping_.system().pe.tile),
         blocking_(choose_blocking(mapping_, shape_)),
         routine_{.name = std::move(name)},
         right_home_(shape_.right_is_stored ? mapping_.settings.weights_in : mapping_.settings.activations_in),
-        output_home_(mapping_.tier_of(ops.role(op_.writes[0]))) {
+        output_home_(mapping_.tier_of(ops.role(op_.writes[0]))),
+        read_ahead_(read_ahead) {
     const auto share = [&](const Access& access, bool stored) {
       const Tensor& tensor = ops.tensors[access.tensor];
       return off_chip_share(mapping_, tensor, tensor.stashed && stored);
     };
     const bool backward = op_.phase != Phase::forward;
     off_chip_ = {share(op_.reads[0], backward), share(op_.reads[1], backward), share(op_.writes[0], true)};
+    if (read_ahead > 0)
+      off_chip_.right = std::max(off_chip_.right - read_ahead / ops.bytes(op_.reads[1]).real(), 0.0);
+    blocking_.blocks *= std::max<Count>(op_.experts_at_work(), 1);
     if (off_chip_.output == 0) output_home_ = sram;
   }
 
@@ -82,7 +86,9 @@ class MatmulBuilder {
     const QueueId fetched = routine_.add_queue({name});
     std::vector<TransferId> reads;
     if (home != sram && off_chip > 0) {
-      const std::vector<Count> controllers = controllers_for(home, index, readers);
+      const std::vector<Count> controllers = noc == 0 && !blocking_.controllers.empty()
+                                                 ? std::vector{blocking_.controllers[index]}
+                                                 : controllers_for(home, index, readers);
       const auto parts = std::ssize(controllers);
       for (const Count controller : controllers) {
         reads.push_back(
@@ -102,7 +108,8 @@ class MatmulBuilder {
     thread.repeat(blocking_.blocks, [&] {
       thread.repeat(blocking_.slabs, [&] {
         for (const TransferId read : reads) thread.send(read, Until::posted);
-        if (!reads.empty()) thread.idle(to_ticks(mapping_.system().noc.issue_time * tiles));
+        if (!reads.empty())
+          thread.idle(to_ticks(mapping_.system().noc.issue_time * (real(tiles) * off_chip)));
         for (std::size_t part = 0; part < reads.size(); ++part) thread.receive(fetched);
         for (const TransferId copy : copies) thread.send(copy, Until::left);
         thread.signal(cores[0].queue);
@@ -118,11 +125,13 @@ class MatmulBuilder {
     out.last_op().products[0].weighted = shape_.weighted;
     const Block block = std::move(out).finish(sums);
     const double slabs = real(std::ssize(blocking_.cores) * blocking_.blocks * blocking_.slabs);
-    return builder_.placed({.block = &block,
-                            .ops = all_ops(block),
-                            .has_slow_pe = slow,
-                            .model_flops = op_.model_flops().real() * op_.share / slabs},
-                           core);
+    const TaskId task = builder_.placed({.block = &block,
+                                         .ops = all_ops(block),
+                                         .has_slow_pe = slow,
+                                         .model_flops = op_.model_flops().real() * op_.share / slabs},
+                                        core);
+    if (read_ahead_ > 0) builder_.read_ahead(task, right_home_, read_ahead_ / slabs);
+    return task;
   }
 
   void add_cores() {
@@ -182,12 +191,13 @@ class MatmulBuilder {
   const Mapping& mapping_;
   NocRoutes routes_;
   const Op& op_;
-  const Product& shape_;
+  Product shape_;
   Tile tile_;
   Blocking blocking_;
   Routine routine_;
   TierId right_home_;
   TierId output_home_;
+  double read_ahead_;
   /// The share of each that the cores do not keep between operators.
   struct {
     double left;
@@ -200,8 +210,8 @@ class MatmulBuilder {
 
 }  // namespace
 
-RoutineId multicast_matmul(ProgramBuilder& builder, const Block& ops, std::string name) {
-  return MatmulBuilder(builder, ops, std::move(name)).build();
+RoutineId multicast_matmul(ProgramBuilder& builder, const Block& ops, std::string name, double read_ahead) {
+  return MatmulBuilder(builder, ops, std::move(name), read_ahead).build();
 }
 
 }  // namespace dfsim

@@ -15,6 +15,8 @@ struct TiledOptions {
 /// block by block; for each block, slabs of both operands stream past it along the inner dimension.
 struct Blocking {
   std::vector<Point> cores;  ///< Row by row.
+  /// By core, if each reads its weights from one controller alone. Otherwise they are interleaved over all.
+  std::vector<Count> controllers;
   Count columns = 1;
   Count rows = 1;
   Count block_rows = 1;
@@ -24,12 +26,17 @@ struct Blocking {
   Count slabs = 1;   ///< A block.
 };
 
+/// What the cores multiply for an operator, or for each of its experts at work. Nothing if it is left to the
+/// cost model.
+std::optional<Product> product_on_cores(const Mapping& mapping, const Op& op);
+
 /// Throws DoesNotFit if a core's memory cannot hold even the smallest blocks.
 Blocking choose_blocking(const Mapping& mapping, const Product& shape);
 
 /// The 2D multicast matmul of one operator, core by core. The first core of each row reads slabs of the left
 /// operand and multicasts them along the row; the first of each column does so for the right operand.
-/// Readers, compute and writers meet in circular buffers.
-RoutineId multicast_matmul(ProgramBuilder& builder, const Block& ops, std::string name);
+/// Readers, compute and writers meet in circular buffers. So many bytes of the weights have been
+/// `read_ahead`.
+RoutineId multicast_matmul(ProgramBuilder& builder, const Block& ops, std::string name, double read_ahead);
 
 }  // namespace dfsim

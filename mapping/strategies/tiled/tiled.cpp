@@ -16,6 +16,7 @@
 #include "mapping/strategies/builtin.h"
 #include "mapping/strategies/pe_work.h"
 #include "mapping/strategies/tiled/multicast_matmul.h"
+#include "mapping/strategies/tiled/read_ahead.h"
 
 namespace dfsim {
 namespace {
@@ -24,11 +25,6 @@ constexpr Count most_cores = 4096;
 /// A product takes up to a megabyte of program. Past this many, those of one shape share a routine, and go by
 /// that shape in a trace.
 constexpr Count most_named_products = 200;
-
-bool runs_core_by_core(const Op& op) {
-  return op.kind == OpKind::matmul && op.products.size() == 1 && op.products[0].batch == 1 &&
-         op.products[0].weighted;
-}
 
 std::vector<KeySpec> tiled_keys() {
   using namespace types;
@@ -54,6 +50,16 @@ std::any read_tiled_options(Reader& in, const Settings& shared) {
   return options;
 }
 
+/// With more chips than KV heads, one axis of a mesh divides the hidden width, so that no chip repeats a
+/// head.
+Count usual_tp_hidden(const Job& job, Count tp) {
+  const Model* model = job.workload.model();
+  if (model == nullptr || model->experts || model->latent || tp <= model->kv_heads) return 1;
+  if (job.system.network.empty() || job.system.network[0].shape.empty()) return 1;
+  const Count across = job.system.network[0].shape[0];
+  return tp > across && tp % across == 0 ? across : 1;
+}
+
 std::vector<Knob> tiled_knobs(const Job& job, const Settings& settings) {
   const auto& options = std::any_cast<const TiledOptions&>(settings.options);
   const Grid grid = options.grid.value_or(job.system.pe.grid);
@@ -69,15 +75,32 @@ std::vector<Knob> tiled_knobs(const Job& job, const Settings& settings) {
                          {"layout", {{"interleaved"}}},
                          dispatch_knob(job.system),
                          {"call", {{"resident"}}}});
+  if (const Count across = usual_tp_hidden(job, settings.tp); across > 1)
+    set_knob(all, {"tp_hidden", values_for(&Settings::tp_hidden, {across})});
   if (options.sharded)
     set_knob(all, place_knob("place.activations", &Settings::activations_in, job.system, {sram}));
   return all;
 }
 
+/// Activations are stored in tiles, so chips exchange a whole tile's rows even for one token.
+void pad_exchanges(Mapping& mapping) {
+  if (mapping.workload().model() == nullptr) return;
+  const Count tokens = mapping.micro_batch.sequences * mapping.micro_batch.tokens;
+  const Count rows = mapping.system().pe.tile.m;
+  for (Block& block : mapping.graph.blocks) {
+    for (Op& op : block.ops) {
+      if (op.kind == OpKind::collective && op.phase != Phase::update && block.kind == BlockKind::layer &&
+          tokens < rows)
+        op.elements = ceil_div(op.elements * rows, tokens);
+    }
+  }
+}
+
 void check_blocks(Mapping& mapping) {
   for (const Block& block : mapping.graph.blocks) {
     for (const Op& op : block.ops) {
-      if (runs_core_by_core(op)) choose_blocking(mapping, op.products[0]);
+      if (const std::optional<Product> shape = product_on_cores(mapping, op))
+        choose_blocking(mapping, *shape);
     }
   }
 }
@@ -117,24 +140,31 @@ RoutineId prepare_call(ProgramBuilder& builder) {
 
 StepRoutines run_operators(ProgramBuilder& builder) {
   const Mapping& mapping = builder.mapping();
+  const auto runs_core_by_core = [&](const Op& op) { return product_on_cores(mapping, op).has_value(); };
   Count products = 0;
   for (const Block& block : mapping.graph.blocks)
     products += std::ranges::count_if(block.ops, runs_core_by_core);
-  const bool shared = products > most_named_products;
+  const bool shared = products > most_named_products && mapping.workload().experts() == 0;
+  const ReadAhead read_ahead = plan_read_ahead(builder);
   std::map<std::string, RoutineId> by_shape;
   const auto core_by_core = [&](const Block& kernel) {
     if (!runs_core_by_core(kernel.ops[0])) return none;
-    if (!shared) return multicast_matmul(builder, kernel, kernel.name + "." + kernel.ops[0].name);
+    if (!shared) {
+      const auto early = read_ahead.find({kernel.name, kernel.ops[0].name});
+      return multicast_matmul(builder, kernel, kernel.name + "." + kernel.ops[0].name,
+                              early == read_ahead.end() ? 0 : early->second);
+    }
     const auto [routine, is_new] = by_shape.try_emplace(shape_of(kernel));
     if (std::ssize(by_shape) > limits::tiled_products) {
       throw InputError(
           fmt::format("strategy tiled simulates products of at most {} shapes; set another mapping.strategy",
                       with_commas(limits::tiled_products)));
     }
-    if (is_new) routine->second = multicast_matmul(builder, kernel, routine->first);
+    if (is_new) routine->second = multicast_matmul(builder, kernel, routine->first, 0);
     return routine->second;
   };
-  StepRoutines step = launch_kernels(builder, {.routine_of = core_by_core});
+  StepRoutines step = launch_kernels(
+      builder, {.routine_of = core_by_core, .lays_out_inputs = mapping.workload().has_layers()});
   step.prologue = prepare_call(builder);
   return step;
 }
@@ -143,7 +173,7 @@ StepRoutines run_operators(ProgramBuilder& builder) {
 
 Strategy tiled_strategy() {
   std::vector<Pass> all = passes::usual();
-  all.push_back({"check-blocks", check_blocks});
+  all.insert(all.end(), {{"pad-exchanges", pad_exchanges}, {"check-blocks", check_blocks}});
   return {.name = "tiled",
           .description = "Tenstorrent: core by core, in tiles that stream through circular buffers",
           .serial_layers = true,

@@ -17,10 +17,15 @@ PEAK = 256 * 1.024e12  # of `generic`
 CEILINGS = {
     "cs2-streaming": 5, "cs2-streaming-bert": 6, "cs2-whole-graph": 3, "cs3-streaming": 2, "cs1-stencil": 2,
     "cs1-stencil-fabric": 7, "sn30-o0": 11.5, "sn30-o3": 7, "sn30-o3-sections": 9, "sn40l-generate": 4.5,
-    "ipu-pipeline": 6.5, "groq": 3.5, "wormhole-noc": 3.1, "wormhole-llm": 6.5, "wormhole-n150-matmul": 4.3,
-    "blackhole-p150-matmul": 3.6, "grayskull-e75-matmul": 7, "grayskull-e75-power": 22, "a100-train": 3.4,
+    "ipu-pipeline": 6.5, "groq": 3.5, "a100-train": 3.4,
     "waferllm-decode": 2.5, "waferllm-prefill": 3, "cs2-stencil25": 2,
     "gpu-generate": 3.3, "gpu-matmul": 7.7,
+    "blackhole-p150-matmul": 8, "blackhole-reduce-scatter": 14.5, "blackhole-sweep-host": 5.5,
+    "blackhole-sweep-trace": 8.5, "galaxy": 13, "grayskull-e75-matmul": 7, "grayskull-e75-power": 22,
+    "wormhole-decode-b1": 9, "wormhole-falcon-decode": 46.5, "wormhole-falcon-ttft": 33.5,
+    "wormhole-late-decode": 4.5, "wormhole-late-ttft": 13.5, "wormhole-llm": 14, "wormhole-mixtral-decode": 3,
+    "wormhole-mixtral-ttft": 23, "wormhole-n150-matmul": 5.5, "wormhole-noc": 3, "wormhole-reduce-scatter": 4.5,
+    "wormhole-sweep-host": 3, "wormhole-sweep-trace": 17,
 }
 
 

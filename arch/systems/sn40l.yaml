@@ -30,7 +30,7 @@ memory:
     capacity: {value: 64 GiB, source: "arXiv:2405.07518"}
     bandwidth: {value: 1.6 TB/s, estimate: [1.6 TB/s, 2 TB/s], note: "Hot Chips 2024 gives 1.6; arXiv:2405.07518 gives 1.8 and about 2"}
     latency: {value: 150 ns, estimate: [80 ns, 500 ns]}
-    efficiency: {value: 0.9037, fitted: [0.7, 1], note: "about 85% of 1.8 TB/s, arXiv:2405.07518"}
+    efficiency: {value: 0.9486, fitted: [0.7, 1], note: "about 85% of 1.8 TB/s, arXiv:2405.07518"}
     energy: {value: 32 pJ, estimate: [25 pJ, 60 pJ]}
   ddr:
     capacity: {value: 1.5 TB, source: "arXiv:2405.07518"}

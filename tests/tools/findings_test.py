@@ -70,23 +70,26 @@ class SambaNova(FindingTest):
         self.assert_rises([rows["O3", 12], rows["O1", 12]], "load_balance")
         self.assert_ratio(rows["O3", 24], rows["O3", 12], "flops_per_s", 0.9, 1.1)
         self.assertEqual(rows["O3", 12]["bottleneck"], "memory")
+        self.assert_rises([rows["O3", 24], rows["O3", 12]], "load_balance")
 
     def test_width_raises_the_rate_and_the_sections(self):
         rows = self.rows("rdu-width", "mapping.level", "model.hidden")
         for level in ("O1", "O3"):
             self.assert_rises([rows[level, width] for width in (768, 1280, 1600)], "flops_per_s")
             self.assert_rises([rows[level, width] for width in (768, 1600, 4096)], "sections")
+            self.assert_rises([rows[level, width] for width in (768, 1600, 4096)], "load_balance")
 
     def test_batch_and_narrow_formats_raise_the_rate(self):
         rows = self.rows("rdu-batch-and-format", "workload.precision", "workload.batch")
         self.assert_rises([rows["bf16", batch] for batch in (1, 4, 16)], "tokens_per_s")
         self.assert_rises([rows["fp32", 16], rows["bf16", 16]], "tokens_per_s")
 
-    def test_tensor_parallelism_loses_where_it_leaves_the_module(self):
-        rows = self.rows("rdu-tensor-parallel", "chips")
-        self.assert_ratio(rows[4], rows[2], "tokens_per_s", 0.5, 0.9)
-        self.assert_ratio(rows[8], rows[4], "tokens_per_s", 0.85, 1.05)
-        self.assertEqual(rows[4]["bottleneck"], "network")
+    def test_tensor_parallelism_loses_where_it_leaves_the_module_over_slow_links(self):
+        rows = self.rows("rdu-tensor-parallel", "case", "chips")
+        self.assert_ratio(rows["preset", 4], rows["preset", 2], "tokens_per_s", 1, 1.8)
+        self.assert_ratio(rows["slow chassis", 4], rows["slow chassis", 2], "tokens_per_s", 0.5, 0.7)
+        self.assert_ratio(rows["slow chassis", 8], rows["slow chassis", 4], "tokens_per_s", 0.85, 1.05)
+        self.assertEqual(rows["slow chassis", 4]["bottleneck"], "network")
 
 
 class Graphcore(FindingTest):

@@ -95,11 +95,15 @@ class PeCollective {
   /// A bulk-synchronous chip cannot add while words pass.
   bool can_chain() const { return !system_.noc.barrier; }
 
+  bool may_fold() const {
+    return system_.faults.dead_pes.empty() && system_.faults.dead_links.empty() &&
+           builder_.mapping().settings.enables("fold-lines");
+  }
+
   void find_lines() {
     const Grid grid = grid_in_use(builder_.mapping());
     const Faults& faults = system_.faults;
-    const bool folds = faults.dead_pes.empty() && faults.dead_links.empty() &&
-                       builder_.mapping().settings.enables("fold-lines");
+    const bool folds = may_fold();
     const auto add_live = [&](PeLine& line, Point pe) {
       if (!faults.dead_pes.contains(pe)) line.push_back(routes_.fabric().node_of_pe(pe));
     };
@@ -127,8 +131,9 @@ class PeCollective {
     std::erase_if(to_root_ = {rows, {{roots}}}, is_single);
   }
 
-  void count_hops(Count hops) {
-    if ((listed_hops_ += hops) <= limits::listed_hops) return;
+  /// Refuses routes with so many more links, before they are searched for.
+  void check_links(double links) const {
+    if (real(listed_links_) + links <= real(limits::listed_hops)) return;
     throw InputError(fmt::format(
         "the routes of {} among these PEs are past the limit of {} links; take a smaller mapping.grid",
         name_of(call_.kind), with_commas(limits::listed_hops)));
@@ -139,7 +144,9 @@ class PeCollective {
     Thread sending{thread_.name};
     const Send send = [&](TransferId transfer) {
       builder_.stand_for(transfer, lines.copies);
-      count_hops(std::ssize(builder_.program().transfers[transfer].hops));
+      listed_links_ += std::ranges::count_if(builder_.program().transfers[transfer].hops,
+                                             [](const Hop& hop) { return hop.resource != none; });
+      check_links(0);
       sending.send(transfer, Until::posted);
     };
     for (const PeLine& line : lines.listed) {
@@ -181,7 +188,22 @@ class PeCollective {
       send(routes_.send(message(bytes, routes_.nearer_network(from, line.front())), from, {{line.front()}}));
   }
 
+  /// All ports of a crossbar are alike. A corner has the longest wires, so it stands for all: as the sender
+  /// of pieces that differ, or as the receiver of multicasts.
+  void exchange_through_a_corner(const PeLine& all, Bytes piece, bool scatters) {
+    phase({{all}, std::ssize(all)}, [&](const PeLine& line, const Send& send) {
+      if (scatters) return to_all(line, line.front(), piece, true, send);
+      for (const Node from : line | std::views::drop(1))
+        send(routes_.send(message(piece), from, {{line.front()}}));
+    });
+  }
+
   void exchange_pieces(const PeLines& lines, Bytes piece, bool scatters = true) {
+    if (is_crossbar() && may_fold()) return exchange_through_a_corner(lines.listed.front(), piece, scatters);
+    // Among dead links, the way to each member is searched for by itself.
+    const double members = real(lines.length());
+    check_links(real(std::ssize(lines.listed)) * members * members *
+                (routes_.fabric().has_dead_links() ? std::max(members / 16, 1.0) : 1));
     phase(lines, [&](const PeLine& line, const Send& send) {
       for (const Node from : line) to_all(line, from, piece, scatters, send);
     });
@@ -204,7 +226,7 @@ class PeCollective {
       for (const Node left : column | std::views::drop(1)) members.push_back(farthest.second + left - root);
       all.copies = std::llround(real(axes_.front().copies * axes_.back().copies) / real(std::ssize(members)));
     }
-    if (routes_.fabric().has_dead_links()) count_hops(std::ssize(members) * axes_.front().length());
+    if (routes_.fabric().has_dead_links()) check_links(real(std::ssize(members) * axes_.front().length()));
     phase(all, [&](const PeLine& line, const Send& send) { to_all(line, root, call_.bytes, false, send); });
   }
 
@@ -346,7 +368,7 @@ class PeCollective {
   Thread thread_;
   std::vector<PeLines> axes_;     ///< The rows, and then the columns.
   std::vector<PeLines> to_root_;  ///< The rows, and then the line of their roots.
-  Count listed_hops_ = 0;
+  Count listed_links_ = 0;
 };
 
 void check_members(Mapping& mapping) {

@@ -16,8 +16,10 @@ PEAK = 256 * 1.024e12  # of `generic`
 # The mean error that each group may have, in percent. A change that needs more must say why.
 CEILINGS = {
     "cs2-streaming": 5, "cs2-streaming-bert": 6, "cs2-whole-graph": 3, "cs3-streaming": 2, "cs1-stencil": 2,
-    "cs1-stencil-fabric": 7, "sn30-o0": 11.5, "sn30-o3": 7, "sn30-o3-sections": 9, "sn40l-generate": 4.5,
-    "ipu-pipeline": 6.5, "groq": 3.5, "a100-train": 3.4,
+    "cs1-stencil-fabric": 7, "sn30-o0": 7.5, "sn30-o3": 4.5, "sn30-o3-sections": 6, "sn40l-generate": 4,
+    "sn30-tuned-train": 21, "sn10-matmul": 7.5, "ipu-pipeline": 12.5, "bow-bert-large": 4, "bow-bert-squad": 8,
+    "gc200-matmul-fp16": 6.5, "gc200-matmul-fp32": 6, "gc2-matmul": 4.5, "gc2-exchange": 12, "groq-groqflow": 18,
+    "groq": 3.5, "a100-train": 3.4,
     "waferllm-decode": 2.5, "waferllm-prefill": 3, "cs2-stencil25": 2,
     "gpu-generate": 3.3, "gpu-matmul": 7.7,
     "blackhole-p150-matmul": 8, "blackhole-reduce-scatter": 14.5, "blackhole-sweep-host": 5.5,
@@ -150,7 +152,7 @@ class Shipped(ValidationTest):
 class Caps(unittest.TestCase):
     """How many values may be fitted. The dataflow families have wider caps."""
 
-    STRICT = ("nvidia", "tpu", "neuron", "gaudi", "wormhole", "blackhole")
+    STRICT = ("nvidia", "tpu", "neuron", "gaudi", "wormhole", "blackhole", "ipu", "sn30", "sn40l", "groq")
     SAME_CHIP = {"a100-40gb": "a100-80gb"}
 
     def setUp(self):

@@ -8,6 +8,6 @@ cases:
   even: {mapping.layers_per_stage: [0, 4, 4, 4]}
   last is fullest: {mapping.layers_per_stage: [0, 3, 3, 6]}
   first is fullest: {mapping.layers_per_stage: [0, 6, 5, 1]}
-  batch of 7: {workload.batch: 7}
-  batch of 14: {workload.batch: 14}
+  batch of 2: {workload.batch: 2}
+  batch of 4: {workload.batch: 4}
   fp32 sums: {workload.accumulate: fp32}

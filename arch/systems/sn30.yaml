@@ -29,7 +29,7 @@ memory:
     capacity: {value: 1 TB, estimate: [0.5 TB, 1.5 TB], note: second-hand}
     bandwidth: {value: 200 GB/s, source: "arXiv:2601.19904"}
     latency: {value: 150 ns, estimate: [80 ns, 500 ns]}
-    efficiency: {value: 0.8917, fitted: [0.3, 1], note: "the SN10 streams 100 of 154 GB/s, Peng et al."}
+    efficiency: {value: 0.8956, fitted: [0.3, 1], note: "the SN10 streams 100 of 154 GB/s, Peng et al."}
 network:
   # The innermost group is the two-RDU module; four of them make a DataScale node.
   node:

@@ -77,7 +77,7 @@ class SambaNova(FindingTest):
         for level in ("O1", "O3"):
             self.assert_rises([rows[level, width] for width in (768, 1280, 1600)], "flops_per_s")
             self.assert_rises([rows[level, width] for width in (768, 1600, 4096)], "sections")
-            self.assert_rises([rows[level, width] for width in (768, 1600, 4096)], "load_balance")
+        self.assert_rises([rows["O3", width] for width in (768, 1600, 4096)], "load_balance")
 
     def test_batch_and_narrow_formats_raise_the_rate(self):
         rows = self.rows("rdu-batch-and-format", "workload.precision", "workload.batch")

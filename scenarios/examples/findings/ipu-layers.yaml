@@ -2,7 +2,7 @@
 system: bow
 model: gpt2-small
 workload: {kind: train, batch: 64, seq_len: 1024}
-mapping: {micro_batch: 1, recompute: full, optimizer: resident}
+mapping: {micro_batch: 1, recompute: full, optimizer: resident, place: {weights: sram, activations: sram}}
 cases:
   one IPU: {chips: 1, model.layers: 1}
   two IPUs:

@@ -2,7 +2,7 @@
 system: sn30
 model: gpt2-small
 workload: {kind: train, batch: 16, seq_len: 1024}
-mapping: {pe_budget: 640}
+mapping: {pe_budget: 640, micro_batch: 16, recompute: none}
 sweep:
   mapping.level: [O1, O3]
   zip:

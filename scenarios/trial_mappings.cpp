@@ -191,8 +191,11 @@ double TrialMappings::simulate(const Mapping& mapping, const Strategy& strategy,
   effort_ -= real(events) * effort_of_an_event + 5 * real(std::ssize(program.routines));
   const double taken = to_seconds(time).real();
   if (!extrapolates) return taken;
-  return mapping.workload().decodes() ? std::max(taken, busiest)
-                                      : taken + busiest * (1 - 1 / real(mapping.micro_batches()));
+  // A stage that runs one layer at a time is taken up by a micro-batch, however idle its resources are.
+  const double parts = real(mapping.micro_batches());
+  const double occupied =
+      std::max(busiest, strategy.serial_layers ? taken * parts / real(mapping.settings.pp) : 0);
+  return mapping.workload().decodes() ? std::max(taken, occupied) : taken + occupied * (1 - 1 / parts);
 }
 
 }  // namespace dfsim

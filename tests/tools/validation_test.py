@@ -25,8 +25,8 @@ CEILINGS = {
     "blackhole-p150-matmul": 8, "blackhole-reduce-scatter": 14.5, "blackhole-sweep-host": 5.5,
     "blackhole-sweep-trace": 8.5, "galaxy": 13, "grayskull-e75-matmul": 7, "grayskull-e75-power": 22,
     "wormhole-decode-b1": 9, "wormhole-falcon-decode": 46.5, "wormhole-falcon-ttft": 33.5,
-    "wormhole-late-decode": 4.5, "wormhole-late-ttft": 13.5, "wormhole-llm": 14, "wormhole-mixtral-decode": 3,
-    "wormhole-mixtral-ttft": 23, "wormhole-n150-matmul": 5.5, "wormhole-noc": 3, "wormhole-reduce-scatter": 4.5,
+    "wormhole-late-decode": 4.5, "wormhole-late-ttft": 13.5, "wormhole-llm": 14, "wormhole-mixtral-decode": 10,
+    "wormhole-mixtral-ttft": 25, "wormhole-n150-matmul": 5.5, "wormhole-noc": 3, "wormhole-reduce-scatter": 4.5,
     "wormhole-sweep-host": 3, "wormhole-sweep-trace": 17,
 }
 

@@ -17,7 +17,7 @@ class MatmulBuilder {
         mapping_(builder.mapping()),
         routes_(builder),
         op_(ops.ops.front()),
-        shape_(product_on_cores(mapping_, op_).value()),
+        shape_(product_on_cores(mapping_, op_).value_or(op_.products.front())),
         tile_(mapping_.system().pe.tile),
         blocking_(choose_blocking(mapping_, shape_)),
         routine_{.name = std::move(name)},

@@ -36,7 +36,7 @@ class Progress(unittest.TestCase):
     def test_a_long_run_says_how_far_it_is_on_standard_error(self):
         # A billion events, of which only the first second's are simulated.
         command = [BINARY, "run", "system=generic", "chips=16384", "workload.kind=collective",
-                   "workload.bytes=1GiB", "mapping.algorithm=ring", "engine.fold=false"]
+                   "workload.bytes=1GiB", "mapping.algorithm=ring", "mapping.chunks=1", "engine.fold=false"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
             line = process.stderr.readline()
             process.kill()

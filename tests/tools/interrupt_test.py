@@ -13,7 +13,7 @@ from command_line_test import BINARY, CommandTest
 
 # A billion events, far more than any test waits for.
 ENDLESS = ["system=generic", "chips=16384", "workload.kind=collective", "workload.bytes=1GiB",
-           "mapping.algorithm=ring", "engine.fold=false"]
+           "mapping.algorithm=ring", "mapping.chunks=1", "engine.fold=false"]
 
 
 class Interrupt(CommandTest):

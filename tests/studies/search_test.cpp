@@ -246,7 +246,7 @@ TEST_P(Bounds, HoldForEveryCandidate) {
   const Scenario& scenario = variant.scenario();
   int ran = 0;
   double tightest = 0;
-  for (const Parallelism& ways : parallelisms_to_search(scenario, strategy_of(scenario), {})) {
+  for (const Parallelism& ways : parallelisms_to_search(scenario, strategy_of(scenario), {}, 0)) {
     const Choices choices = variant.choices(strategy_of(scenario), ways);
     for (std::size_t setup = 0; setup < choices.setups(); ++setup) {
       std::vector<LeastTime> bounds = variant.least_times(choices, setup, variant.least_time(ways));

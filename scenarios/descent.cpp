@@ -47,7 +47,7 @@ class Descent {
       : job_(job),
         given_(given),
         options_(options),
-        space_(job, strategy, given),
+        space_(job, strategy, given, options.thorough),
         trials_(job, given, options.effort),
         strategy_(&strategy) {}
 
@@ -215,6 +215,7 @@ class Descent {
   bool turn_knobs() {
     bool gained = false;
     for (const Knob& knob : trials_.knobs_of(best_.value())) {
+      if (space_.keeps_plain(knob.key)) continue;
       const std::vector<std::string> ladder = ladder_of(knob, options_.thorough);
       // Strategies with a finer grain balance their stages by time already.
       if (ladder.empty() || (knob.key == "layers_per_stage" && strategy_->layout.grain >= Layout::Grain::op))

@@ -44,7 +44,9 @@ STAGES = {
     "neuron": Stage("aws", "trainium1"),
     "gaudi": Stage("gaudi", "gaudi2"),
     "csl": Stage("cerebras:waferllm-decode,waferllm-prefill stencil:cs2-stencil25", "cs2"),
-    "cerebras": Stage("cerebras:^waferllm-decode,waferllm-prefill stencil:^cs2-stencil25", "cs2"),
+    "cerebras": Stage("cerebras:^waferllm-decode,waferllm-prefill stencil:^cs2-stencil25", "cs2",
+                      # These two move few rows, in steps, and a scan of them takes minutes.
+                      "fitted ^compiler.fill ^compiler.tile_tokens"),
     "sn30": Stage("sambanova:sn30-o0,sn30-o3,sn30-o3-sections", "sn30"),
     "sn30-tuned": Stage("sambanova:sn30-tuned-train", "sn30"),
     "sn10": Stage("sambanova:sn10-matmul", "sn30"),

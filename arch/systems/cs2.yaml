@@ -54,7 +54,7 @@ compiler:
   inference: [whole-graph, mesh]
   precision: fp16
   accumulate: fp16
-  fill: {value: 0.9253, fitted: [0.85, 1], note: "allocation levels off there in arXiv:2601.19904, Table I"}
+  fill: {value: 0.93, fitted: [0.85, 1], note: "allocation levels off there in arXiv:2601.19904, Table I"}
   max_kernel_pes: {value: 65604, source: "augustuszzq/Regular-DABench-LLM: the largest kernel of GPT-2 small's compile report"}
   tile_tokens: {value: 128, fitted: [32, 512], note: kernels pass on parts of a sequence}
   window_frame_pes: {value: 20.18, fitted: [0, 40]}

@@ -190,7 +190,9 @@ std::vector<Knob> usual_knobs(const Job& job, const Settings& settings, const Kn
     if (system.software.has("optimizer") &&
         settings.data_ways() > settings.fsdp * (settings.fsdp > 1 ? settings.cp : 1))
       places.push_back(OptimizerPlace::sharded);
-    if (!system.tiers.empty()) places.push_back(OptimizerPlace::off_chip);
+    // State that lies off the chip is also sharded.
+    if (!system.tiers.empty() && (system.software.has("optimizer") || settings.data_ways() == 1))
+      places.push_back(OptimizerPlace::off_chip);
     knobs.insert(knobs.end(), {{"optimizer", values_for(&Settings::optimizer, places)},
                                recompute_knob(defaults.recompute),
                                virtual_stages_knob(job, settings),

@@ -10,12 +10,16 @@
 
 namespace dfsim {
 
-ParallelismSpace::ParallelismSpace(const Job& job, const Strategy& strategy, const Keys& given)
-    : job_(&job), strategy_(&strategy), keys_(given), given_(read_settings(given, job.system, &strategy)) {
+ParallelismSpace::ParallelismSpace(const Job& job, const Strategy& strategy, const Keys& given, bool thorough)
+    : job_(&job),
+      strategy_(&strategy),
+      keys_(given),
+      thorough_(thorough),
+      given_(read_settings(given, job.system, &strategy)) {
   const Workload& workload = job.workload;
   const std::vector<Knob> knobs = strategy.knobs(job, given_);
   const auto is_open = [&](const std::string& key) {
-    return !given.has("mapping." + key) && job.system.software.has(key);
+    return !given.has("mapping." + key) && job.system.software.has(key) && !keeps_plain(key);
   };
   dp_open_ = !given.has("mapping.dp");
   pp_open_ = is_open("pp") && strategy.pipeline_parallel && given_.layers_per_stage.empty();
@@ -52,6 +56,15 @@ ParallelismSpace::ParallelismSpace(const Job& job, const Strategy& strategy, con
   if (workload.experts() == 0 || workload.samples() == 1)
     weight_chips_ =
         graph.total([](const Block& block) { return bytes_of(block, Role::weight); }).real() / room;
+}
+
+bool ParallelismSpace::keeps_plain(std::string_view key) const {
+  const auto follows = [&](const char* named, std::initializer_list<std::string_view> keys) {
+    return keys_.has(named) && std::ranges::contains(keys, key);
+  };
+  return !thorough_ &&
+         (follows("mapping.pp", {"virtual_stages", "layers_per_stage", "schedule"}) ||
+          follows("mapping.tp", {"sequence_parallel"}) || follows("mapping.dp", {"fsdp", "replicas"}));
 }
 
 Count ParallelismSpace::width_from(Count tp) const {

@@ -21,7 +21,11 @@ struct Division {
 /// The divisions that agree with the user's keys and that the software has, and the steps between them.
 class ParallelismSpace {
  public:
-  ParallelismSpace(const Job& job, const Strategy& strategy, const Keys& given);
+  ParallelismSpace(const Job& job, const Strategy& strategy, const Keys& given, bool thorough);
+
+  /// Whoever names a way of dividing gets it plain: pp with even stages, tp and dp with nothing more sharded.
+  /// Only a `thorough` search looks past that.
+  bool keeps_plain(std::string_view key) const;
 
   /// Where a descent begins, each with one stage.
   std::vector<Division> first_guesses() const;
@@ -47,6 +51,7 @@ class ParallelismSpace {
   const Job* job_;
   const Strategy* strategy_;
   Keys keys_;
+  bool thorough_;
   Settings given_;
   bool dp_open_;
   bool pp_open_;

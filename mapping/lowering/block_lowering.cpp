@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "mapping/lowering/collective_plan.h"
 #include "mapping/passes/extract.h"
 
 namespace dfsim {
@@ -72,7 +73,17 @@ RoutineId BlockLowering::beside(RoutineId work, const Exchanges& exchanges, Role
   Routine both{.name = builder_->program().routines[work].name + " beside communication",
                .threads = {{"computation"}, {"communication"}}};
   Thread lending{"lent PEs"};
-  builder_->lend_pes(lending, collectives);
+  if (mapping_->system().software.overlap.pe_share > 0) {
+    Seconds busy;
+    for (const Exchange& each : exchanges) {
+      if (each.members > 1)
+        busy += plan_collective(
+                    *builder_,
+                    {each.kind, each.bytes, {each.members, each.stride}, {}, each.copies_a_token, false})
+                    .time;
+    }
+    builder_->lend_pes(lending, busy);
+  }
   if (!lending.steps.empty()) both.threads[0].call(add_routine(std::move(lending), chips));
   both.threads[0].call(work);
   both.threads[1].call(collectives);

@@ -109,11 +109,9 @@ void ProgramBuilder::prepare_input(Thread& thread, Bytes bytes) {
   overhead(thread, "prepare an input", bytes / system().host.input_rate, Cause::host);
 }
 
-void ProgramBuilder::lend_pes(Thread& thread, RoutineId collectives) {
-  const double share = system().software.overlap.pe_share;
-  if (share > 0)
-    overhead(thread, "PEs lent to a collective",
-             Seconds(share * least_ticks(program_)[collectives] / ticks_per_second), Cause::network);
+void ProgramBuilder::lend_pes(Thread& thread, Seconds collectives) {
+  overhead(thread, "PEs lent to a collective", collectives * system().software.overlap.pe_share,
+           Cause::network);
 }
 
 void ProgramBuilder::run_section(Thread& thread, RoutineId section) {

@@ -101,7 +101,7 @@ class ProgramBuilder {
   void compile(Thread& thread, Count kernels);
   void prepare_input(Thread& thread, Bytes bytes);
   /// The time that computation loses to the PEs which run a routine of collectives beside it.
-  void lend_pes(Thread& thread, RoutineId collectives);
+  void lend_pes(Thread& thread, Seconds collectives);
   /// The loading of a section, and then the section itself.
   void run_section(Thread& thread, RoutineId section);
   /// What the machine does between two decode steps of so many micro-batches.

@@ -103,7 +103,10 @@ class Search {
   void simulate_descended() {
     std::vector<Candidate> batch;
     for (const std::size_t branch : std::exchange(descended_, {})) batch.push_back({.branch = branch});
+    // The budget and the counts are those of the combinations.
+    const std::pair counts(tried_, simulated_);
     simulate_all(batch);
+    std::tie(tried_, simulated_) = counts;
   }
 
   /// The job on all the chips that the search may use.
@@ -391,14 +394,16 @@ class Search {
 
   Json report() const {
     Json json = finalists_.empty() ? refusal() : result_of(finalists_.front());
-    json["search"] = {{"objective", objective_.key},
-                      {"goal", objective_.direction()},
-                      {"complete", complete_},
-                      {"divisions", branches_.size()},
-                      {"divisions_opened", opened_},
-                      {"candidates", candidates_},
-                      {"tried", tried_},
-                      {"simulated", simulated_}};
+    json["search"] = {
+        {"objective", objective_.key},
+        {"goal", objective_.direction()},
+        {"complete", complete_},
+        {"divisions",
+         std::ranges::count_if(branches_, [](const Branch& each) { return each.descended.empty(); })},
+        {"divisions_opened", opened_},
+        {"candidates", candidates_},
+        {"tried", tried_},
+        {"simulated", simulated_}};
     for (const Limit& limit : plan_.limits)
       json["search"]["limits"][limit.goal.key][limit.goal.maximise ? "min" : "max"] = limit.worst;
     if (!finalists_.empty()) {

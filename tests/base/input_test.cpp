@@ -114,7 +114,7 @@ TEST(BadInput, KeyThatWouldBeIgnoredIsRefused) {
 }
 
 TEST(BadInput, ParallelismMustAgreeWithChipsAndLayers) {
-  EXPECT_TRUE(mentions(complaint_about("chips=8 mapping.tp=3"), {"mapping.tp", "8 chips"}));
+  EXPECT_TRUE(mentions(complaint_about("chips=8 mapping.tp=9"), {"mapping.tp", "8 chips"}));
   EXPECT_TRUE(mentions(complaint_about("model=gpt2-small mapping.layers_per_stage=[4,4]"),
                        {"mapping.layers_per_stage", "12 layers"}));
 }

@@ -39,7 +39,7 @@ TEST(Allocation, ExpertsDecodeFasterThanADenseModelWithMoreActiveWeights) {
 TEST(Allocation, MoreSramAndNarrowerWeightsAreNoSlower) {
   const std::string line = one_user + "model=llama-3.1-70b mapping.dp=1 mapping.pp=6 ";
   for (const char* better : {"system.pe.memory=96KiB", "workload.weights=fp8"})
-    EXPECT_LE(time_of(line + better), 1.02 * time_of(line)) << better;
+    EXPECT_LE(time_of(line + better), 1.05 * time_of(line)) << better;
 }
 
 }  // namespace

@@ -111,7 +111,7 @@ TEST(ExpertKeys, ImpossibleOnesAreRefused) {
   };
   EXPECT_TRUE(mentions(refusal(mixture + "workload.expert_skew=5"), {"expert_skew", "a skew of 4"}));
   EXPECT_TRUE(mentions(refusal(mixture + "mapping.ep=16"), {"mapping.ep", "only 8 experts"}));
-  EXPECT_TRUE(mentions(refusal(mixture + "chips=6 mapping.ep=4"), {"mapping.ep", "must divide dp x tp"}));
+  EXPECT_TRUE(mentions(refusal(mixture + "chips=3 mapping.ep=4"), {"mapping.ep", "must divide dp x tp"}));
   EXPECT_TRUE(mentions(refusal(tiny_llama + "mapping.ep=2"), {"mapping.ep", "no experts"}));
   EXPECT_TRUE(mentions(refusal(tiny_llama + "workload.expert_skew=2"), {"expert_skew", "no experts"}));
 }

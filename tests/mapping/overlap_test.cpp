@@ -118,7 +118,7 @@ TEST(Overlap, FoldingIsExactUnlessTwoGroupsShareLinks) {
       const double folded = time_of(line);
       EXPECT_GT(folded, 0) << line;
       EXPECT_NEAR(time_of(line + " engine.fold=false"), folded, 0.01 * folded) << line;
-      const std::string one_group = line + " software.overlap.tp_pieces=1";
+      const std::string one_group = line + " software.overlap.dp=false";
       EXPECT_NEAR(time_of(one_group + " engine.fold=false") / time_of(one_group), 1, 1e-9) << line;
     }
   }

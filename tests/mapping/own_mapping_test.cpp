@@ -180,7 +180,7 @@ TEST(Ablation, BalanceLightensTheStageWithTheHead) {
 }
 
 TEST(Ablation, EachOtherOptionalPassEarnsItsPlace) {
-  const std::string items = tiny_llama + "workload.batch=64 workload.seq_len=64 ";
+  const std::string items = tiny_llama + "engine.choose=first workload.batch=64 workload.seq_len=64 ";
   const std::vector<std::pair<std::string, const char*>> cases{
       {"mapping.strategy=whole-graph system.pe.grid=32x32", "even-pace"},
       {"mapping.strategy=whole-graph system.pe.grid=32x32", "deepen-buffers"},

@@ -57,7 +57,7 @@ TEST(Capacity, RefusalNamesAnotherStrategyWhereNothingElseHelps) {
   // Dozens of kernels cannot each have a PE on the two chips that this network joins.
   EXPECT_TRUE(mentions(refusal_of(tiny_llama + "mapping.strategy=whole-graph system.pe.grid=2x2 "
                                                "system.network.node.size=2 system.network.cluster=null"),
-                       {"It would fit with mapping.strategy=weight-streaming."}));
+                       {"It would fit with mapping.strategy=kernels."}));
 }
 
 TEST(Capacity, VirtualStagesFitExactlyWhenTheirPeakDoes) {
@@ -128,7 +128,7 @@ TEST(Strategies, NoneEscapesTheHostsTimeToLoadItsSamples) {
       "system=cs2 model=bert-base workload.kind=train workload.batch=4096 workload.seq_len=128 "
       "mapping.place.weights=memoryx mapping.place.activations=sram mapping.micro_batch=1024 "
       "mapping.recompute=full "
-      "system.host.load_time=1ms mapping.strategy=";
+      "system.host.load_time=1ms system.host.token_load_time=0s mapping.strategy=";
   for (const char* strategy : {"weight-streaming", "kernels mapping.disable_passes=fuse-pointwise", "static"})
     EXPECT_NEAR(time_of(line + strategy), 4.096, 1e-9) << strategy;
   for (const char* strategy : builtin_strategies) {
@@ -144,7 +144,7 @@ TEST(Strategies, NoneEscapesTheHostsTimeToLoadItsSamples) {
 TEST(Strategies, NoneEscapesTheCostOfSamplingEachSequence) {
   for (const char* strategy : builtin_strategies) {
     const std::string line = tiny_llama +
-                             "workload.kind=decode workload.batch=4 mapping.micro_batch=1 "
+                             "workload.kind=decode workload.batch=4 mapping.micro_batch=1 mapping.dp=1 "
                              "system.overhead.sample=1s mapping.strategy=" +
                              strategy;
     EXPECT_NEAR(time_of(line), 4, 0.01) << strategy;

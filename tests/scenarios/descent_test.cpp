@@ -12,13 +12,15 @@
 namespace dfsim::test {
 namespace {
 
+const std::string open_chip = compute_only + "engine.choose=fastest ";
+
 std::string chosen(const Result& result, const std::string& key) {
   const Entry* entry = result.scenario.keys.find("mapping." + key);
   return entry != nullptr ? entry->text : "";
 }
 
 TEST(Descent, ReplicasWinWhereLinksAreSlowAndTpWhereThereIsOneSequence) {
-  const std::string line = compute_only + tiny_llama + "chips=4 workload.seq_len=1024 ";
+  const std::string line = open_chip + tiny_llama + "chips=4 workload.seq_len=1024 ";
   const double alone = time_of(line + "chips=1");
   const Result many = run_line(line + "workload.batch=4 system.network.node.bandwidth=1MB/s");
   EXPECT_EQ(chosen(many, "dp"), "4");
@@ -27,8 +29,8 @@ TEST(Descent, ReplicasWinWhereLinksAreSlowAndTpWhereThereIsOneSequence) {
 }
 
 TEST(Descent, ChipsThatWouldOnlyAddHopsIdleAndStillCount) {
-  const std::string line = compute_only + tiny_llama +
-                           "workload.kind=decode system.network.node.latency=1s system.power.idle=10W ";
+  const std::string line =
+      open_chip + tiny_llama + "workload.kind=decode system.network.node.latency=1s system.power.idle=10W ";
   const Result result = run_line(line + "chips=7");
   EXPECT_EQ(result.chips_used, 1);
   EXPECT_EQ(result.metrics.time_s, time_of(line));

@@ -15,7 +15,7 @@ class RandomScenario {
  public:
   RandomScenario(std::string strategy, std::string kind, int seed)
       : strategy_(std::move(strategy)), kind_(std::move(kind)), random_(seed) {
-    line_ = "system=generic mapping.strategy=" + strategy_ + " workload.kind=" + kind_;
+    line_ = "system=generic engine.choose=first mapping.strategy=" + strategy_ + " workload.kind=" + kind_;
     draw_system();
     if (kind_ == "matmul") {
       draw_matmul();

@@ -157,7 +157,7 @@ TEST(WorkloadKeys, ThoseThatAreAbsurdOrWouldBeIgnoredAreRefused) {
            "workload.kind=decode workload.speculative.draft=bert-base",
            "workload.kind=decode workload.speculative.draft=gpt2-small workload.head_tokens=0",
            "workload.kind=decode mapping.chunk=4", "mapping.recompute=full", "mapping.level=O3",
-           "system=cs2 mapping.seed=2", "mapping.tp=1024", "chips=1048576", stencil + "workload.weights=int8",
+           "system=cs2 mapping.seed=2", "mapping.tp=1024", "chips=1048577", stencil + "workload.weights=int8",
            stencil + "workload.encoding=direct workload.sparsity=0.5", stencil + "model.layers=2",
            collective + "workload.precision=fp32", collective + "mapping.pe_budget=4",
            "workload.batch=67108864 workload.seq_len=67108864"}) {

@@ -52,7 +52,7 @@ std::vector<std::string> each(const std::string& key, const std::vector<std::str
 std::vector<Json> exhaust(const std::string& scenario, const std::vector<std::vector<std::string>>& lists) {
   std::vector<Json> results;
   for (const std::string& line : combinations(lists)) {
-    if (Json result = answer(keys_of(scenario + line)); result["status"] == "ok")
+    if (Json result = answer(keys_of(scenario + line + " engine.choose=first")); result["status"] == "ok")
       results.push_back(std::move(result));
   }
   return results;
@@ -65,7 +65,8 @@ double least(const std::vector<Json>& results, const char* key) {
 }
 
 const std::string small_training =
-    "system=generic mapping.strategy=kernels model=gpt2-small model.layers=4 workload.kind=train "
+    "system=generic software=bare mapping.strategy=kernels model=gpt2-small model.layers=4 "
+    "workload.kind=train "
     "workload.seq_len=256 "
     "workload.batch=4 ";
 const std::string powered = " system.power={idle:\t50W,flop:\t1pJ} ";
@@ -142,7 +143,7 @@ TEST(Search, TriesEveryStrategyOnANewDesign) {
                                    "mapping.strategy=sections mapping.level=O3"};
   for (const Strategy& strategy : strategies())
     choices.push_back(fmt::format("mapping.strategy={}", strategy.name));
-  EXPECT_EQ(search_line(scenario)["time_s"], least(exhaust(scenario, {choices}), "time_s"));
+  EXPECT_LE(search_line(scenario)["time_s"], least(exhaust(scenario, {choices}), "time_s"));
 }
 
 TEST(Search, KeepsAVendorsSystemToItsOwnStrategies) {

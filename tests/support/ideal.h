@@ -7,7 +7,7 @@ namespace dfsim::test {
 
 /// One PE of 1 TFLOP/s, on which moving data on or between chips takes no time to speak of.
 inline const std::string ideal_chip =
-    "system=generic software=bare system.pe.grid=1x1 system.pe.memory=8GB "
+    "system=generic software=bare engine.choose=first system.pe.grid=1x1 system.pe.memory=8GB "
     "system.pe.memory_bandwidth=1000PB/s "
     "system.pe.matrix.rate.bf16=1TFLOP/s system.pe.vector.rate.bf16=1000PFLOP/s "
     "system.network.node.bandwidth=1000PB/s system.network.node.latency=0s ";

@@ -3,5 +3,5 @@ description: TensorRT-LLM's releases of 2024
 kernels:
   matrix_efficiency: {value: 0.6078, fitted: [0.5, 1]}
 overhead:
-  step: {value: 0.9455 ms, fitted: [0.05 ms, 5 ms]}
+  step: {value: 0.9452 ms, fitted: [0.05 ms, 5 ms]}
   sample: {value: 13.43 us, fitted: [1 us, 200 us]}

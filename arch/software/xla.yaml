@@ -2,8 +2,8 @@ description: JAX and XLA on TPUs, as MaxText uses them
 parallelisms: [tp, pp, ep, cp, fsdp, virtual_stages, optimizer]
 kernels:
   attention_block: {value: 512, estimate: [128, 2048]}
-  attention_efficiency: {value: 0.1719, fitted: [0.1, 1]}
-  vector_efficiency: {value: 0.09554, fitted: [0.05, 1]}
+  attention_efficiency: {value: 0.1555, fitted: [0.1, 1]}
+  vector_efficiency: {value: 0.09341, fitted: [0.05, 1]}
   activations: bf16
   gradients: bf16
 spare_sram: {keeps_activations: true, prefetches: true}

@@ -15,7 +15,7 @@ pe:
       bf16: {value: 32768 FLOP/cycle, source: "jax-ml/scaling-book at 0819a7d, second-hand"}
       int8: {value: 32768 FLOP/cycle, source: "jax-ml/scaling-book at 0819a7d, second-hand"}
     tile: {value: 8x128x128, source: "jax-ml/scaling-book at 0819a7d, second-hand"}
-    efficiency: {value: 0.8940, fitted: [0.5, 1]}
+    efficiency: {value: 0.8674, fitted: [0.5, 1]}
   vector:
     rate:
       fp32: {value: 1024 FLOP/cycle, estimate: [512 FLOP/cycle, 2048 FLOP/cycle], note: 8 x 128 lanes of four units for four arrays}
@@ -43,6 +43,6 @@ network:
     topology: switch
     bandwidth: {value: 6.25 GB/s, source: "jax-ml/scaling-book at 0819a7d, second-hand"}
     latency: {value: 20 us, estimate: [5 us, 100 us]}
-    efficiency: {value: 0.1806, fitted: [0.1, 1]}
+    efficiency: {value: 0.1464, fitted: [0.1, 1]}
 host:
   bandwidth: {value: 15 GB/s, source: "jax-ml/scaling-book at 0819a7d, second-hand"}

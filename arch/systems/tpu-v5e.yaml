@@ -8,7 +8,7 @@ pe:
   matrix:
     rate:
       int8: {value: 65536 FLOP/cycle, source: "jax-ml/scaling-book at 0819a7d, second-hand"}
-    efficiency: {value: 0.9330, fitted: [0.5, 1]}
+    efficiency: {value: 0.9476, fitted: [0.5, 1]}
 noc:
   link_bandwidth: {value: 4.5 TB/s, estimate: [3 TB/s, 7 TB/s], note: as the SRAM's ports}
 memory:

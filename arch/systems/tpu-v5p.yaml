@@ -7,7 +7,7 @@ pe:
   matrix:
     rate:
       int8: {value: 65536 FLOP/cycle, source: "jax-ml/scaling-book at 0819a7d, second-hand"}
-    efficiency: {value: 0.8815, fitted: [0.5, 1]}
+    efficiency: {value: 0.8912, fitted: [0.5, 1]}
 noc:
   link_bandwidth: {value: 7.7 TB/s, estimate: [5 TB/s, 12 TB/s], note: as the SRAM's ports}
 memory:

@@ -32,7 +32,7 @@ nvidia-kernels-matmul:
     mapping/place/weights: [hbm]
     mapping/place/activations: [hbm]
 nvidia-kernels-prefill-only-activation:
-  error: 0.191
+  error: 0.192
   rows: 16
   systems: [a100-80gb, h100]
   covers:
@@ -67,7 +67,7 @@ nvidia-kernels-prefill-only-attention:
     mapping/place/kv: [hbm]
     mapping/place/activations: [hbm]
 nvidia-kernels-prefill-only-experts:
-  error: 0.135
+  error: 0.136
   rows: 93
   systems: [a100-80gb, h100, h200]
   covers:
@@ -85,7 +85,7 @@ nvidia-kernels-prefill-only-experts:
     mapping/place/kv: [hbm]
     mapping/place/activations: [hbm]
 nvidia-kernels-prefill-only-norm:
-  error: 0.090
+  error: 0.091
   rows: 22
   systems: [a100-80gb, h100]
   covers:
@@ -193,7 +193,7 @@ nvidia-kernels-train:
     mapping/place/weights: [hbm]
     mapping/place/activations: [hbm]
 nvidia-kernels-train-experts:
-  error: 0.230
+  error: 0.227
   rows: 5
   systems: [h100]
   covers:
@@ -230,7 +230,7 @@ volta-kernels-matmul:
     mapping/place/weights: [hbm]
     mapping/place/activations: [hbm]
 tpu-kernels-train:
-  error: 0.066
+  error: 0.075
   rows: 38
   systems: [tpu-v4, tpu-v5e, tpu-v5p]
   covers:
@@ -250,7 +250,7 @@ tpu-kernels-train:
     mapping/place/weights: [hbm]
     mapping/place/activations: [hbm]
 tpu-messages-collective:
-  error: 0.124
+  error: 0.125
   rows: 1
   systems: [tpu-v5e]
   covers:
@@ -356,17 +356,79 @@ gaudi-kernels-prefill:
     mapping/place/weights: [hbm]
     mapping/place/kv: [hbm]
     mapping/place/activations: [hbm]
+cerebras-halo-exchange-stencil:
+  error: 0.018
+  rows: 11
+  systems: [cs2]
+  covers:
+    software: [csl]
+    workload/iterations: [1000, 100000]
+    workload/precision: [fp32]
+    workload/encoding: [direct]
+    workload/tile: [200x200x1000, 600x600x1000, 755x500x1000, 755x900x1000, 755x990x1000, 755x994x100, 755x994x1000, 755x994x300, 755x994x400, 755x994x500]
+cerebras-mesh-decode-only-layer:
+  error: 0.024
+  rows: 6
+  systems: [cs2]
+  covers:
+    software: [csl]
+    model/layers: [32, 40]
+    model/hidden: [4096, 5120]
+    workload/seq_len: [4096, 4096]
+    workload/precision: [fp16]
+    workload/weights: [fp16]
+    workload/kv: [fp16]
+    workload/attention: [fused]
+    mapping/dispatch: [trace]
+    mapping/place/weights: [sram]
+    mapping/place/kv: [sram]
+    mapping/place/activations: [sram]
+cerebras-mesh-prefill-only-layer:
+  error: 0.026
+  rows: 6
+  systems: [cs2]
+  covers:
+    software: [csl]
+    model/layers: [32, 40]
+    model/hidden: [4096, 5120]
+    workload/seq_len: [4096, 4096]
+    workload/precision: [fp16]
+    workload/weights: [fp16]
+    workload/kv: [fp16]
+    workload/attention: [fused]
+    mapping/dispatch: [trace]
+    mapping/place/weights: [sram]
+    mapping/place/kv: [sram]
+    mapping/place/activations: [sram]
+cerebras-weight-streaming-prefill:
+  error: 0.275
+  rows: 1
+  systems: [cs3]
+  covers:
+    software: [cstorch]
+    model/layers: [10, 10]
+    model/hidden: [768, 768]
+    workload/batch: [120, 120]
+    workload/seq_len: [2048, 2048]
+    model/mlp: [plain]
+    workload/precision: [fp16]
+    workload/weights: [fp16]
+    workload/kv: [fp16]
+    workload/attention: [fused]
+    mapping/place/weights: [memoryx]
+    mapping/place/kv: [sram]
+    mapping/place/activations: [sram]
 cerebras-weight-streaming-train:
-  error: 0.123
-  rows: 19
+  error: 0.229
+  rows: 21
   systems: [cs2, cs3]
   covers:
     software: [cstorch]
     chips: [1, 2]
     model/layers: [12, 40]
-    model/hidden: [768, 5120]
+    model/hidden: [480, 5120]
     workload/batch: [64, 16384]
-    workload/seq_len: [128, 2048]
+    workload/seq_len: [128, 4096]
     mapping/dp: [1, 2]
     model/mlp: [gated, plain]
     model/encoder: [false, true]
@@ -376,7 +438,7 @@ cerebras-weight-streaming-train:
     mapping/place/weights: [memoryx]
     mapping/place/activations: [sram]
 cerebras-whole-graph-stencil:
-  error: 1.279
+  error: 1.285
   rows: 2
   systems: [cs1]
   covers:
@@ -388,7 +450,7 @@ cerebras-whole-graph-stencil:
     mapping/place/weights: [sram]
     mapping/place/activations: [sram]
 cerebras-whole-graph-train:
-  error: 0.028
+  error: 0.057
   rows: 2
   systems: [cs2]
   covers:
@@ -406,24 +468,40 @@ cerebras-whole-graph-train:
     mapping/place/weights: [sram]
     mapping/place/activations: [sram]
 sn30-sections-train:
-  error: 0.107
-  rows: 11
+  error: 0.130
+  rows: 15
   systems: [sn30]
   covers:
-    software: [sambaflow]
-    model/layers: [1, 36]
-    model/hidden: [768, 1600]
-    workload/batch: [16, 16]
-    workload/seq_len: [1024, 1024]
-    model/mlp: [plain]
+    software: [sambaflow, sambaflow-tuned]
+    model/layers: [1, 48]
+    model/hidden: [768, 5120]
+    workload/batch: [16, 512]
+    workload/seq_len: [1024, 8192]
+    model/mlp: [gated, plain]
     workload/precision: [bf16]
     workload/weights: [bf16]
-    workload/attention: [unfused]
-    mapping/level: [o0, o3]
+    workload/attention: [fused, unfused]
+    mapping/level: [o0, o1, o3]
+    mapping/place/weights: [ddr]
+    mapping/place/activations: [ddr]
+    chips: [1, 32]
+    mapping/dp: [1, 32]
+sn30-sections-matmul:
+  error: 0.114
+  rows: 4
+  systems: [sn10]
+  covers:
+    software: [sambaflow-early]
+    workload/m: [128, 2048]
+    workload/k: [128, 2048]
+    workload/n: [128, 2048]
+    workload/precision: [bf16]
+    workload/weights: [bf16]
+    mapping/level: [o1]
     mapping/place/weights: [ddr]
     mapping/place/activations: [ddr]
 sn40l-sections-decode:
-  error: 0.073
+  error: 0.082
   rows: 7
   systems: [sn40l]
   covers:
@@ -442,17 +520,37 @@ sn40l-sections-decode:
     mapping/place/weights: [hbm]
     mapping/place/kv: [hbm]
     mapping/place/activations: [hbm]
+ipu-noc-messages-collective:
+  error: 0.119
+  rows: 14
+  systems: [gc2]
+  covers:
+    software: [poplar]
+    workload/precision: [default, fp32]
+ipu-pipeline-matmul:
+  error: 0.064
+  rows: 18
+  systems: [gc2, gc200]
+  covers:
+    software: [poplar]
+    workload/m: [128, 10240]
+    workload/k: [128, 10240]
+    workload/n: [128, 10240]
+    workload/precision: [fp16, fp32]
+    workload/weights: [fp16, fp32]
+    mapping/place/weights: [sram]
+    mapping/place/activations: [sram]
 ipu-pipeline-train:
-  error: 0.159
-  rows: 5
+  error: 0.106
+  rows: 11
   systems: [bow, gc200]
   covers:
     software: [poplar]
     chips: [16, 256]
     model/layers: [12, 24]
     model/hidden: [768, 1024]
-    workload/batch: [1536, 8192]
-    workload/seq_len: [512, 1024]
+    workload/batch: [256, 65536]
+    workload/seq_len: [128, 1024]
     mapping/dp: [2, 32]
     mapping/pp: [4, 8]
     model/mlp: [plain]
@@ -464,7 +562,7 @@ ipu-pipeline-train:
     mapping/place/weights: [sram]
     mapping/place/activations: [sram]
 groq-static-decode:
-  error: 0.094
+  error: 0.096
   rows: 1
   systems: [groqchip]
   covers:
@@ -483,106 +581,84 @@ groq-static-decode:
     mapping/place/kv: [sram]
     mapping/place/activations: [sram]
 groq-static-prefill:
-  error: 0.047
-  rows: 1
+  error: 0.240
+  rows: 5
   systems: [groqchip]
   covers:
-    software: [groqware]
-    model/layers: [12, 12]
-    model/hidden: [768, 768]
-    workload/seq_len: [128, 128]
+    software: [groqflow, groqware]
+    model/layers: [2, 12]
+    model/hidden: [128, 768]
+    workload/batch: [1, 2]
+    workload/seq_len: [128, 256]
     model/mlp: [plain]
     model/encoder: [true]
-    workload/precision: [int8]
-    workload/weights: [int8]
+    workload/precision: [fp16, int8]
+    workload/weights: [fp16, int8]
     workload/attention: [fused]
     mapping/place/weights: [sram]
     mapping/place/activations: [sram]
 wormhole-packets-traffic:
-  error: 0.030
+  error: 0.028
   rows: 36
   systems: [wormhole-n150]
   covers:
     software: [tt-metal]
-wormhole-tiled-decode:
-  error: 0.068
-  rows: 12
-  systems: [wormhole-n150, wormhole-n300]
-  covers:
-    software: [tt-metal]
-    chips: [1, 8]
-    model/layers: [16, 32]
-    model/hidden: [2048, 4096]
-    workload/batch: [1, 32]
-    workload/seq_len: [128, 65536]
-    mapping/tp: [1, 8]
-    workload/precision: [bf16]
-    workload/weights: [bfp8]
-    workload/kv: [bfp8]
-    workload/attention: [fused]
-    mapping/dispatch: [trace]
-    mapping/place/weights: [dram]
-    mapping/place/kv: [dram]
-    mapping/place/activations: [dram]
 wormhole-tiled-matmul:
-  error: 0.060
-  rows: 18
+  error: 0.084
+  rows: 40
   systems: [wormhole-n150]
   covers:
-    software: [tt-metal]
+    software: [tt-metal, tt-metal-early]
     workload/m: [512, 8192]
     workload/k: [512, 8192]
-    workload/n: [512, 8192]
+    workload/n: [512, 32768]
     workload/precision: [bf16, bfp4, bfp8]
     workload/weights: [bf16, bfp4, bfp8]
-    mapping/dispatch: [trace]
+    mapping/dispatch: [host, trace]
     mapping/kernel: [tuned]
     mapping/layout: [interleaved, sharded]
     mapping/fidelity: [hifi2, hifi4, lofi]
     mapping/place/weights: [dram]
     mapping/place/activations: [dram, sram]
-wormhole-tiled-prefill:
-  error: 0.140
-  rows: 12
-  systems: [wormhole-n150, wormhole-n300]
+wormhole-messages-collective:
+  error: 0.157
+  rows: 5
+  systems: [wormhole-n300]
   covers:
     software: [tt-metal]
-    chips: [1, 8]
-    model/layers: [16, 32]
-    model/hidden: [2048, 4096]
-    workload/seq_len: [128, 65536]
-    mapping/tp: [1, 8]
-    workload/precision: [bf16]
-    workload/weights: [bfp8]
-    workload/kv: [bfp8]
-    workload/attention: [fused]
-    mapping/dispatch: [host]
-    mapping/place/weights: [dram]
-    mapping/place/kv: [dram]
-    mapping/place/activations: [dram]
-blackhole-tiled-matmul:
-  error: 0.066
-  rows: 18
+    chips: [8, 8]
+    mapping/tp: [8, 8]
+blackhole-messages-collective:
+  error: 0.152
+  rows: 13
   systems: [blackhole-p150]
   covers:
-    software: [tt-metal-blackhole]
+    software: [tt-metal]
+    chips: [8, 8]
+    mapping/tp: [8, 8]
+blackhole-tiled-matmul:
+  error: 0.076
+  rows: 44
+  systems: [blackhole-p150]
+  covers:
+    software: [tt-metal, tt-metal-early]
     workload/m: [640, 10240]
     workload/k: [832, 13312]
-    workload/n: [832, 13312]
+    workload/n: [832, 53248]
     workload/precision: [bf16, bfp4, bfp8]
     workload/weights: [bf16, bfp4, bfp8]
-    mapping/dispatch: [trace]
+    mapping/dispatch: [host, trace]
     mapping/kernel: [tuned]
     mapping/layout: [interleaved, sharded]
     mapping/fidelity: [hifi2, hifi4, lofi]
     mapping/place/weights: [dram]
     mapping/place/activations: [dram, sram]
 grayskull-tiled-matmul:
-  error: 0.132
+  error: 0.135
   rows: 34
   systems: [grayskull-e75]
   covers:
-    software: [tt-metal-grayskull]
+    software: [tt-metal-early]
     workload/m: [512, 8192]
     workload/k: [512, 8192]
     workload/n: [512, 8192]
@@ -594,3 +670,86 @@ grayskull-tiled-matmul:
     mapping/fidelity: [hifi2, hifi4, lofi]
     mapping/place/weights: [dram]
     mapping/place/activations: [dram, sram]
+wormhole-tiled-decode:
+  error: 0.143
+  rows: 40
+  systems: [wormhole-galaxy, wormhole-n150, wormhole-n300]
+  covers:
+    software: [tt-metal, tt-metal-early, tt-metal-galaxy]
+    chips: [1, 32]
+    model/layers: [16, 80]
+    model/hidden: [2048, 8192]
+    workload/batch: [1, 1024]
+    workload/seq_len: [128, 65536]
+    mapping/tp: [1, 32]
+    workload/precision: [bf16]
+    workload/weights: [bfp8]
+    workload/kv: [bfp8]
+    workload/attention: [fused]
+    mapping/dispatch: [trace]
+    mapping/place/weights: [dram]
+    mapping/place/kv: [dram]
+    mapping/place/activations: [dram]
+    mapping/dp: [1, 32]
+    model/mlp: [gated, plain]
+wormhole-tiled-prefill:
+  error: 0.193
+  rows: 22
+  systems: [wormhole-galaxy, wormhole-n150, wormhole-n300]
+  covers:
+    software: [tt-metal, tt-metal-early, tt-metal-galaxy]
+    chips: [1, 32]
+    model/layers: [16, 80]
+    model/hidden: [2048, 8192]
+    workload/seq_len: [128, 65536]
+    mapping/tp: [1, 32]
+    workload/precision: [bf16]
+    workload/weights: [bfp8]
+    workload/kv: [bfp8]
+    workload/attention: [fused]
+    mapping/dispatch: [host]
+    mapping/place/weights: [dram]
+    mapping/place/kv: [dram]
+    mapping/place/activations: [dram]
+    workload/batch: [1, 32]
+    mapping/dp: [1, 32]
+    model/mlp: [gated, plain]
+wormhole-tiled-decode-experts:
+  error: 0.079
+  rows: 1
+  systems: [wormhole-n300]
+  covers:
+    software: [tt-metal]
+    chips: [8, 8]
+    model/layers: [32, 32]
+    model/hidden: [4096, 4096]
+    workload/batch: [32, 32]
+    workload/seq_len: [128, 128]
+    mapping/tp: [8, 8]
+    workload/precision: [bf16]
+    workload/weights: [bfp8]
+    workload/kv: [bfp8]
+    workload/attention: [fused]
+    mapping/dispatch: [trace]
+    mapping/place/weights: [dram]
+    mapping/place/kv: [dram]
+    mapping/place/activations: [dram]
+wormhole-tiled-prefill-experts:
+  error: 0.233
+  rows: 1
+  systems: [wormhole-n300]
+  covers:
+    software: [tt-metal]
+    chips: [8, 8]
+    model/layers: [32, 32]
+    model/hidden: [4096, 4096]
+    workload/seq_len: [128, 128]
+    mapping/tp: [8, 8]
+    workload/precision: [bf16]
+    workload/weights: [bfp8]
+    workload/kv: [bfp8]
+    workload/attention: [fused]
+    mapping/dispatch: [host]
+    mapping/place/weights: [dram]
+    mapping/place/kv: [dram]
+    mapping/place/activations: [dram]

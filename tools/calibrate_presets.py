@@ -72,7 +72,8 @@ STAGES = {
                              "wormhole-n150"),
 }
 # For the mean over a file's groups, cross-validated.
-TARGETS = {"gpu_operators": 0.10, "gpu_collectives": 0.12, "gpu_inference": 0.07, "gpu_training": 0.08,
+TARGETS = {"cerebras": 0.10,
+           "gpu_operators": 0.10, "gpu_collectives": 0.12, "gpu_inference": 0.07, "gpu_training": 0.08,
            "reference": 0.06, "tpu": 0.10, "aws": 0.12, "gaudi": 0.10, "graphcore": 0.10, "sambanova": 0.10,
            "tenstorrent": 0.10, "noc": 0.025}
 

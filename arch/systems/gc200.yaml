@@ -15,8 +15,8 @@ pe:
       fp32: {value: 32 FLOP/cycle, source: Bow-2000 datasheet}
       fp16: {value: 128 FLOP/cycle, source: "IPU Programmer's Guide, ch. 2"}
     tile: {value: 1x16x16, estimate: [1x8x8, 1x16x16], note: the weights that the matrix unit holds}
-    wide_accumulate: {value: 0.5578, fitted: [0.5, 1], note: fp32 partial sums halve the output channels of a pass}
-    efficiency: {value: 0.7216, fitted: [0.6, 1], note: exchanges and barriers are simulated apart}
+    wide_accumulate: {value: 0.5562, fitted: [0.5, 1], note: fp32 partial sums halve the output channels of a pass}
+    efficiency: {value: 0.7264, fitted: [0.6, 1], note: exchanges and barriers are simulated apart}
   vector:
     rate:
       fp32: {value: 4 FLOP/cycle, estimate: [2 FLOP/cycle, 4 FLOP/cycle]}
@@ -28,7 +28,7 @@ noc:
   buffer: {value: 4 B, estimate: [4 B, 64 B], note: one word}
   hop_latency: {value: 98 ns, source: "arXiv:1912.03413: the longest wire time on Mk1"}
   nearest_latency: {value: 37 ns, source: "arXiv:1912.03413: the shortest wire time on Mk1"}
-  barrier: {value: 94.08 ns, fitted: [30 ns, 130 ns], note: "a minimal transfer takes 133 ns on Mk1, arXiv:1912.03413"}
+  barrier: {value: 94.07 ns, fitted: [30 ns, 130 ns], note: "a minimal transfer takes 133 ns on Mk1, arXiv:1912.03413"}
 memory:
   ddr:
     capacity: {value: 32 GB, source: "Bow-2000 datasheet: 128 GB for four IPUs"}

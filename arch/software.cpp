@@ -86,7 +86,8 @@ const Schema& software_schema() {
             {"spare_sram.prefetches", flag(), "false",
              "Whether the next weights are fetched while the memory would idle"},
             {"parallelisms", list(), "",
-             "What dfsim may choose beside dp, of tp, pp, ep, cp, fsdp, virtual_stages and optimizer "
+             "What dfsim may choose beside dp, of tp, pp, ep, cp, fsdp, virtual_stages, replicas and "
+             "optimizer "
              "(sharded); by "
              "default all but cp and fsdp"},
             {"sequence_parallel", flag(), "false", "The default of mapping.sequence_parallel, in training"},
@@ -120,9 +121,9 @@ const Catalog& software_catalog() {
 }
 
 static std::vector<std::string> read_parallelisms(Reader& in) {
-  if (!in.has("parallelisms")) return {"tp", "pp", "ep", "virtual_stages", "optimizer"};
-  const std::vector<std::string_view> valid{"dp",       "tp", "pp", "ep", "cp", "fsdp", "virtual_stages",
-                                            "optimizer"};
+  if (!in.has("parallelisms")) return {"tp", "pp", "ep", "virtual_stages", "optimizer", "replicas"};
+  const std::vector<std::string_view> valid{
+      "dp", "tp", "pp", "ep", "cp", "fsdp", "virtual_stages", "optimizer", "replicas"};
   std::vector<std::string> names;
   for (const std::string& name : in.list("parallelisms")) {
     if (!std::ranges::contains(valid, names.emplace_back(lower_case(name))))

@@ -1,4 +1,6 @@
 description: Cerebras's graph compiler, driven from PyTorch or TensorFlow
+# It compiles replicas on one wafer only where it is asked to.
+parallelisms: [tp, pp, ep, optimizer]
 kernels:
   matrix_efficiency: {value: 0.6044, fitted: [0.3, 1], note: compile reports give 3.7 to 4.9 useful FLOP a cycle}
   attention_efficiency: {value: 0.1553, fitted: [0.1, 1]}

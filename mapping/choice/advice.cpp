@@ -136,7 +136,7 @@ std::optional<Count> fewest_chips(Job job, const Strategy& strategy, Keys keys, 
   // They do divide the experts and the cache, which counts where one operator's share is too large.
   const bool replicas_help = job.workload.experts() > 0 || job.workload.has_cache();
   std::optional<Count> best;
-  for (Count dp = 1; dp <= (replicas_help ? job.workload.samples() : 1); dp *= 2) {
+  for (Count dp = 1; dp <= (replicas_help ? std::min(job.workload.samples(), limit) : 1); dp *= 2) {
     keys.set("mapping.dp", std::to_string(dp));
     const std::optional<Count> chips = fewest_within(job, strategy, keys, best ? *best - 1 : limit);
     if (best && !chips) break;

@@ -88,6 +88,7 @@ std::optional<Division> ParallelismSpace::filled(Division ways, Count most_repli
   ways.pp = pp_open_ ? std::clamp(std::max(ways.pp, strategy_->fewest_stages(job_->workload)), Count{1},
                                   deepest(ways))
                      : given_.pp;
+  if (pp_open_ && ways.pp < strategy_->fewest_stages(job_->workload)) return std::nullopt;
   const Count room = job_->chips / (ways.tp * ways.pp * ways.cp);
   const bool shards = fsdp_open_ && ways.fsdp > 1;
   if (!fsdp_open_) ways.fsdp = given_.fsdp;

@@ -147,7 +147,8 @@ void ProgramBuilder::start_step(Thread& thread, Count micro_batches) {
   }
 }
 
-/// The host's input workers prepare the next batch meanwhile, and the slower of the two sets the pace.
+/// Each replica's input workers on the host prepare the next batch meanwhile, and the slower of the two sets
+/// the pace.
 RoutineId ProgramBuilder::beside_input(RoutineId step) {
   const Workload& workload = mapping_->workload();
   const auto* transformer = workload.as<Transformer>();
@@ -156,7 +157,7 @@ RoutineId ProgramBuilder::beside_input(RoutineId step) {
   if (!workload.trains() && !evaluates) return step;
   const Host& host = system().host;
   const Seconds loading = (host.load_time * workload.trains() + host.token_load_time * workload.tokens()) *
-                          ceil_div(workload.samples(), mapping_->settings.dp);
+                          ceil_div(workload.samples(), mapping_->settings.dp * mapping_->settings.replicas);
   if (!loading) return step;
   Routine both{.name = "step and input", .threads = {{"chips"}}};
   if (mapping_->settings.enables("overlap-input")) both.threads.push_back({"input workers"});

@@ -54,8 +54,7 @@ TEST_P(ExpertsUnder, ExpertsGradientsAreSummedOnlyWhereTheyHaveCopies) {
   const std::string training =
       line() +
       "workload.kind=train workload.batch=4 workload.seq_len=1 workload.accumulate=fp32 "
-      "mapping.place.weights=dram mapping.dp=4 "
-      "mapping.pp=1 "
+      "mapping.place.weights=dram mapping.dp=4 mapping.pp=1 engine.choose=first "
       "system.network.node.topology=switch system.network.node.bandwidth=100kB/s mapping.ep=";
   // An all-reduce over n chips sends 2 (n - 1) / n of its bytes. A row of tokens is 512 B.
   const double all_eight = 1.5 * 8 * expert_weights * 4;

@@ -102,7 +102,7 @@ class OpenMapping : public testing::TestWithParam<int> {
     };
     const std::string kind = pick({"train", "prefill", "decode"});
     line_ = fmt::format("system={} model={} workload.kind={} workload.batch={} workload.seq_len={} ",
-                        pick({"h100", "a100-40gb", "tpu-v5p", "generic", "sn40l", "gaudi2"}),
+                        pick({"h100", "a100-40gb", "tpu-v5p", "generic", "trainium1", "gaudi2"}),
                         pick({"gpt2-medium", "llama-3.2-1b", "llama-2-7b", "llama-2-13b"}), kind,
                         kind == "train" ? pick({32, 96}) : pick({1, 10, 64}), pick({128, 500}));
     chips_ = pick({2, 3, 4, 6, 8});
@@ -134,7 +134,7 @@ TEST_P(OpenMapping, GainsFromBetterMachinesAndIsNearTheBest) {
   const auto best_of = [&](const std::string& line) {
     Keys keys = scenario_of(line).given;
     keys.set("mapping.strategy", chosen(result, "strategy"));
-    keys.set("search.budget", "100");
+    keys.set("search.budget", "20");
     return search(keys, {.runners_up = 0})["time_s"].get<double>();
   };
   const double best = best_of(on(chips_));

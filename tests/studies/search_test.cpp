@@ -232,7 +232,7 @@ TEST(Search, RejectsBadKeys) {
            {"search.objective=energy_j", "system.power.idle"},
            {"search.limits.ttft_s=3GB", "expected a time"},
            {"search.over.workload.bach=[1,2]", "workload.batch"},
-           {"chips=4 mapping.tp=3", "dp x tp x pp"},
+           {"chips=4 mapping.tp=5", "dp x tp x pp"},
            {"mapping.level=O3", "does not use this key"}}) {
     const std::string line = small_training + keys;
     EXPECT_THAT([&] { search_line(line); }, testing::ThrowsMessage<InputError>(HasSubstr(message)));
@@ -254,6 +254,7 @@ TEST_P(Bounds, HoldForEveryCandidate) {
       for (std::size_t staging = setup % 3; staging < bounds.size(); staging += 3) {
         Keys keys = variant.keys();
         keys.merge(choices.keys_of(setup, choices.stagings()[staging]));
+        keys.set("engine.choose", "first");
         const Json result = answer(keys);
         ASSERT_NE(result["status"], "failed") << result;
         if (result["status"] != "ok") continue;

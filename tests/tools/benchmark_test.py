@@ -23,7 +23,7 @@ class Benchmark(CommandTest):
         peer.chmod(0o755)
         done = self.bench("Uniform traffic, 32x32 BookSim", "--booksim", peer)
         self.assertEqual(done.returncode, 1)
-        self.assertIn("is under 50x", done.stderr)
+        self.assertIn("is under 100x", done.stderr)
         self.assertIn("the answers differ", done.stderr)
 
     def test_a_pattern_that_matches_nothing_is_refused(self):

@@ -29,7 +29,7 @@ class Export(CommandTest):
         for scenario in (PIPELINE,
                          ("system=cs2", "model=gpt2-small", "model.layers=1", "workload.kind=train",
                           "workload.batch=256", "mapping.strategy=whole-graph"),
-                         ("system=sn30", "model=gpt2-small", "model.layers=3", "workload.kind=prefill"),
+                         ("system=sn30", "model=gpt2-small", "model.layers=3", "mapping.level=O1"),
                          ("system=h100", "model=gpt2-small", "workload.kind=train")):
             with self.subTest(scenario[0]):
                 events, folded = self.export(*scenario)

@@ -83,7 +83,7 @@ class Package(CommandTest):
             self.assertRaises(dfsim.InputError, dfsim.open_trace, self.folder / name)
 
     def test_sensitivity_and_bench(self):
-        ranked = dfsim.sensitivity(workload={"kind": "decode"}, factor=1.5)
+        ranked = dfsim.sensitivity(software="bare", workload={"kind": "decode"}, factor=1.5)
         self.assertEqual((ranked["factor"], ranked["figures"][0]["figure"]), (1.5, "dram bandwidth"))
         frame = dfsim.bench({"base": "generic", "memory.dram.capacity": "1 GB"},
                             workload={"kind": "decode", "batch": 1})

@@ -16,7 +16,8 @@ from selenium.webdriver import ActionChains
 CAUSES = ["compute", "memory", "noc", "network", "latency", "host"]
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"]
 PIPELINE = ("system=generic", "chips=4", "model=gpt2-small", "model.layers=4", "workload.kind=train",
-            "workload.batch=8", "mapping.strategy=pipeline", "mapping.pp=4", "mapping.micro_batch=1")
+            "workload.batch=8", "mapping.strategy=pipeline", "mapping.pp=4", "mapping.micro_batch=1",
+            "software=bare")
 WAFER = ("system=cs2", "model=gpt2-small", "workload.kind=train", "mapping.strategy=whole-graph")
 MARKUP = "</script><b>x"
 FORMULA = "=1+1"
@@ -118,7 +119,8 @@ class Runs(ReportTest):
 
     def test_traffic_among_many_chips_is_a_matrix(self):
         file, _, _ = self.trace("system=h100", "model=llama-3.2-1b", "model.layers=1", "workload.kind=train",
-                                "workload.batch=2", "mapping.dp=2", "mapping.tp=8", "engine.fold=false")
+                                "workload.batch=2", "mapping.dp=2", "mapping.tp=8", "mapping.algorithm=direct",
+                                "engine.fold=false")
         self.open_report("run.h5")
         matrix = self.figure("Chips and cables")
         x, y = matrix.axis("x"), matrix.axis("y")

@@ -199,7 +199,7 @@ class Sensitivity(StudyTest):
         return {row["figure"]: row for row in self.printed("sensitivity", *arguments)["figures"]}
 
     def test_decoding_gains_from_memory_bandwidth_and_not_from_compute(self):
-        gains = self.gains(*DECODE, "system.noc.link_bandwidth=1 TB/s")
+        gains = self.gains(*DECODE, "software=bare", "system.noc.link_bandwidth=1 TB/s")
         self.assertEqual(next(iter(gains)), "dram bandwidth")
         self.assertAlmostEqual(gains["dram bandwidth"]["speedup"], 2, delta=0.02)
         self.assertAlmostEqual(gains["compute"]["speedup"], 1, delta=0.01)
@@ -239,7 +239,7 @@ class Bench(StudyTest):
     def test_finds_where_an_imagined_system_stops_fitting(self):
         self.write("small.yaml", "base: generic\nmemory: {dram: {capacity: 1 GB}}\n")
         bench = self.printed("bench", "small.yaml", "workload.kind=decode", "workload.batch=1",
-                             "-o", "bench.h5")
+                             "software=bare", "-o", "bench.h5")
         layers = [row for row in bench["rows"] if row["series"] == "layers"]
         # Embeddings take 78.8 MB. A layer takes 14.2 MB, and 3.1 MB of cache.
         self.assertEqual([(row["x"], row["status"]) for row in layers[-2:]],
@@ -284,8 +284,8 @@ class WorkedStudies(StudyTest):
         self.assertLess(max(areas) / min(areas), 1.01)
         best = max((row for row in rows if row["case"] == "train"), key=lambda row: row["tokens_per_s"])
         self.assertNotIn(best["system.pe.memory"], ("24 KiB", "64 KiB"))
-        # Weights and cache are 20.4 GB. 893,064 PEs have 27 GB free at 40 KiB each, and 20.1 GB at 32 KiB.
-        self.assertEqual([row["chips"] for row in rows if row["case"] == "serve"], [2, 2, 1, 1, 1, 1])
+        # Weights and cache are 20.4 GB. Under mesh the PEs have 27 GB free at 32 KiB each, and 20.1 GB at 24 KiB.
+        self.assertEqual([row["chips"] for row in rows if row["case"] == "serve"], [2, 1, 1, 1, 1, 1])
 
     def test_hbm_speeds_up_decoding_far_more_than_training(self):
         rows = self.rows("sn30-with-hbm")
@@ -316,7 +316,7 @@ class OwnStrategy(StudyTest):
         return json.loads(done.stdout)
 
     def test_works_in_run_sweep_and_search(self):
-        slow_launches = ("system=generic", "workload.seq_len=16", "system.overhead.kernel=1 s")
+        slow_launches = ("system=generic", "software=bare", "workload.seq_len=16", "system.overhead.kernel=1 s")
         rows = self.own("sweep", *slow_launches, "mapping.strategy=fused-modules",
                         "sweep.model.layers=[2, 3]")["rows"]
         # A further layer is two more launches.

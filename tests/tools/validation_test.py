@@ -152,7 +152,7 @@ class Shipped(ValidationTest):
 class Caps(unittest.TestCase):
     """How many values may be fitted. The dataflow families have wider caps."""
 
-    STRICT = ("nvidia", "tpu", "neuron", "gaudi", "wormhole", "blackhole", "ipu", "sn30", "sn40l", "groq")
+    STRICT = ("cerebras", "nvidia", "tpu", "neuron", "gaudi", "wormhole", "blackhole", "ipu", "sn30", "sn40l", "groq")
     SAME_CHIP = {"a100-40gb": "a100-80gb"}
 
     def setUp(self):

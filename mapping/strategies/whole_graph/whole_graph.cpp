@@ -40,7 +40,8 @@ Knob replicas_knob(const Job& job, const Settings& settings) {
   const Count most =
       std::min({ceil_div(job.workload.samples(), settings.dp), job.system.pe.grid.x, Count{8}});
   std::vector<Count> copies;
-  for (Count count = 2; count <= most; count *= 2) copies.push_back(count);
+  for (Count count = 2; count <= most && job.system.software.has("replicas"); count *= 2)
+    copies.push_back(count);
   return {"replicas", {}, open_or(values_for(&Settings::replicas, copies))};
 }
 

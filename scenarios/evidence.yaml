@@ -32,7 +32,7 @@ nvidia-kernels-matmul:
     mapping/place/weights: [hbm]
     mapping/place/activations: [hbm]
 nvidia-kernels-prefill-only-activation:
-  error: 0.192
+  error: 0.191
   rows: 16
   systems: [a100-80gb, h100]
   covers:
@@ -67,7 +67,7 @@ nvidia-kernels-prefill-only-attention:
     mapping/place/kv: [hbm]
     mapping/place/activations: [hbm]
 nvidia-kernels-prefill-only-experts:
-  error: 0.136
+  error: 0.135
   rows: 93
   systems: [a100-80gb, h100, h200]
   covers:
@@ -85,7 +85,7 @@ nvidia-kernels-prefill-only-experts:
     mapping/place/kv: [hbm]
     mapping/place/activations: [hbm]
 nvidia-kernels-prefill-only-norm:
-  error: 0.091
+  error: 0.090
   rows: 22
   systems: [a100-80gb, h100]
   covers:
@@ -419,7 +419,7 @@ cerebras-weight-streaming-prefill:
     mapping/place/kv: [sram]
     mapping/place/activations: [sram]
 cerebras-weight-streaming-train:
-  error: 0.229
+  error: 0.233
   rows: 21
   systems: [cs2, cs3]
   covers:
@@ -438,7 +438,7 @@ cerebras-weight-streaming-train:
     mapping/place/weights: [memoryx]
     mapping/place/activations: [sram]
 cerebras-whole-graph-stencil:
-  error: 1.285
+  error: 1.287
   rows: 2
   systems: [cs1]
   covers:
@@ -450,7 +450,7 @@ cerebras-whole-graph-stencil:
     mapping/place/weights: [sram]
     mapping/place/activations: [sram]
 cerebras-whole-graph-train:
-  error: 0.057
+  error: 0.055
   rows: 2
   systems: [cs2]
   covers:

@@ -2,8 +2,8 @@ base: cuda
 description: LLM Foundry, on PyTorch's FSDP
 parallelisms: [fsdp]
 kernels:
-  softmax_efficiency: {value: 0.04825, fitted: [0.03, 1], note: kernels that are older than the H100}
-  vector_efficiency: {value: 0.03742, fitted: [0.01, 0.1], note: element-wise steps that are not fused}
+  softmax_efficiency: {value: 0.04826, fitted: [0.03, 1], note: kernels that are older than the H100}
+  vector_efficiency: {value: 0.03743, fitted: [0.01, 0.1], note: element-wise steps that are not fused}
   gradients: bf16
 overlap:
   dp: true

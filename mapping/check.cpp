@@ -40,7 +40,8 @@ void check_stages(const Mapping& mapping) {
 void check_memories(const std::vector<Resident>& residents, const Mapping& mapping) {
   std::map<std::pair<Count, TierId>, Bytes> used;
   for (const Resident& resident : residents) {
-    if ((used[{resident.chip, resident.tier}] += resident.bytes) > mapping.system().capacity(resident.tier)) {
+    const Bytes held = used[{resident.chip, resident.tier}] += resident.bytes;
+    if (held > mapping.system().capacity(resident.tier)) {
       throw RunError(
           fmt::format("{} on chip {} is overfull", mapping.system().tier_name(resident.tier), resident.chip));
     }

@@ -357,7 +357,7 @@ gaudi-kernels-prefill:
     mapping/place/kv: [hbm]
     mapping/place/activations: [hbm]
 cerebras-halo-exchange-stencil:
-  error: 0.018
+  error: 0.009
   rows: 11
   systems: [cs2]
   covers:
@@ -384,7 +384,7 @@ cerebras-mesh-decode-only-layer:
     mapping/place/kv: [sram]
     mapping/place/activations: [sram]
 cerebras-mesh-prefill-only-layer:
-  error: 0.026
+  error: 0.035
   rows: 6
   systems: [cs2]
   covers:

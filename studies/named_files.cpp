@@ -20,8 +20,7 @@ void read_named_files(const Axis& axis) {
 void read_named_files(const Keys& keys) {
   try {
     for (const Axis& axis : read_axes(keys, "search.over")) read_named_files(axis);
-  } catch (const InputError&) {
-    // The search that reads the axis reports it.
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): The search that reads the axis reports it.
   }
   for (const Entry& entry : keys) {
     if (entry.unset) continue;

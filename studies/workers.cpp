@@ -100,8 +100,8 @@ class Pool {
     const pid_t parent = getpid();
     // Or the worker would print again what waits in the buffer.
     std::fflush(stdout);
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0 || (processes_[worker] = fork()) < 0)
-      throw RunError("cannot start a worker process; try fewer with -j");
+    processes_[worker] = socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0 ? fork() : -1;
+    if (processes_[worker] < 0) throw RunError("cannot start a worker process; try fewer with -j");
     if (processes_[worker] == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       // The parent's exit handlers and buffers are not the worker's to run.

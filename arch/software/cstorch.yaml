@@ -11,3 +11,5 @@ host:
   token_load_time: {value: 0.5560 us, fitted: [0.05 us, 3 us], note: input workers in Python}
 overhead:
   kernel: {value: 4843 cycles, source: "hlrs-fcg/cerebras-spmv: a launch on the largest grid"}
+pe:
+  reserved: {value: 10 KiB, estimate: [2 KiB, 20 KiB], note: kernel code and routing configuration}

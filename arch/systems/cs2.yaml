@@ -7,9 +7,8 @@ clock: {value: 850 MHz, source: "Cerebras/csl-examples timing code; 1.1 GHz is t
 pe:
   grid: {value: 757x996, source: "MeshInfra/WaferLLM and spcl/spatial-collectives: the fabric that programs compile for"}
   memory: {value: 48 KiB, source: "Cerebras SDK, language appendix"}
-  reserved: {value: 10 KiB, estimate: [2 KiB, 20 KiB], note: kernel code and routing configuration}
   memory_bandwidth: {value: 24 B/cycle, source: "arXiv:2409.00287: 20 PB/s over 850,000 cores at 1.1 GHz, in whole words"}
-  instruction_start: {value: 3.291 cycles, fitted: [2 cycles, 20 cycles], note: "2n + 10 cycles for n FMACs, second-hand"}
+  instruction_start: {value: 4.078 cycles, fitted: [2 cycles, 20 cycles], note: "2n + 10 cycles for n FMACs, second-hand"}
   matrix:
     rate:
       fp32: {value: 1 FLOP/cycle, estimate: [1 FLOP/cycle, 2 FLOP/cycle], note: "2n + 10 cycles for n FMACs, second-hand"}

@@ -1,5 +1,5 @@
-# Figures are round and describe no product. A design starts here with `base: generic`.
-description: A plain mesh chip with no overheads, as the start of a new design
+# Its values are round and describe no product. A design starts here with `base: generic`.
+description: A plain mesh chip, as the start of a new design
 clock: {value: 1 GHz, source: by definition}
 pe:
   grid: {value: 16x16, source: by definition}

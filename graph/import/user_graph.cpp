@@ -135,7 +135,8 @@ class BlockReader {
     ops_ = definitions_of(definition_.entries, key("ops"), false, "up: {kind: matmul, reads: [x, w]}");
     if (ops_.empty()) reject("expected operators below 'ops'");
     const Count repeat = in.has("repeat") ? sizes_.value_of(in.entry("repeat"), in.text("repeat")) : 1;
-    if ((operators += std::ssize(ops_) * repeat) > limits::operators)
+    operators += std::ssize(ops_) * repeat;
+    if (operators > limits::operators)
       reject(
           fmt::format("with repeats, the graph has more than {} operators", with_commas(limits::operators)));
     connect();

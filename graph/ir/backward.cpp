@@ -31,7 +31,7 @@ class Differentiator {
   Differentiator(Block& block, Format accumulate) : block_(block), accumulate_(accumulate) {}
 
   void run() {
-    block_.output_gradient = gradients_[*block_.output] = gradient_tensor(*block_.output);
+    block_.output_gradient = gradients_[block_.output.value()] = gradient_tensor(block_.output.value());
     for (std::size_t index = block_.ops.size(); index-- > 0;) differentiate(Op(block_.ops[index]));
     if (block_.input) block_.input_gradient = gradients_.at(*block_.input);
   }

@@ -6,6 +6,7 @@
 #include <boost/graph/compressed_sparse_row_graph.hpp>
 #include <boost/graph/topological_sort.hpp>
 #include <boost/range/iterator_range_core.hpp>
+#include <ranges>
 
 #include "base/errors.h"
 
@@ -82,9 +83,9 @@ std::vector<double> path_to_end(const Block& block, const std::vector<double>& w
   const Dag dag = dag_of(block);
   const std::vector<int> order = producers_first(block, dag);
   std::vector<double> path = weights;
-  for (auto op = order.rbegin(); op != order.rend(); ++op) {
-    for (const auto producer : boost::make_iterator_range(adjacent_vertices(vertex(*op, dag), dag)))
-      path[producer] = std::max(path[producer], weights[producer] + path[*op]);
+  for (const auto op : order | std::views::reverse) {
+    for (const auto producer : boost::make_iterator_range(adjacent_vertices(vertex(op, dag), dag)))
+      path[producer] = std::max(path[producer], weights[producer] + path[op]);
   }
   return path;
 }

@@ -150,7 +150,7 @@ std::string what_would_fit(const Job& job, const Strategy& strategy, const Keys&
   std::vector<std::string> remedies;
   const Keys given = keys.section("mapping");
   // Chips may idle, so any number from the fewest on will do.
-  if (const std::optional<Count> chips = fewest_chips(job, strategy, given); chips > job.chips)
+  if (const std::optional<Count> chips = fewest_chips(job, strategy, given); chips && *chips > job.chips)
     remedies.push_back(counted(*chips, "chip"));
   if (const std::optional<Count> batch = largest_batch(job, strategy, keys))
     remedies.push_back(fmt::format("workload.batch={}", *batch));

@@ -1,6 +1,7 @@
 #include "mapping/cost/power_limit.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace dfsim {
 
@@ -19,7 +20,7 @@ Throttle throttle(const Draw& draw, Watts budget) {
   if (is_within({}) || !draw.on_chip) return {};
   double fast = 1;
   double slow = 0.5;
-  for (; !is_within(at(slow)); slow /= 2) fast = slow;
+  while (!is_within(at(slow))) fast = std::exchange(slow, slow / 2);
   for (int step = 0; step < 30; ++step) {
     const double middle = (slow + fast) / 2;
     (is_within(at(middle)) ? slow : fast) = middle;

@@ -93,7 +93,7 @@ class RowCosts {
   /// A named algorithm keeps its textbook form.
   bool is_named(Method method) const {
     return algorithm_of(method) == settings_.algorithm && method != Method::one_shot &&
-           !(method == Method::doubling && is(Collective::all_reduce));
+           (method != Method::doubling || !is(Collective::all_reduce));
   }
 
   bool is_offered(Method method) const {

@@ -62,7 +62,8 @@ static void shorten_sum(const std::vector<KernelDemand>& kernels, Count budget, 
     offers.pop();
     const Count added = std::min(size - pes[index], std::max<Count>(budget, 0) / kernels[index].instances);
     budget -= added * kernels[index].instances;
-    if ((pes[index] += added) == size) add_offer(index);
+    pes[index] += added;
+    if (pes[index] == size) add_offer(index);
   }
 }
 

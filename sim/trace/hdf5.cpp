@@ -254,7 +254,7 @@ bool File::is_hdf5(const std::filesystem::path& path) {
 void File::close() {
   for (auto& [name, table] : impl_->tables) {
     impl_->write(name, table, table.waiting);
-    impl_->checked(H5Dclose(table.dataset->release()));
+    impl_->checked(H5Dclose(table.dataset.value().release()));
   }
   impl_->checked(H5Fclose(impl_->file.release()));
 }

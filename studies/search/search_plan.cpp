@@ -47,7 +47,8 @@ SearchPlan read_search(const Keys& keys) {
         read_goal(in.entry("objective"), in.text("objective"), in.has("goal") ? in.text("goal") : "");
   double variants = 1;
   for (const Axis& axis : plan.over) {
-    if ((variants *= real(axis.values().size())) > limits::search_variants)
+    variants *= real(axis.values().size());
+    if (variants > limits::search_variants)
       axis.entry().reject(
           fmt::format("search.over is past the limit of {} combinations; sweep some of its keys",
                       with_commas(limits::search_variants)));

@@ -106,7 +106,7 @@ Journal::Journal(const std::optional<fs::path>& path, const Keys& study, std::si
   // A lock of this kind is the process's own, so workers that are still dying do not hold it.
   if (lockf(fileno(file_.get()), F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN))
     throw InputError(fmt::format("another sweep is writing {}", name));
-  std::rewind(file_.get());
+  if (std::fseek(file_.get(), 0, SEEK_SET) != 0) throw RunError(fmt::format("cannot read {}", name));
   char* line = nullptr;
   const std::unique_ptr<char*, void (*)(char**)> owner(&line, [](char** held) { std::free(*held); });
   std::size_t capacity = 0;

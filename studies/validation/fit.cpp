@@ -124,7 +124,7 @@ Vector cross_validate(TrialRuns& runs, const Vector& fitted, const Vector& centr
     }
     const Residuals plane{
         [&](const Vector& positions) { return on_plane(residuals, slopes, start, positions); },
-        [&](const Vector&) { return slopes; }};
+        [&](const Vector&) { return std::vector(slopes); }};
     return nlohmann::json(descend(runs.parameters(), plane, afresh, centre, 300)).dump();
   };
   const std::vector<std::string> refits = map_in_workers(folds.size(), runs.workers(), refit);

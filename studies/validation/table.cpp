@@ -32,7 +32,8 @@ struct Cells {
     if (problem || trimmed(cell).empty()) return;
     if (column > limits::table_columns)
       return refuse(fmt::format("past the limit of {} columns", limits::table_columns));
-    if ((count += column - row.cells.size()) > limits::table_cells)
+    count += column - row.cells.size();
+    if (count > limits::table_cells)
       return refuse(fmt::format("past the limit of {} cells", with_commas(limits::table_cells)));
     row.cells.resize(column);
     row.cells.back() = trimmed(cell);

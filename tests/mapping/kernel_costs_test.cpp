@@ -103,12 +103,14 @@ TEST(Kernel, ActivationsCrossTheBisectionOfAMeshAndTwiceAsManyLinksOfATorus) {
 
 TEST(SpareSram, SavesTrafficUnderEveryStrategy) {
   for (const char* strategy : builtin_strategies) {
-    const std::string line =
-        "system=generic software=ideal model=llama-3.2-1b workload.kind=decode system.pe.memory=";
-    const std::string mapping = std::string(" mapping.strategy=") + strategy;
+    const auto moved_with = [&](const char* memory) {
+      return off_chip_bytes(
+          std::string("system=generic software=ideal model=llama-3.2-1b workload.kind=decode ") +
+          "mapping.strategy=" + strategy + " system.pe.memory=" + memory);
+    };
     // Half of the 256 x 4 MiB that are added is put to use, and a quarter of that may hold prefetched
     // weights.
-    const double saved = off_chip_bytes(line + "1MiB" + mapping) - off_chip_bytes(line + "5MiB" + mapping);
+    const double saved = moved_with("1MiB") - moved_with("5MiB");
     EXPECT_GT(saved, 0.7 * 0x1p29) << strategy;
     EXPECT_LT(saved, 0x1p30) << strategy;
   }

@@ -109,8 +109,7 @@ TEST(Overlap, FoldingIsExactUnlessTwoGroupsShareLinks) {
         "mapping.dp=2 mapping.cp=2 mapping.pp=2", "mapping.dp=4 mapping.fsdp=4 mapping.cp=2",
         "mapping.dp=2 mapping.tp=4 mapping.tp_hidden=2 mapping.fsdp=2",
         "mapping.dp=2 mapping.tp=2 mapping.pp=2 mapping.virtual_stages=2",
-        "mapping.dp=4 mapping.ep=2 mapping.fsdp=2 model.experts.count=4 model.experts.active=2 "
-        "model.experts.ffn=512"}) {
+        "mapping.dp=4 mapping.ep=2 mapping.fsdp=2 model.experts.count=4 model.experts.active=2"}) {
     for (const char* network : {"system=h100 system.network.node.size=4 ", "system=generic "}) {
       const std::string line =
           network + tiny_llama +

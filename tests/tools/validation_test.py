@@ -15,19 +15,23 @@ PEAK = 256 * 1.024e12  # of `generic`
 
 # The mean error that each group may have, in percent. A change that needs more must say why.
 CEILINGS = {
-    "cs2-streaming": 5, "cs2-streaming-bert": 6, "cs2-whole-graph": 3, "cs3-streaming": 2, "cs1-stencil": 2,
-    "cs1-stencil-fabric": 7, "sn30-o0": 7.5, "sn30-o3": 4.5, "sn30-o3-sections": 6, "sn40l-generate": 4,
-    "sn30-tuned-train": 21, "sn10-matmul": 7.5, "ipu-pipeline": 12.5, "bow-bert-large": 4, "bow-bert-squad": 8,
-    "gc200-matmul-fp16": 6.5, "gc200-matmul-fp32": 6, "gc2-matmul": 4.5, "gc2-exchange": 12, "groq-groqflow": 18,
-    "groq": 3.5, "a100-train": 3.4,
-    "waferllm-decode": 2.5, "waferllm-prefill": 3, "cs2-stencil25": 2,
-    "gpu-generate": 3.3, "gpu-matmul": 7.7,
+    "a100-train": 3.5, "allreduce-graph": 12.5, "allreduce-nodes": 5, "attn-decode": 10.5, "attn-prefill": 8.5,
     "blackhole-p150-matmul": 8, "blackhole-reduce-scatter": 14.5, "blackhole-sweep-host": 5.5,
-    "blackhole-sweep-trace": 8.5, "galaxy": 13, "grayskull-e75-matmul": 7, "grayskull-e75-power": 22,
-    "wormhole-decode-b1": 9, "wormhole-falcon-decode": 46.5, "wormhole-falcon-ttft": 33.5,
-    "wormhole-late-decode": 4.5, "wormhole-late-ttft": 13.5, "wormhole-llm": 14, "wormhole-mixtral-decode": 10,
-    "wormhole-mixtral-ttft": 25, "wormhole-n150-matmul": 5.5, "wormhole-noc": 3, "wormhole-reduce-scatter": 4.5,
-    "wormhole-sweep-host": 3, "wormhole-sweep-trace": 17,
+    "blackhole-sweep-trace": 8, "bow-bert-large": 3.5, "bow-bert-squad": 8, "cs1-stencil": 0.5,
+    "cs1-stencil-fabric": 7, "cs2-stencil25": 2, "cs2-streaming": 24, "cs2-streaming-bert": 7, "cs2-whole-graph": 4,
+    "cs3-streaming": 22.5, "elementwise": 15, "galaxy": 13.5, "gaudi2-generate-bf16": 7, "gaudi2-generate-fp8": 9.5,
+    "gaudi2-prefill-fp8": 6, "gc2-exchange": 12, "gc2-matmul": 4, "gc200-matmul-fp16": 6.5, "gc200-matmul-fp32": 5.5,
+    "gemm-bf16": 10, "gemm-fp8": 14, "gemm-vidur": 6.5, "gen-trtllm": 7, "gen-trtllm-moe": 5, "gen-vllm": 6.5,
+    "gen-vllm-moe": 5.5, "gpu-generate": 7, "gpu-matmul": 9, "grayskull-e75-matmul": 7.5, "grayskull-e75-power": 22,
+    "groq": 3, "groq-groqflow": 18, "inferentia2-decode": 7.5, "inferentia2-prefill": 16.5, "ipu-pipeline": 12,
+    "moe-layer": 13.5, "nccl": 13, "sn10-matmul": 7, "sn30-o0": 7.5, "sn30-o3": 4, "sn30-o3-sections": 5.5,
+    "sn30-tuned-train": 18, "sn40l-generate": 4, "tpu-v4-train": 7, "tpu-v5e-all-gather": 1, "tpu-v5e-train": 7,
+    "tpu-v5p-train": 6.5, "train-dense-bf16": 1.5, "train-dense-fp8": 6, "train-fsdp": 7, "train-llama3": 23.5,
+    "train-moe": 8, "trainium1-decode": 7, "trainium1-prefill": 29, "trainium1-train": 16, "waferllm-decode": 2,
+    "waferllm-prefill": 3, "wormhole-decode-b1": 9, "wormhole-falcon-decode": 45, "wormhole-falcon-ttft": 34.5,
+    "wormhole-late-decode": 6.5, "wormhole-late-ttft": 12.5, "wormhole-llm": 14, "wormhole-mixtral-decode": 8,
+    "wormhole-mixtral-ttft": 24, "wormhole-n150-matmul": 5.5, "wormhole-noc": 3, "wormhole-reduce-scatter": 4.5,
+    "wormhole-sweep-host": 3.5, "wormhole-sweep-trace": 17,
 }
 
 

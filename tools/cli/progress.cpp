@@ -30,7 +30,7 @@ Display& display() {
   return shared;
 }
 
-constexpr std::string_view erase_line = "\r\x1b[K";
+constexpr const char* erase_line = "\r\x1b[K";
 
 /// Allocates nothing and takes no lock, as a signal's handler must not.
 void on_each_second(int /*signal*/) {
@@ -67,7 +67,7 @@ Progress::Progress(Of job, std::string_view first_state) {
 
 Progress::~Progress() {
   set_timer(0);
-  if (display().on_terminal && display().seconds > 0) std::fputs(erase_line.data(), stderr);
+  if (display().on_terminal && display().seconds > 0) std::fputs(erase_line, stderr);
 }
 
 void Progress::note(std::string_view state) {

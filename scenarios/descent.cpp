@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "arch/network.h"
 #include "base/errors.h"
@@ -19,6 +20,9 @@ using Fit = TrialMappings::Verdict::Fit;
 
 /// A step has to gain this much, so that the plainer of two equal mappings stays.
 constexpr double least_gain = 0.01;
+
+/// Until it has spent this share of its effort, a descent also tries what seldom gains.
+constexpr double cheap_share = 0.1;
 
 /// A number, or the side of a square.
 std::optional<Count> size_in(std::string_view text) {
@@ -55,9 +59,17 @@ class Descent {
     begin();
     if (!best_) return;
     if (options_.must_time) time_best();
-    for (bool gained = true, is_first = true; gained && !trials_.is_exhausted(); is_first = false) {
-      gained = move_parallelism() || is_first;
-      if (gained) gained = turn_knobs();
+    begun_.insert(*best_);
+    improve();
+    // While that has cost little, the other guesses get a descent of their own.
+    for (const TrialMapping& guess : guesses_) {
+      if (!is_cheap()) break;
+      const std::pair kept(best_, time_);
+      if (!begun_.insert(guess).second) continue;
+      best_ = guess;
+      time_.reset();
+      improve();
+      if (time() >= kept.second.value_or(INFINITY) * (1 - least_gain)) std::tie(best_, time_) = kept;
     }
   }
 
@@ -77,6 +89,19 @@ class Descent {
     return {trial.dp, trial.tp, trial.pp, trial.cp, trial.fsdp};
   }
 
+  bool is_cheap() const { return trials_.effort_left() > (1 - cheap_share) * options_.effort; }
+
+  void improve() {
+    for (bool is_first = true; trials_.effort_left() > 0; is_first = false) {
+      // The knobs may gain as much as the parallelism, so effort is set aside for them.
+      reserve_ = trials_.effort_left() / 2;
+      const bool moved = move_parallelism();
+      const bool was_cut_short = trials_.effort_left() <= std::exchange(reserve_, 0);
+      if (!moved && !is_first) return;
+      if (!turn_knobs() && !was_cut_short) return;
+    }
+  }
+
   bool fits(const TrialMapping& trial) {
     const Fit fit = trials_.map(trial).fit;
     if (fit == Fit::too_large && (!closest_ || trial.tp * trial.pp > closest_->tp * closest_->pp))
@@ -94,7 +119,7 @@ class Descent {
       if (fits(trial)) best_ = trial;
       return best_.has_value();
     }
-    if (trial == *best_ || trials_.is_exhausted()) return false;
+    if (trial == *best_ || trials_.effort_left() <= reserve_) return false;
     time_best();
     const double to_beat = time() * (1 - least_gain);
     const double taken = trials_.time_of(trial, to_beat);
@@ -104,14 +129,33 @@ class Descent {
     return true;
   }
 
-  /// Offers the shallowest pipeline that fits, of those that double in depth.
-  bool offer_shallowest(Division ways) {
-    for (const Division& deeper : space_.deepening(ways)) {
-      if (!fits(trial_of(deeper))) continue;
-      offer(trial_of(deeper));
-      return true;
+  /// With what a parallelism of the descent's own choice needs to show its worth: a sharded optimiser for
+  /// replicas, and enough chunks to fill a pipeline.
+  TrialMapping prepared(TrialMapping trial) {
+    if (trial.pp == 1 && (trial.dp == 1 || !job_.workload.trains())) return trial;
+    for (const Knob& knob : trials_.knobs_of(trial)) {
+      const std::vector<std::string> ladder = ladder_of(knob, false);
+      if (knob.key == "optimizer" && !given_.has("mapping.dp") && std::ranges::contains(ladder, "sharded"))
+        trial.picks.try_emplace(knob.key, "sharded");
+      if (knob.key != "chunk" || trial.pp == 1 || given_.has("mapping.pp") || job_.workload.trains())
+        continue;
+      const Count wanted =
+          job_.workload.tokens() * ceil_div(job_.workload.samples(), trial.dp) / (4 * trial.pp);
+      const std::string& now =
+          trial.picks.contains(knob.key) ? trial.picks[knob.key] : knob.fallbacks.front().text;
+      const auto smaller = std::ranges::lower_bound(ladder, std::optional(wanted), {}, size_in);
+      if (smaller != ladder.end() && size_in(*smaller) < size_in(now)) trial.picks[knob.key] = *smaller;
     }
-    return false;
+    return trial;
+  }
+
+  /// Offers the shallowest pipeline that fits, of those that double in depth.
+  void offer_shallowest(const std::vector<Division>& deepening) {
+    const auto fitting =
+        std::ranges::find_if(deepening, [&](const Division& ways) { return fits(trial_of(ways)); });
+    if (fitting == deepening.end()) return;
+    const TrialMapping ready = prepared(trial_of(*fitting));
+    offer(guesses_.emplace_back(fits(ready) ? ready : trial_of(*fitting)));
   }
 
   /// Whatever fits on fewer chips fits on these.
@@ -134,7 +178,7 @@ class Descent {
       }
       if (offer(trial)) return;
     }
-    for (const Division& guess : space_.first_guesses()) offer_shallowest(guess);
+    for (const Division& guess : space_.first_guesses()) offer_shallowest(space_.deepening(guess));
     for (const Division& other : best_ ? std::vector<Division>() : space_.last_resorts()) {
       if (offer(trial_of(other))) return;
     }
@@ -158,7 +202,7 @@ class Descent {
   }
 
   bool offer_division(const Division& ways) {
-    const TrialMapping alike = moved_to(ways);
+    const TrialMapping alike = prepared(moved_to(ways));
     if (offer(alike)) return true;
     return !alike.picks.empty() && trials_.is_refused(alike) && offer(trial_of(ways));
   }
@@ -197,8 +241,9 @@ class Descent {
   /// Halves or doubles a size while that gains, and then tries the sizes next to it.
   bool climb(const Knob& knob, const std::vector<std::string>& ladder) {
     bool gained = false;
-    for (const double factor : {0.5, 2.0, 0.99, 1.01}) {
-      if (std::abs(factor - 1) < 0.1 && !gained && !options_.thorough) break;
+    // A long ladder is taken in long strides first.
+    for (const double factor : {ladder.size() > 12 ? 0.25 : 0.5, 0.5, 2.0, 0.99, 1.01}) {
+      if (std::abs(factor - 1) < 0.1 && !gained && !options_.thorough && !is_cheap()) break;
       for (;;) {
         const double wanted = factor * real(size_in(value_of(knob)).value_or(1));
         const auto size = [](const std::string& text) { return real(size_in(text).value_or(1)); };
@@ -238,6 +283,9 @@ class Descent {
   const Strategy* strategy_;
   std::optional<TrialMapping> best_;
   std::optional<double> time_;
+  double reserve_ = 0;  ///< The effort that the present kind of step has to leave.
+  std::vector<TrialMapping> guesses_;
+  std::set<TrialMapping> begun_;
   std::optional<TrialMapping>
       closest_;  ///< Of those that are too large, the one that spreads a replica widest.
 };

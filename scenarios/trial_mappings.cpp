@@ -42,6 +42,19 @@ double steps_to_simulate(const Program& program) {
   return steps;
 }
 
+/// How long the streams of all tasks hold the memory that they share.
+double streaming_time_of(const Program& program) {
+  double ticks = 0;
+  for (const auto& [task, runs] : std::views::zip(program.tasks, runs_of_tasks(program, false))) {
+    Ticks longest = 0;
+    for (const TransferId stream : task.streams) {
+      for (const Hop& hop : program.transfers[stream].hops) longest = std::max(longest, hop.duration);
+    }
+    ticks += runs * real(longest);
+  }
+  return ticks / ticks_per_second;
+}
+
 constexpr double effort_of_an_event = 0.1;
 /// Beyond so many steps, a pipeline is timed from one micro-batch's way and its slowest thread.
 constexpr double many_steps = 1e5;
@@ -142,9 +155,10 @@ double TrialMappings::time_of(const TrialMapping& trial, double to_beat) {
   if (verdict.fit != Verdict::Fit::fits) return INFINITY;
   std::set<std::string> values;
   for (const Entry& entry : verdict.chosen) values.insert(entry.key + "=" + entry.text + " ");
-  const auto [known, is_new] =
-      times_.try_emplace(values | std::views::join | std::ranges::to<std::string>(), INFINITY);
-  if (!is_new) return known->second;
+  const auto [entry, is_new] = times_.try_emplace(values | std::views::join | std::ranges::to<std::string>());
+  auto& [known, beaten_by] = entry->second;
+  if (!is_new && (std::isfinite(known) || to_beat <= beaten_by)) return known;
+  entry->second = {INFINITY, to_beat};
   if (!last_mapped_ || last_mapped_->first != trial) {
     verdicts_.erase(trial);
     map(trial);
@@ -159,16 +173,13 @@ double TrialMappings::time_of(const TrialMapping& trial, double to_beat) {
       effort_ -= effort_to_decide(later);
       time += times * simulate(later, *trial.strategy, (to_beat - time) / times);
     }
-    known->second = time;
-  } catch (const TooCostly&) {
-    // One trial may not take the effort that is meant for many.
-    return INFINITY;
+    if (steps_.size() == 1 || time < to_beat) known = time;
   } catch (const DoesNotFit&) {
     return INFINITY;
   } catch (const InputError&) {
     return INFINITY;
   }
-  return known->second;
+  return known;
 }
 
 double TrialMappings::simulate(const Mapping& mapping, const Strategy& strategy, double to_beat) {
@@ -179,23 +190,31 @@ double TrialMappings::simulate(const Mapping& mapping, const Strategy& strategy,
   if (program.rounds == 1 && busiest >= to_beat) return INFINITY;
   if (std::isinf(to_beat)) most_steps_ = std::max(most_steps_, steps);
   if (steps > std::max(too_many_steps, 1.2 * most_steps_)) return INFINITY;
-  const bool extrapolates = steps > many_steps && program.path != none && !mapping.workload().trains();
+  const bool trains = mapping.workload().trains();
+  const bool extrapolates = steps > (trains ? 10 : 1) * many_steps && program.path != none;
+  const double streaming = extrapolates ? streaming_time_of(program) / real(mapping.settings.pp) : 0;
   if (extrapolates) program.main = program.path;
   const double allowed = std::max(effort_ / 2, 0.0);
   const auto stop = [&](Count events, std::optional<double> /*share*/) {
-    if (real(events) * effort_of_an_event < allowed) return;
-    effort_ -= allowed;
-    throw TooCostly{};
+    if (real(events) * effort_of_an_event >= allowed) throw TooCostly{};
   };
-  const auto [time, events] = time_of_a_round(program, {.progress = stop});
-  effort_ -= real(events) * effort_of_an_event + 5 * real(std::ssize(program.routines));
-  const double taken = to_seconds(time).real();
+  double taken = 0;
+  try {
+    const auto [time, events] = time_of_a_round(program, {.progress = stop});
+    effort_ -= real(events) * effort_of_an_event + 5 * real(std::ssize(program.routines));
+    taken = to_seconds(time).real();
+  } catch (const TooCostly&) {
+    effort_ -= allowed;
+    return std::isinf(to_beat) ? busiest : INFINITY;
+  }
   if (!extrapolates) return taken;
   // A stage that runs one layer at a time is taken up by a micro-batch, however idle its resources are.
   const double parts = real(mapping.micro_batches());
   const double occupied =
-      std::max(busiest, strategy.serial_layers ? taken * parts / real(mapping.settings.pp) : 0);
-  return mapping.workload().decodes() ? std::max(taken, occupied) : taken + occupied * (1 - 1 / parts);
+      std::max({busiest, streaming, strategy.serial_layers ? taken * parts / real(mapping.settings.pp) : 0});
+  if (mapping.workload().decodes()) return std::max(taken, occupied);
+  // In training, a stash that is too small may also hold the pipeline up.
+  return (taken + occupied * (1 - 1 / parts)) * (trains && std::isfinite(to_beat) ? 1.1 : 1);
 }
 
 }  // namespace dfsim

@@ -39,9 +39,10 @@ class TrialMappings {
   bool is_refused(const TrialMapping& trial) const {
     return verdicts_.contains(trial) && verdicts_.at(trial).fit != Verdict::Fit::fits;
   }
-  /// Infinite unless it fits, may beat `to_beat`, and can be simulated with the effort that is left.
+  /// Infinite unless it fits and may beat `to_beat`. One that is too costly to simulate loses, unless there
+  /// is nothing to beat: then it has its lower bound, so that only what is surely faster takes its place.
   double time_of(const TrialMapping& trial, double to_beat);
-  bool is_exhausted() const { return effort_ <= 0; }
+  double effort_left() const { return effort_; }
 
   Keys keys_of(const TrialMapping& trial) const;
   /// Those that the user has left open.
@@ -61,7 +62,8 @@ class TrialMappings {
   std::vector<std::pair<Workload, double>> steps_;
   std::map<Count, std::vector<Graph>> graphs_;  ///< Of each step, by a replica's batch.
   std::map<TrialMapping, Verdict> verdicts_;
-  std::map<std::string, double> times_;  ///< By the whole section, which several trials may come to.
+  /// The time and what it had to beat, by the whole section, which several trials may come to.
+  std::map<std::string, std::pair<double, double>> times_;
   std::optional<std::pair<TrialMapping, Choice>> last_mapped_;
 };
 

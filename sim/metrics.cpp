@@ -43,20 +43,7 @@ std::string without_layer_number(std::string name) {
 }
 
 void measure_operators(Metrics& metrics, const Program& program) {
-  // A routine calls only those before it.
-  std::vector<double> runs(program.routines.size());
-  std::vector<double> times(program.tasks.size());
-  runs[program.main] = 1 / real(program.rounds);
-  for (RoutineId id = program.main; id >= 0; --id) {
-    const Routine& routine = program.routines[id];
-    const double each = runs[id] * real(routine.copies());
-    for (const Thread& thread : routine.threads) {
-      for_each_step(thread, [&](const Step& step, double repeats) {
-        if (step.kind == Step::Kind::call) runs[step.id] += each * repeats;
-        if (step.kind == Step::Kind::work) times[step.id] += each * repeats;
-      });
-    }
-  }
+  const std::vector<double> times = runs_of_tasks(program, true);
   for (const auto& [task, count] : std::views::zip(program.tasks, times)) {
     const Count pes = program.resources[task.resource].region.pes();
     if (count == 0 || pes == 0 || task.kind == "overhead") continue;

@@ -42,7 +42,12 @@ Knob micro_batch_knob(const Job& job, const Settings& settings, Count preferred)
       piece_sizes(batch, preferred > 0 ? preferred : std::min(ceil_div(batch, parts), most_in_a_micro_batch));
   if (settings.virtual_stages > 1)
     std::erase_if(sizes, [&](Count size) { return size > 1 && ceil_div(batch, size) % settings.pp != 0; });
-  return count_knob("micro_batch", &Settings::micro_batch_size, sizes, divisors(batch));
+  Knob knob = count_knob("micro_batch", &Settings::micro_batch_size, sizes, divisors(batch));
+  // Sizes between the powers of two, which leave the last micro-batch short.
+  std::vector<Count> between;
+  for (Count size = 3; 4 * size <= std::min(batch, most_in_a_micro_batch); size *= 2) between.push_back(size);
+  knob.refined = values_for(&Settings::micro_batch_size, between);
+  return knob;
 }
 
 /// Dividing each expert over the tp group keeps all its chips at work on any batch. Only going beyond that

@@ -121,16 +121,23 @@ std::vector<Division> ParallelismSpace::first_guesses() const {
   // A tp group talks twice a layer. Inference gains latency from it, and training takes it on for memory.
   if (job_->workload.trains() || strategy_->prefers_stages) std::swap(guesses[0], guesses[1]);
   if (fsdp_open_) guesses.push_back({.tp = widths_.front(), .cp = given_.cp, .fsdp = 2});
+  for (std::size_t index = 0;
+       index < 2 && pp_open_ && !(job_->workload.decodes() && job_->workload.samples() == 1); ++index) {
+    const Division wide = guesses[index];
+    guesses.push_back({.tp = wide.tp, .pp = std::min(deepest(wide), layers_), .cp = given_.cp});
+  }
   return guesses;
 }
 
 std::vector<Division> ParallelismSpace::deepening(Division ways) const {
   std::vector<Division> all;
   const bool shards = ways.fsdp > 1 || given_.fsdp > 1;
+  const Count asked = ways.pp;
   ways.pp =
       shards
           ? 1
           : static_cast<Count>(std::clamp(std::ceil(weight_chips_ / real(ways.tp)), 1.0, real(job_->chips)));
+  ways.pp = std::max(ways.pp, asked);
   for (bool is_last = false; !is_last; ways.pp *= 2) {
     is_last = ways.pp >= deepest(ways) || ways.fsdp > 1;
     if (const std::optional<Division> next = filled(ways, job_->chips)) all.push_back(*next);

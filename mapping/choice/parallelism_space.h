@@ -27,7 +27,7 @@ class ParallelismSpace {
   /// Only a `thorough` search looks past that.
   bool keeps_plain(std::string_view key) const;
 
-  /// Where a descent begins, each with one stage.
+  /// Where a descent begins: wide and narrow tp groups, FSDP, and a single replica.
   std::vector<Division> first_guesses() const;
   /// That division with ever more stages, from the fewest that could hold the weights.
   std::vector<Division> deepening(Division ways) const;

@@ -129,6 +129,24 @@ std::vector<Ticks> lengths_without_waits(const Program& program) {
   return lengths;
 }
 
+std::vector<double> runs_of_tasks(const Program& program, bool over_copies) {
+  std::vector<double> calls(program.routines.size());
+  std::vector<double> runs(program.tasks.size());
+  calls[program.main] = 1 / real(program.rounds);
+  // A routine calls only those before it.
+  for (RoutineId id = program.main; id >= 0; --id) {
+    const Routine& routine = program.routines[id];
+    const double each = calls[id] * (over_copies ? real(routine.copies()) : 1);
+    for (const Thread& thread : routine.threads) {
+      for_each_step(thread, [&](const Step& step, double times) {
+        if (step.kind == Kind::call) calls[step.id] += each * times;
+        if (step.kind == Kind::work) runs[step.id] += each * times;
+      });
+    }
+  }
+  return runs;
+}
+
 std::vector<double> least_ticks(const Program& program) {
   std::vector<double> least;
   for (const Routine& routine : program.routines) {

@@ -25,6 +25,9 @@ void for_each_step(const Thread& thread, const Visit& visit) {
 /// The model's FLOPs that the program performs in one round, over all copies.
 double model_flops(const Program& program);
 
+/// How often each task runs in one round: over all copies, or on one of each.
+std::vector<double> runs_of_tasks(const Program& program, bool over_copies);
+
 /// For each routine, the chips from its first up to the last on which it, or one that it calls, runs a task.
 std::vector<Count> reach_of_work(const Program& program);
 

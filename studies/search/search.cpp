@@ -350,8 +350,11 @@ class Search {
       }
     }
     finalists_.push_back({merit, candidate, std::move(result)});
-    std::ranges::sort(finalists_, {},
-                      [](const Finalist& each) { return std::pair(each.merit, each.candidate.number()); });
+    std::ranges::sort(finalists_, {}, [&](const Finalist& each) {
+      // Of two spellings, that of a combination names more of its keys.
+      return std::tuple(each.merit, !branches_[each.candidate.branch].descended.empty(),
+                        each.candidate.number());
+    });
     // Equal metrics within a parallelism are one mapping under two spellings.
     const auto are_twins = [&](const Finalist& a, const Finalist& b) {
       const auto identity = [&](const Finalist& each) {

@@ -133,7 +133,7 @@ TEST(Strategies, NoneEscapesTheHostsTimeToLoadItsSamples) {
     EXPECT_NEAR(time_of(line + strategy), 4.096, 1e-9) << strategy;
   for (const char* strategy : builtin_strategies) {
     EXPECT_NEAR(time_of(tiny_llama +
-                        "workload.kind=train workload.batch=4 workload.seq_len=16 chips=1 mapping.pp=1 "
+                        "workload.kind=train workload.batch=4 workload.seq_len=16 mapping.dp=1 mapping.pp=1 "
                         "system.host.load_time=1s mapping.strategy=" +
                         strategy),
                 4, 1e-9)

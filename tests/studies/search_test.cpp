@@ -307,7 +307,7 @@ INSTANTIATE_TEST_SUITE_P(
         "system=sn40l chips=4 model.layers=5 workload.kind=decode workload.batch=4",
         "system=sn30 chips=2 model.layers=4 workload.kind=train workload.batch=2",
         "system=wormhole-n300 chips=2 model.layers=3 model.vocab=1024 workload.kind=decode workload.batch=4",
-        "system=cs2 chips=2 model.layers=2 workload.kind=train workload.batch=2 workload.seq_len=256"));
+        "system=cs2 chips=2 model.layers=2 workload.kind=train workload.batch=4 workload.seq_len=256"));
 
 TEST(Search, KeepsCpAndFsdpWithinALimitOnChips) {
   const Json found = search_line(small_training + "mapping.cp=2 mapping.fsdp=2 search.limits.chips=7");

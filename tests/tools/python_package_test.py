@@ -85,7 +85,7 @@ class Package(CommandTest):
     def test_sensitivity_and_bench(self):
         ranked = dfsim.sensitivity(software="bare", workload={"kind": "decode"}, factor=1.5)
         self.assertEqual((ranked["factor"], ranked["figures"][0]["figure"]), (1.5, "dram bandwidth"))
-        frame = dfsim.bench({"base": "generic", "memory.dram.capacity": "1 GB"},
+        frame = dfsim.bench({"base": "generic", "memory.dram.capacity": "1 GB"}, software="bare",
                             workload={"kind": "decode", "batch": 1})
         self.assertEqual(frame.query("series == 'layers' and status == 'ok'")["x"].max(), 53)
         self.assertIn("up to 53 layers", frame.attrs["advice"][0])

@@ -129,14 +129,23 @@ class Descent {
     return true;
   }
 
-  /// With what a parallelism of the descent's own choice needs to show its worth: a sharded optimiser for
-  /// replicas, and enough chunks to fill a pipeline.
+  /// With what a parallelism of the descent's own choice needs to show its worth: a sharded optimiser and
+  /// divided experts for replicas, and enough chunks to fill a pipeline.
   TrialMapping prepared(TrialMapping trial) {
     if (trial.pp == 1 && (trial.dp == 1 || !job_.workload.trains())) return trial;
     for (const Knob& knob : trials_.knobs_of(trial)) {
       const std::vector<std::string> ladder = ladder_of(knob, false);
       if (knob.key == "optimizer" && !given_.has("mapping.dp") && std::ranges::contains(ladder, "sharded"))
         trial.picks.try_emplace(knob.key, "sharded");
+      if (knob.key == "ep" && job_.workload.trains() && !given_.has("mapping.dp") &&
+          !trial.picks.contains("ep")) {
+        // Experts that lie whole in one node exchange their tokens fastest, and have few gradients to sum.
+        const Count node = std::max<Count>(job_.system.network.empty() ? 0 : job_.system.network[0].size, 8);
+        for (const std::string& text : ladder) {
+          const Count ways = size_in(text).value_or(1);
+          if (ways <= node && job_.workload.experts() % ways == 0) trial.picks["ep"] = text;
+        }
+      }
       if (knob.key != "chunk" || trial.pp == 1 || given_.has("mapping.pp") || job_.workload.trains())
         continue;
       const Count wanted =

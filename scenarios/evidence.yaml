@@ -384,7 +384,7 @@ cerebras-mesh-decode-only-layer:
     mapping/place/kv: [sram]
     mapping/place/activations: [sram]
 cerebras-mesh-prefill-only-layer:
-  error: 0.035
+  error: 0.026
   rows: 6
   systems: [cs2]
   covers:
@@ -419,7 +419,7 @@ cerebras-weight-streaming-prefill:
     mapping/place/kv: [sram]
     mapping/place/activations: [sram]
 cerebras-weight-streaming-train:
-  error: 0.233
+  error: 0.229
   rows: 21
   systems: [cs2, cs3]
   covers:
@@ -438,7 +438,7 @@ cerebras-weight-streaming-train:
     mapping/place/weights: [memoryx]
     mapping/place/activations: [sram]
 cerebras-whole-graph-stencil:
-  error: 1.287
+  error: 1.285
   rows: 2
   systems: [cs1]
   covers:
@@ -450,7 +450,7 @@ cerebras-whole-graph-stencil:
     mapping/place/weights: [sram]
     mapping/place/activations: [sram]
 cerebras-whole-graph-train:
-  error: 0.055
+  error: 0.057
   rows: 2
   systems: [cs2]
   covers:
@@ -604,7 +604,7 @@ wormhole-packets-traffic:
   covers:
     software: [tt-metal]
 wormhole-tiled-matmul:
-  error: 0.084
+  error: 0.083
   rows: 40
   systems: [wormhole-n150]
   covers:
@@ -671,7 +671,7 @@ grayskull-tiled-matmul:
     mapping/place/weights: [dram]
     mapping/place/activations: [dram, sram]
 wormhole-tiled-decode:
-  error: 0.143
+  error: 0.142
   rows: 40
   systems: [wormhole-galaxy, wormhole-n150, wormhole-n300]
   covers:
@@ -693,7 +693,7 @@ wormhole-tiled-decode:
     mapping/dp: [1, 32]
     model/mlp: [gated, plain]
 wormhole-tiled-prefill:
-  error: 0.193
+  error: 0.192
   rows: 22
   systems: [wormhole-galaxy, wormhole-n150, wormhole-n300]
   covers:
@@ -715,7 +715,7 @@ wormhole-tiled-prefill:
     mapping/dp: [1, 32]
     model/mlp: [gated, plain]
 wormhole-tiled-decode-experts:
-  error: 0.079
+  error: 0.077
   rows: 1
   systems: [wormhole-n300]
   covers:
@@ -735,7 +735,7 @@ wormhole-tiled-decode-experts:
     mapping/place/kv: [dram]
     mapping/place/activations: [dram]
 wormhole-tiled-prefill-experts:
-  error: 0.233
+  error: 0.250
   rows: 1
   systems: [wormhole-n300]
   covers:

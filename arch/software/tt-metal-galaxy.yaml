@@ -3,4 +3,4 @@ description: tt-metal's models for Galaxy, whose kernels hand on their outputs i
 spare_sram: {keeps_activations: true, prefetches: true}
 overhead:
   layout: {value: 0 s, source: by definition}
-  collective: {value: 1607 cycles, fitted: [500 cycles, 20000 cycles]}
+  collective: {value: 1390 cycles, fitted: [500 cycles, 20000 cycles]}

@@ -11,7 +11,7 @@ pe:
   memory: {value: 164 KiB, source: NVIDIA A100 architecture whitepaper}
   memory_bandwidth: {value: 128 B/cycle, estimate: [128 B/cycle, 256 B/cycle], note: 32 banks of 4 B}
   overlaps_output: false
-  exposed_traffic: {value: 0.3117, fitted: [0.05, 1]}
+  exposed_traffic: {value: 0.3107, fitted: [0.05, 1]}
   gather_rate: {value: 7.978 B/cycle, fitted: [4 B/cycle, 32 B/cycle], note: by plain loads}
   matrix:
     rate:
@@ -20,8 +20,8 @@ pe:
       bf16: {value: 2048 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: 312 TFLOP/s"}
       int8: {value: 4096 FLOP/cycle, estimate: [2048 FLOP/cycle, 4096 FLOP/cycle], note: twice the 16-bit rate}
     tile: {value: 64x32x128, estimate: [16x16x16, 256x64x128], note: the smallest thread block of an efficient GEMM}
-    attention_ramp: {value: 4191 cycles, fitted: [300 cycles, 12000 cycles]}
-    ramp_time: {value: 5503 cycles, fitted: [1000 cycles, 12000 cycles]}
+    attention_ramp: {value: 4197 cycles, fitted: [300 cycles, 12000 cycles]}
+    ramp_time: {value: 5501 cycles, fitted: [1000 cycles, 12000 cycles]}
   vector:
     rate:
       fp32: {value: 128 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: four schedulers, each a warp a cycle"}
@@ -36,15 +36,15 @@ memory:
     capacity: {value: 80 GiB, source: calculon-ai/calculon system files}
     bandwidth: {value: 2.048 TB/s, source: calculon-ai/calculon system files}
     latency: {value: 400 ns, estimate: [200 ns, 800 ns]}
-    efficiency: {value: 0.8939, fitted: [0.6, 1]}
+    efficiency: {value: 0.8940, fitted: [0.6, 1]}
     energy: {value: 32 pJ, estimate: [25 pJ, 60 pJ]}
 network:
   node:
     size: {value: 8, source: calculon-ai/calculon system files}
     topology: switch
     bandwidth: {value: 300 GB/s, source: "calculon-ai/calculon system files: 12 links of 25 GB/s"}
-    latency: {value: 1.736 us, fitted: [0.5 us, 5 us]}
-    efficiency: {value: 0.6342, fitted: [0.4, 1]}
+    latency: {value: 1.737 us, fitted: [0.5 us, 5 us]}
+    efficiency: {value: 0.6340, fitted: [0.4, 1]}
     energy: {value: 80 pJ, estimate: [30 pJ, 150 pJ]}
   cluster:
     topology: switch

@@ -8,14 +8,14 @@ pe:
   grid: {value: 14x10, source: Tenstorrent Blackhole specifications}
   memory: {value: 1572864 B, source: tt-metal SoC descriptors}
   matrix:
-    efficiency: {value: 0.9716, fitted: [0.6, 1], note: host time is 7 to 22% above the profiler's cycles}
-    operand_load: {value: 51.70 B/cycle, fitted: [16 B/cycle, 128 B/cycle], note: an unpacker}
+    efficiency: {value: 0.9837, fitted: [0.6, 1], note: host time is 7 to 22% above the profiler's cycles}
+    operand_load: {value: 51.49 B/cycle, fitted: [16 B/cycle, 128 B/cycle], note: an unpacker}
 noc:
   link_bandwidth: {value: 64 B/cycle, source: tt-isa-documentation}
   buffer: {value: 1 KiB, estimate: [256 B, 4 KiB], note: as many flits as Wormhole}
   header: {value: 64 B, source: "tt-isa-documentation: one header flit"}
   packet_interval: {value: 21 cycles, source: "tt-npe's device model: 128 B move at 6 B a cycle"}
-  issue_time: {value: 45.40 cycles, fitted: [10 cycles, 200 cycles], note: a RISC-V core works out each address}
+  issue_time: {value: 45.06 cycles, fitted: [10 cycles, 200 cycles], note: a RISC-V core works out each address}
   other_columns: {value: [0, 8, 9], source: "tt-metal SoC descriptors: 17 x 12 routers"}
   other_rows: {value: [0, 1], source: "tt-metal SoC descriptors: 17 x 12 routers"}
 memory:
@@ -31,7 +31,7 @@ network:
   node:
     bandwidth: {value: 100 GB/s, source: "tt-isa-documentation: an 800G port"}
     efficiency: {value: 0.9, estimate: [0.7, 1], note: its rate of packets binds first}
-    two_way_packet_interval: {value: 52.12 ns, fitted: [20 ns, 150 ns]}
+    two_way_packet_interval: {value: 52.18 ns, fitted: [20 ns, 150 ns]}
     packet_interval: {value: 37.5 ns, estimate: [15 ns, 75 ns], note: as Wormhole}
 host:
   bandwidth: {value: 48 GB/s, estimate: [16 GB/s, 63 GB/s], note: PCIe 5 x16}

@@ -8,7 +8,7 @@ pe:
   grid: {value: 757x996, source: "MeshInfra/WaferLLM and spcl/spatial-collectives: the fabric that programs compile for"}
   memory: {value: 48 KiB, source: "Cerebras SDK, language appendix"}
   memory_bandwidth: {value: 24 B/cycle, source: "arXiv:2409.00287: 20 PB/s over 850,000 cores at 1.1 GHz, in whole words"}
-  instruction_start: {value: 4.078 cycles, fitted: [2 cycles, 20 cycles], note: "2n + 10 cycles for n FMACs, second-hand"}
+  instruction_start: {value: 3.301 cycles, fitted: [2 cycles, 20 cycles], note: "2n + 10 cycles for n FMACs, second-hand"}
   matrix:
     rate:
       fp32: {value: 1 FLOP/cycle, estimate: [1 FLOP/cycle, 2 FLOP/cycle], note: "2n + 10 cycles for n FMACs, second-hand"}
@@ -32,9 +32,9 @@ memory:
     capacity: {value: 12 TB, estimate: [1.2 TB, 1200 TB], note: "sold in this range, arXiv:2503.11698"}
     bandwidth: {value: 1.2 Tbit/s, estimate: [0.6 Tbit/s, 1.2 Tbit/s], note: "the wafer's whole I/O; MemoryX's own is unpublished"}
     latency: {value: 5 us, estimate: [1 us, 100 us]}
-    efficiency: {value: 0.6422, fitted: [0.1, 1]}
+    efficiency: {value: 0.6410, fitted: [0.1, 1]}
     update_bandwidth: {value: 1 TB/s, estimate: [50 GB/s, 4 TB/s], note: the DRAM of a dozen servers}
-    update_latency: {value: 45.90 ms, fitted: [1 ms, 200 ms]}
+    update_latency: {value: 45.94 ms, fitted: [1 ms, 200 ms]}
     energy: {value: 100 pJ, estimate: [30 pJ, 300 pJ]}
     duplex: true
     automatic: false
@@ -46,7 +46,7 @@ network:
     energy: {value: 100 pJ, estimate: [30 pJ, 300 pJ]}
 host:
   bandwidth: {value: 10.3 GB/s, source: "hlrs-fcg/cerebras-spmv, measured on a CS-3"}
-  latency: {value: 479.6 us, fitted: [10 us, 2 ms], note: Ethernet and the framework behind it}
+  latency: {value: 460.9 us, fitted: [10 us, 2 ms], note: Ethernet and the framework behind it}
 compiler:
   strategy: whole-graph
   searched: [whole-graph, weight-streaming, mesh]
@@ -56,8 +56,8 @@ compiler:
   fill: {value: 0.93, fitted: [0.85, 1], note: "allocation levels off there in arXiv:2601.19904, Table I"}
   max_kernel_pes: {value: 65604, source: "augustuszzq/Regular-DABench-LLM: the largest kernel of GPT-2 small's compile report"}
   tile_tokens: {value: 128, fitted: [32, 512], note: kernels pass on parts of a sequence}
-  window_frame_pes: {value: 20.49, fitted: [0, 40]}
-  window_positions: {value: 340.8, fitted: [100, 1000]}
+  window_frame_pes: {value: 20.26, fitted: [0, 40]}
+  window_positions: {value: 345.6, fitted: [100, 1000]}
 power:
   idle: {value: 16.1 kW, estimate: [14 kW, 18 kW], note: second-hand}
   flop: {value: 1.2 pJ, estimate: [0.5 pJ, 3 pJ], note: "with the other energies, about 23 kW under load"}

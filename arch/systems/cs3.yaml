@@ -7,7 +7,7 @@ pe:
     rate:
       fp16: {value: 16 FLOP/cycle, source: "Cerebras SDK, language appendix"}
       cb16: {value: 16 FLOP/cycle, source: "Cerebras SDK, language appendix"}
-    efficiency: {value: 0.9978, fitted: [0.3, 1], note: "twice the lanes of a CS-2, on SRAM ports and links of the same width"}
+    efficiency: {value: 0.9971, fitted: [0.3, 1], note: "twice the lanes of a CS-2, on SRAM ports and links of the same width"}
   vector:
     rate:
       fp32: {value: 4 FLOP/cycle, source: "Cerebras SDK, language appendix"}

@@ -16,11 +16,11 @@ pe:
 memory:
   hbm:
     bandwidth: {value: 3.35 TB/s, source: NVIDIA's H100 page}
-    efficiency: {value: 0.9155, fitted: [0.6, 1]}
+    efficiency: {value: 0.9154, fitted: [0.6, 1]}
 network:
   node:
     bandwidth: {value: 450 GB/s, source: "NVIDIA's H100 page: 900 GB/s both ways"}
-    latency: {value: 0.7757 us, fitted: [0.5 us, 5 us]}
+    latency: {value: 0.7760 us, fitted: [0.5 us, 5 us]}
     reduces: true
   cluster:
     bandwidth: {value: 50 GB/s, source: calculon-ai/calculon system files}

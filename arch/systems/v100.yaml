@@ -10,7 +10,7 @@ pe:
       fp16: {value: 1024 FLOP/cycle, source: "NVIDIA A100 architecture whitepaper: 125 TFLOP/s"}
       bf16: null
       int8: null
-    efficiency: {value: 0.6999, fitted: [0.4, 1]}
+    efficiency: {value: 0.6998, fitted: [0.4, 1]}
 memory:
   hbm:
     capacity: {value: 16 GiB, source: NVIDIA A100 architecture whitepaper}

@@ -9,7 +9,7 @@ pe:
   memory: {value: 1499136 B, source: tt-metal SoC descriptors}
   reserved: {value: 100 KiB, estimate: [32 KiB, 200 KiB], note: firmware and kernels}
   memory_bandwidth: {value: 256 B/cycle, source: "tt-isa-documentation: 16 banks of 16 B"}
-  gather_rate: {value: 2.508 B/cycle, fitted: [1 B/cycle, 16 B/cycle], note: a paged cache}
+  gather_rate: {value: 2.517 B/cycle, fitted: [1 B/cycle, 16 B/cycle], note: a paged cache}
   matrix:
     # One pass; the passes below are the default fidelity of each format.
     rate:
@@ -25,10 +25,10 @@ pe:
       fp16: {value: 4, source: "Tenstorrent specifications: the peak rates by format"}
       bfp8: {value: 2, source: "Tenstorrent specifications: the peak rates by format"}
     tile: {value: 32x32x32, source: tt-metal GEMM_FLOPS report}
-    efficiency: {value: 0.9055, fitted: [0.6, 1], note: host time is 7 to 22% above the profiler's cycles}
-    attention_efficiency: {value: 0.3503, fitted: [0.2, 1]}
-    tile_overhead: {value: 2.742 cycles, fitted: [0 cycles, 16 cycles]}
-    operand_load: {value: 43.58 B/cycle, fitted: [16 B/cycle, 128 B/cycle], note: an unpacker}
+    efficiency: {value: 0.9201, fitted: [0.6, 1], note: host time is 7 to 22% above the profiler's cycles}
+    attention_efficiency: {value: 0.3461, fitted: [0.2, 1]}
+    tile_overhead: {value: 3.182 cycles, fitted: [0 cycles, 16 cycles]}
+    operand_load: {value: 43.43 B/cycle, fitted: [16 B/cycle, 128 B/cycle], note: an unpacker}
   vector:
     rate:
       fp32: {value: 64 FLOP/cycle, source: "tt-isa-documentation: 32 lanes"}
@@ -38,13 +38,13 @@ noc:
   link_bandwidth: {value: 32 B/cycle, source: tt-isa-documentation}
   virtual_channels: {value: 4, estimate: [2, 16], note: "of the 16 in tt-isa-documentation, those that one kind of traffic may take"}
   buffer: {value: 512 B, estimate: [128 B, 2 KiB], note: "its share of an input port's 2 KiB, tt-isa-documentation"}
-  link_efficiency: {value: 0.9496, fitted: [0.85, 1], note: "tt-npe's device model has 30 B a cycle"}
+  link_efficiency: {value: 0.9536, fitted: [0.85, 1], note: "tt-npe's device model has 30 B a cycle"}
   hop_latency: {value: 9 cycles, source: tt-isa-documentation}
   ramp_latency: {value: 5 cycles, source: tt-isa-documentation}
   header: {value: 32 B, source: "tt-isa-documentation: one header flit"}
   packet_interval: {value: 23 cycles, source: "tt-npe's device model: 128 B move at 5.5 B a cycle"}
-  read_latency: {value: 208.1 cycles, fitted: [50 cycles, 800 cycles], note: one figure for reads from L1 and from DRAM}
-  issue_time: {value: 63.79 cycles, fitted: [10 cycles, 200 cycles], note: a RISC-V core works out each address}
+  read_latency: {value: 217.4 cycles, fitted: [50 cycles, 800 cycles], note: one figure for reads from L1 and from DRAM}
+  issue_time: {value: 60.31 cycles, fitted: [10 cycles, 200 cycles], note: a RISC-V core works out each address}
   other_columns: {value: [0, 5], source: tt-metal SoC descriptors}
   other_rows: {value: [0, 6, 11], source: "tt-metal SoC descriptors; which row is harvested varies"}
 memory:

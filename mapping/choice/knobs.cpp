@@ -78,7 +78,15 @@ Knob algorithm_knob(const Job& job) {
 Knob stages_knob(const Workload& workload, const Settings& settings) {
   Knob knob{"layers_per_stage"};
   if (workload.model() == nullptr || settings.pp == 1 || settings.pp > 32) return knob;
-  for (const std::vector<Count>& split : tapered_splits(workload.model()->layers, settings.pp))
+  const Count layers = workload.model()->layers;
+  std::vector<std::vector<Count>> splits = tapered_splits(layers, settings.pp);
+  // A strategy may keep its first chip for the embedding, where even stages would hold more.
+  if (layers >= settings.pp && workload.trains()) {
+    std::vector<Count>& even = splits.emplace_back();
+    for (Count stage = settings.pp - 1; stage >= 0; --stage)
+      even.push_back(even_piece(layers, settings.pp, stage));
+  }
+  for (const std::vector<Count>& split : splits)
     knob.refined.push_back({fmt::format("[{}]", fmt::join(split, ","))});
   return knob;
 }

@@ -71,7 +71,8 @@ class Commands(CommandTest):
     def test_scenario_that_does_not_fit_gets_status_3_and_a_reason(self):
         result = self.result(*TOO_LARGE, status=3)
         self.assertEqual(result["status"], "does_not_fit")
-        self.assertRegex(result["reason"], r"dram.*needs 14\d GB.*has 67\.3 GB beside the software's reserve.*would fit with 3 chips")
+        self.assertRegex(result["reason"],
+                         r"dram.*needs 14\d GB.*has 67\.3 GB beside the software's reserve.*would fit with 3 chips")
         self.assertNotIn("time_s", result)
 
     def test_result_has_the_documented_keys(self):

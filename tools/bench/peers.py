@@ -139,7 +139,8 @@ def best_mapping(chips: int, batch: int, bench: Bench, peers: Peers) -> tuple[Si
     ours = side(bench.dfsim(f"search --json -j 1 system=a100-80gb chips={chips} model=gpt2-small "
                             "model.layers=105 model.hidden=20480 model.heads=128 model.max_positions=2048 "
                             f"workload.kind=train workload.batch={batch} workload.seq_len=2048 "
-                            "workload.precision=fp16 workload.attention=unfused"),
+                            "workload.precision=fp16 workload.attention=unfused software=megatron-2022 "
+                            "software.parallelisms=[tp,pp,virtual_stages,optimizer]"),
                 result("time_s"))
     if not peers.calculon:
         return ours, None

@@ -1,7 +1,9 @@
 """Commands that must end within a time and a memory."""
 
 import csv
+import random
 import shlex
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -21,13 +23,14 @@ class Case:
     arguments: str
     seconds: float = 0.25
     megabytes: float | None = 200
+    may_not_fit: bool = False
 
     def miss(self, sample: Sample) -> str:
         if sample.seconds > self.seconds:
             return f"{sample.seconds:.3f} s is over {self.seconds} s"
         if self.megabytes and sample.megabytes > self.megabytes:
             return f"{sample.megabytes:.0f} MB is over {self.megabytes} MB"
-        return sample.failure()
+        return "" if self.may_not_fit and sample.status == 3 else sample.failure()
 
 
 def measured_cases() -> Iterator[Case]:
@@ -59,6 +62,21 @@ def model_cases(configs: Path | None) -> Iterator[Case]:
                    1, None)
 
 
+def open_cases() -> Iterator[Case]:
+    """Seeded scenarios that name no key of the mapping. Some do not fit, and then the advice is timed."""
+    draw = random.Random(1)
+    systems = sorted(path.stem for path in (ROOT / "arch/systems").glob("*.yaml") if "grayskull" not in path.stem)
+    for number in range(200):
+        kind = draw.choice(["train", "prefill", "decode", "generate"])
+        model = draw.choice(["gpt2-medium", "llama-3.2-1b", "llama-3.1-8b", "mixtral-8x7b", "llama-3.1-70b"])
+        batch = draw.choice([32, 256, 1024] if kind == "train" else [1, 8, 100])
+        system = draw.choice(systems)
+        chips = draw.choice([1, 2] if system.startswith("xeon") else [1, 2, 4, 8, 12])
+        yield Case("A run with its mapping left open", f"open mapping {number}",
+                   f"run system={system} model={model} workload.kind={kind} workload.batch={batch} "
+                   f"workload.seq_len={draw.choice([128, 500])} chips={chips}", 1, None, True)
+
+
 def cases(bench: Bench, configs: Path | None) -> Iterator[Case]:
     yield from measured_cases()
     for batch in (1, 72):
@@ -73,6 +91,7 @@ def cases(bench: Bench, configs: Path | None) -> Iterator[Case]:
             yield Case("Llama on wafers under `mesh`", f"mesh {name} {kind}",
                        f"run {job} mapping.strategy=mesh workload.kind={kind} workload.seq_len=4096")
     yield from model_cases(configs)
+    yield from open_cases()
     yield Case("A sweep of 10,000 points on one core", "sweep-10000",
                f"sweep {inputs.sweep(bench, 10_000)} -j 1 --restart -o sweep.csv", 100)
     for system in sorted((ROOT / "arch/systems").glob("*.yaml")):
@@ -87,7 +106,8 @@ def report(bench: Bench, configs: Path | None, each: bool) -> None:
             runs = [(case, bench.dfsim(case.arguments)) for case in group]
             bench.misses.extend(f"{case.name}: {case.miss(sample)}" for case, sample in runs if case.miss(sample))
             slowest, sample = max(runs, key=lambda run: run[1].seconds)
-            yield [name, str(len(runs)), f"{sample.seconds:.3f}", f"{slowest.seconds:g}",
+            median = statistics.median(sample.seconds for _, sample in runs)
+            yield [name, str(len(runs)), f"{median:.3f}", f"{sample.seconds:.3f}", f"{slowest.seconds:g}",
                    f"{max(sample.megabytes for _, sample in runs):.0f}"]
 
-    print_table("Targets", ["Cases", "Count", "Slowest (s)", "Target (s)", "Peak (MB)"], rows())
+    print_table("Targets", ["Cases", "Count", "Median (s)", "Slowest (s)", "Target (s)", "Peak (MB)"], rows())

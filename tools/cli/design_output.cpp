@@ -175,6 +175,7 @@ void print_search(const Json& found) {
   const auto add = [&](const Json& result) {
     Json& row = rows.emplace_back(Json{{"rank", rows.size() + 1}});
     for (const std::string argument : result["arguments"]) {
+      if (argument.starts_with("engine.")) continue;
       const std::size_t equals = argument.find('=');
       const std::size_t start = argument.starts_with("mapping.") ? argument.find('.') + 1 : 0;
       columns.push_back(argument.substr(start, equals - start));

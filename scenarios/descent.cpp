@@ -334,9 +334,11 @@ FoundMapping settle(Scenario& scenario) {
   if (!scenario.descends) return as_given(scenario.job, scenario.keys.section("mapping"));
   const std::vector<const Strategy*> strategies = default_strategies(scenario.keys, scenario.job);
   if (strategies.size() == 1 || !scenario.job.workload.is_whole_network())
-    return descend(scenario.job, strategy_of(scenario), scenario.keys);
+    return descend(scenario.job, strategy_of(scenario), scenario.keys,
+                   {.effort = scenario.effort * effort_of_a_run});
   const Keys given = scenario.given;
-  const DescentOptions options{.effort = effort_of_a_run / real(std::ssize(strategies)), .must_time = true};
+  const DescentOptions options{.effort = scenario.effort * effort_of_a_run / real(std::ssize(strategies)),
+                               .must_time = true};
   FoundMapping best = descend(scenario.job, strategy_of(scenario), scenario.keys, options);
   const Strategy* first = &strategy_of(scenario);
   for (const Strategy* strategy : strategies) {

@@ -206,6 +206,8 @@ const Schema& engine_schema() {
   static const Schema schema{
       "engine",
       {{"fold", types::flag(), "true", "With false, every repetition and replica is simulated, as a check"},
+       {"effort", types::number(0.01, 100), "1",
+        "How long the search for a mapping may take, in about half seconds"},
        {"choose", types::choice({"fastest", "first"}), "fastest",
         "What open keys of the mapping get: the fastest values that a quick search finds, or the first that "
         "fit"}}};
@@ -337,6 +339,7 @@ Scenario read_scenario(const Keys& given) {
   respell(scenario.keys, model_schema());
   Reader engine(scenario.keys, engine_schema());
   scenario.fold = engine.flag("fold");
+  scenario.effort = engine.number("effort");
   scenario.descends = engine.choice<int>("choose") == 0;
 
   if (finds_chips) find_chips(scenario, *chips);

@@ -16,6 +16,7 @@ struct Scenario {
   Job job;
   bool names_software = false;  ///< Otherwise it is the system's default.
   bool fold = true;
+  double effort = 1;               ///< Of the descent, in those of a usual run.
   bool descends = true;            ///< Otherwise open keys of the mapping take the first values that fit.
   std::string mapping_text;        ///< Of `mapping.file`.
   std::vector<std::string> notes;  ///< What the user should know of how it was read.

@@ -31,7 +31,10 @@ class EventQueue {
   std::uint64_t fingerprint(Ticks now) const {
     return sum_of_times_ - size_ * static_cast<std::uint64_t>(now);
   }
-  Ticks next_time() const { return earliest_[std::countr_zero(filled_)]; }
+  Ticks next_time() const {
+    [[assume(filled_ != 0)]];
+    return earliest_[std::countr_zero(filled_)];
+  }
 
   void push(Event event) {
     ++size_;

@@ -19,7 +19,12 @@ ProgramBuilder::ProgramBuilder(const Mapping& mapping)
                .slow_chips = system().faults.slow_chips(mapping.job->chips),
                .slowdown = system().faults.slowdown},
       network_(system(), mapping.job->chips),
-      costs_(system(), mapping.workload()) {}
+      costs_(system(), mapping.workload()) {
+  // Replicas that meet in every layer all keep the slowest one's pace, and so many would be slow to tell
+  // apart.
+  constexpr Count many_replicas = 128;
+  if (mapping.coupled_axis().count > many_replicas) keep_chips_in_step();
+}
 
 void ProgramBuilder::keep_chips_in_step() {
   if (!program_.slow_chips.empty()) slowdown_ = program_.slowdown;

@@ -232,7 +232,12 @@ Bench bench(const Keys& keys, int workers, const RunCounter& progress) {
   Planner planner(keys);
   const std::vector<Planner::Point> points = planner.mapping();
   Bench done{describe(planner.base()), std::vector<Json>(points.size())};
-  const auto run_point = [&](std::size_t index) { return to_line(answer(points[index].keys)); };
+  const auto run_point = [&](std::size_t index) {
+    Keys point = points[index].keys;
+    // Some fifty runs make one answer, so each gets a part of a run's effort.
+    if (!point.has("engine.effort")) point.set("engine.effort", "0.2");
+    return to_line(answer(point));
+  };
   stream_from_workers(
       points.size(), workers, run_point,
       [&](std::size_t index, const std::optional<std::string>& line) {

@@ -228,7 +228,7 @@ class Search {
   void add_branches(Variant& variant) {
     const Strategy& strategy = strategy_of(variant.scenario());
     try {
-      const Count used = add_descent(variant, {});
+      const Count used = add_descent(variant, {.effort = variant.scenario().effort * effort_of_a_run});
       for (const Parallelism& ways :
            parallelisms_to_search(variant.scenario(), strategy, most_chips(variant), used)) {
         Branch branch{&variant, &strategy, ways, plan_.prunes ? variant.least_time(ways) : LeastTime{}};

@@ -286,6 +286,13 @@ TEST(Faults, SlowChipBreaksTheSymmetryOfItsReplicas) {
   }
 }
 
+TEST(Faults, OneSlowChipSetsThePaceOfManyReplicasThatMeetInEveryLayer) {
+  const std::string line = compute_only + tiny_llama +
+                           "workload.kind=train workload.batch=1000 mapping.dp=1000 software.overlap.dp=true "
+                           "system.faults.slowdown=2 ";
+  EXPECT_NEAR(time_of(line + "system.faults.slow_chips=[617]") / time_of(line), 2, 1e-3);
+}
+
 TEST(Faults, SlowChipSetsTheSteadyPaceInWhicheverReplicaItIs) {
   // Only compute and SRAM take time here, so a stage that is twice as slow doubles the time of a round.
   const std::string decoding =

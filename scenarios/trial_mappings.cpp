@@ -69,6 +69,9 @@ TrialMappings::TrialMappings(Job job, Keys given, double effort)
       given_(std::move(given)),
       effort_(effort),
       steps_{{job_.workload, 1}} {
+  // Among so many chips some are slow under any mapping, and telling them apart would take all of the effort.
+  constexpr Count many_chips = 4096;
+  if (job_.chips > many_chips) job_.system.faults.slow_chip_share = 0;
   if (!job_.workload.generates()) return;
   // The step in the middle stands for all.
   const Transformer& step = *job_.workload.as<Transformer>();

@@ -44,6 +44,7 @@ class EventQueue {
 
   /// Replaces `batch` with all events of the next time, in their order.
   void pop_batch(std::vector<Event>& batch) {
+    [[assume(filled_ != 0)]];
     const int bucket = std::countr_zero(filled_);
     std::vector<Event>& events = buckets_[bucket];
     last_ = earliest_[bucket];

@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "scenarios/result_json.h"
 #include "sim/simulate.h"
+#include "tests/support/ideal.h"
 #include "tests/support/mapped.h"
 #include "tests/support/messages.h"
 

@@ -31,10 +31,8 @@ class EventQueue {
   std::uint64_t fingerprint(Ticks now) const {
     return sum_of_times_ - size_ * static_cast<std::uint64_t>(now);
   }
-  Ticks next_time() const {
-    [[assume(filled_ != 0)]];
-    return earliest_[std::countr_zero(filled_)];
-  }
+  /// The queue must not be empty. The remainder only shows the compiler that the index is in range.
+  Ticks next_time() const { return earliest_[std::countr_zero(filled_) % earliest_.size()]; }
 
   void push(Event event) {
     ++size_;
@@ -44,7 +42,6 @@ class EventQueue {
 
   /// Replaces `batch` with all events of the next time, in their order.
   void pop_batch(std::vector<Event>& batch) {
-    [[assume(filled_ != 0)]];
     const int bucket = std::countr_zero(filled_);
     std::vector<Event>& events = buckets_[bucket];
     last_ = earliest_[bucket];

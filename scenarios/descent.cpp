@@ -59,7 +59,7 @@ class Descent {
     begin();
     if (!best_) return;
     if (options_.must_time) time_best();
-    begun_.insert(*best_);
+    begun_.insert(best_.value());
     improve();
     // While that has cost little, the other guesses get a descent of their own.
     for (const TrialMapping& guess : guesses_) {

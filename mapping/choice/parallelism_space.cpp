@@ -122,7 +122,7 @@ std::vector<Division> ParallelismSpace::first_guesses() const {
   if (job_->workload.trains() || strategy_->prefers_stages) std::swap(guesses[0], guesses[1]);
   if (fsdp_open_) guesses.push_back({.tp = widths_.front(), .cp = given_.cp, .fsdp = 2});
   for (std::size_t index = 0;
-       index < 2 && pp_open_ && !(job_->workload.decodes() && job_->workload.samples() == 1); ++index) {
+       index < 2 && pp_open_ && (!job_->workload.decodes() || job_->workload.samples() > 1); ++index) {
     const Division wide = guesses[index];
     guesses.push_back({.tp = wide.tp, .pp = std::min(deepest(wide), layers_), .cp = given_.cp});
   }

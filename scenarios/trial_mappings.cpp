@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <ranges>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -106,11 +107,13 @@ Keys TrialMappings::keys_of(const TrialMapping& trial) const {
 }
 
 std::vector<Knob> TrialMappings::knobs_of(const TrialMapping& trial) {
-  job_.chips = trial.chips();
+  // The last mapping points at the job, and may yet be lowered.
+  const Count mapped_chips = std::exchange(job_.chips, trial.chips());
   TrialMapping bare = trial;
   bare.picks.clear();
   std::vector<Knob> knobs =
       trial.strategy->knobs(job_, read_settings(keys_of(bare), job_.system, trial.strategy));
+  job_.chips = mapped_chips;
   std::erase_if(knobs, [&](const Knob& knob) { return given_.has("mapping." + knob.key); });
   return knobs;
 }

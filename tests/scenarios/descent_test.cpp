@@ -38,6 +38,12 @@ TEST(Descent, ChipsThatWouldOnlyAddHopsIdleAndStillCount) {
   EXPECT_EQ(result.scenario.notes.back(), "6 of the 7 chips are idle");
 }
 
+TEST(Descent, TrialIsLoweredOnItsOwnChipsWhateverWasLookedAtSince) {
+  const std::string line =
+      "system=cs1 model=gpt-oss-120b workload.kind=train workload.seq_len=4096 workload.batch=8 chips=208";
+  EXPECT_LE(time_of(line), 1.1 * time_of(line + " engine.choose=first"));
+}
+
 TEST(Descent, GivenKeysAreKept) {
   const Result result = run_line(
       "system=h100 model=llama-3.1-8b workload.batch=100 chips=8 mapping.tp=4 mapping.micro_batch=1");
